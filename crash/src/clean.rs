@@ -1,0 +1,130 @@
+//! Undoes what terminals, mail archives and structured loggers do to a single line.
+
+use serde_json::Value;
+
+/// A line as the compiler printed it, and the number of the file's line that held it.
+#[derive(Debug)]
+pub(crate) struct Line {
+    pub(crate) number: u64,
+    pub(crate) text: String,
+}
+
+/// Left behind by web pages and by the move from Bugzilla. `&amp;` must come last.
+const ENTITIES: [(&str, &str); 9] = [
+    ("&#8203;", ""),
+    ("&nbsp;", " "),
+    ("&lt;", "<"),
+    ("&gt;", ">"),
+    ("&quot;", "\""),
+    ("&#39;", "'"),
+    ("&#x27;", "'"),
+    ("&apos;", "'"),
+    ("&amp;", "&"),
+];
+
+/// Keys under which JSON loggers keep the text of a line.
+const TEXT_KEYS: [&str; 9] = ["log", "message", "MESSAGE", "msg", "output", "Output", "text", "stderr", "body"];
+
+/// Appends the logical lines held by one line of the file.
+pub(crate) fn push_lines(number: u64, bytes: &[u8], lines: &mut Vec<Line>) {
+    let raw = String::from_utf8_lossy(bytes);
+    let raw = raw.trim_end_matches('\r');
+    let unquoted = json_text(raw).or_else(|| unescape_chunk(raw));
+    let text = unquoted.as_deref().map_or(raw, |text| text.trim_end_matches(['\r', '\n']));
+    if text.bytes().fold(true, |plain, byte| plain & ((b' '..=b'~').contains(&byte) | (byte == b'\t'))) {
+        lines.push(Line { number, text: decode_entities(text.to_owned()) });
+        return;
+    }
+    for piece in text.split('\n').flat_map(|line| line.trim_end_matches('\r').split('\r')) {
+        lines.push(Line { number, text: decode_entities(without_controls(piece)) });
+    }
+}
+
+fn decode_entities(mut text: String) -> String {
+    if memchr::memchr(b';', text.as_bytes()).is_some() && text.contains('&') {
+        for (entity, plain) in ENTITIES {
+            if text.contains(entity) {
+                text = text.replace(entity, plain);
+            }
+        }
+    }
+    text
+}
+
+fn without_controls(text: &str) -> String {
+    let mut plain = String::with_capacity(text.len());
+    let mut characters = text.chars();
+    while let Some(character) = characters.next() {
+        match character {
+            // Some log viewers show the escape character as its control picture.
+            '\u{1b}' | '\u{241b}' => match characters.next() {
+                Some('[') => _ = characters.find(|c| ('@'..='~').contains(c)),
+                // A title or a link ends with BEL, or with ESC and a backslash.
+                Some(']') => {
+                    _ = characters
+                        .find(|&c| c == '\u{7}' || c == '\u{1b}')
+                        .filter(|&end| end == '\u{1b}')
+                        .and_then(|_| characters.next())
+                }
+                Some('(' | ')') => _ = characters.next(),
+                _ => {}
+            },
+            '\u{a0}' | '\u{2007}' | '\u{202f}' => plain.push(' '),
+            '\u{2018}' | '\u{2019}' => plain.push('\''),
+            '\u{201c}' | '\u{201d}' => plain.push('"'),
+            '\u{200b}'..='\u{200f}' | '\u{feff}' => {}
+            control if control.is_control() && control != '\t' => {}
+            other => plain.push(other),
+        }
+    }
+    plain
+}
+
+/// `{"log":"Stack dump:\n","stream":"stderr"}`
+fn json_text(line: &str) -> Option<String> {
+    fn text_of(value: &Value) -> Option<&str> {
+        value.as_str().or_else(|| TEXT_KEYS.iter().find_map(|key| text_of(value.get(key)?)))
+    }
+    if !line.starts_with("{\"") || !line.ends_with('}') {
+        return None;
+    }
+    text_of(&serde_json::from_str(line).ok()?).map(str::to_owned)
+}
+
+/// `"stderr" " #0 0x551100 f()\n #1 0x552200 g()\n"`: output logged as a string literal.
+fn unescape_chunk(line: &str) -> Option<String> {
+    memchr::memchr(b'\\', line.as_bytes())?;
+    // A Windows path has `\n` too, so look at what follows it.
+    let starts_crash_line = |at: usize| {
+        let rest = line[at + 2..].trim_start_matches(' ');
+        ["#", "Stack dump", "PLEASE ", "0.\\t"].iter().any(|start| rest.starts_with(start))
+            || (rest.len() <= 3 && rest.starts_with(['"', '\'']))
+    };
+    if !line.match_indices("\\n").any(|(at, _)| starts_crash_line(at)) {
+        return None;
+    }
+    let first_break = line.find("\\n")?;
+    let opening = line[..first_break]
+        .rmatch_indices(['"', '\''])
+        .map(|(at, _)| at)
+        .find(|&at| at == 0 || line[..at].ends_with(['\t', ':', '=', '(']) || line[..at].ends_with(": "));
+    let mut text = String::with_capacity(line.len());
+    let mut characters = line[opening.map_or(0, |at| at + 1)..].chars();
+    while let Some(character) = characters.next() {
+        if character != '\\' {
+            text.push(character);
+            continue;
+        }
+        match characters.next() {
+            Some('n') => text.push('\n'),
+            Some('t') => text.push('\t'),
+            Some('r') | None => {}
+            Some(literal @ ('\\' | '"' | '\'' | '/')) => text.push(literal),
+            Some(other) => text.extend(['\\', other]),
+        }
+    }
+    if let Some(last_break) = text.rfind('\n').filter(|&at| text.len() - at <= 4) {
+        text.truncate(last_break);
+    }
+    Some(text)
+}

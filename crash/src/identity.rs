@@ -1,0 +1,145 @@
+//! The parts of a crash that identify its bug, free of addresses, paths, line numbers and the
+//! user's own names.
+
+use std::sync::LazyLock;
+
+use crate::stack::{self, TABLE};
+use crate::table::Patterns;
+use crate::{Crash, Frame, entry, pass_key, wording};
+
+const FRAMES_IN_SIGNATURE: usize = 3;
+
+static ROLES: LazyLock<[(FrameRole, Patterns); 3]> = LazyLock::new(|| {
+    [(FrameRole::Driver, "drivers"), (FrameRole::Reporter, "reporters"), (FrameRole::Helper, "helpers")]
+        .map(|(role, section)| (role, Patterns::new(TABLE, section)))
+});
+
+/// How much a frame says about the bug.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum FrameRole {
+    /// The compiler's own logic.
+    Specific,
+    Unnamed,
+    /// A container, a cast or glue, which crashes on behalf of its caller.
+    Helper,
+    /// Detects or announces damage done elsewhere.
+    Reporter,
+    /// Starts a pass or a compilation; it and its callers are the same for every bug.
+    Driver,
+}
+
+/// A crash as it is compared with others.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Identity<'a> {
+    /// The message without what varies from run to run.
+    pub message: Option<String>,
+    /// What narrows the message down: the types of a cast or of an unselectable node.
+    pub detail: Option<String>,
+    /// The message is raised on behalf of many unrelated callers.
+    pub is_generic: bool,
+    /// The message comes from a check, far from the cause, that many bugs end in with one stack.
+    pub is_catch_all: bool,
+    /// The [`pass_key`] of the pass most likely at fault.
+    pub pass: Option<String>,
+    /// The specific and the unnamed frames above the first driver.
+    pub frames: Vec<&'a Frame>,
+    /// What the compiler was doing, innermost first.
+    pub activities: Vec<&'a str>,
+}
+
+impl FrameRole {
+    /// The role of a frame with this function name.
+    pub fn of(function: Option<&str>) -> Self {
+        let Some(function) = function else { return Self::Unnamed };
+        let name = stack::without_namespace(function);
+        // The tables spell C's `memcpy` and `strlen` as prefixes, which namespaces may share.
+        let is_namespaced = (name.starts_with("mem") || name.starts_with("str")) && function.contains("::");
+        ROLES
+            .iter()
+            .find(|(_, patterns)| !is_namespaced && patterns.matches(name))
+            .map_or(Self::Specific, |(role, _)| *role)
+    }
+}
+
+impl Crash {
+    /// What identifies this crash's bug.
+    pub fn identity(&self) -> Identity<'_> {
+        let (message, detail) = self.message.as_deref().map(|message| wording::stable_form(self.kind, message)).unzip();
+        let frames = self.frames.iter().map(|frame| (frame, FrameRole::of(frame.function.as_deref())));
+        let passes = [&self.pass, &self.inferred_pass].into_iter().flatten().map(|name| pass_key(name));
+        Identity {
+            message,
+            detail: detail.flatten().or_else(|| self.source_types.clone()),
+            is_generic: wording::is_generic(self),
+            is_catch_all: wording::is_catch_all(self),
+            pass: passes.into_iter().find(|key| !matches!(key.as_str(), "verify" | "machineverifier")),
+            frames: frames
+                .take_while(|(_, role)| *role != FrameRole::Driver)
+                .filter(|(_, role)| matches!(role, FrameRole::Specific | FrameRole::Unnamed))
+                .map(|(frame, _)| frame)
+                .collect(),
+            activities: self
+                .entries
+                .iter()
+                .rev()
+                .filter(|text| !text.starts_with("Running pass"))
+                .map(|text| entry::activity(text))
+                .collect(),
+        }
+    }
+
+    /// Sixteen hex digits that stay the same when this crash happens again in the same build.
+    pub fn signature(&self) -> String {
+        let identity = self.identity();
+        let message = identity.message.unwrap_or_default().replace(' ', "");
+        let mut parts = vec![self.kind.as_str(), &message, identity.pass.as_deref().unwrap_or_default()];
+        let mut names: Vec<&str> = identity.frames.iter().filter_map(|frame| frame.function.as_deref()).collect();
+        names.dedup();
+        parts.extend(names.iter().take(FRAMES_IN_SIGNATURE));
+        if names.is_empty() {
+            parts.extend(self.source_file.as_deref());
+        }
+        format!("{:016x}", xxhash_rust::xxh3::xxh3_64(parts.join("\n").as_bytes()))
+    }
+
+    /// The innermost function that is the compiler's own logic.
+    pub fn culprit(&self) -> Option<&str> {
+        let checked = self
+            .source_function
+            .as_deref()
+            .filter(|name| name.contains("::") && FrameRole::of(Some(name)) == FrameRole::Specific);
+        checked.or_else(|| self.identity().frames.iter().find_map(|frame| frame.function.as_deref()))
+    }
+
+    /// The compiler could not allocate memory, which may be the machine's fault.
+    pub fn ran_out_of_memory(&self) -> bool {
+        self.message.as_deref().is_some_and(wording::is_out_of_memory)
+    }
+
+    /// A title in the style of LLVM's tracker: ``[sroa] Assertion `…' failed in SROA::run``.
+    pub fn headline(&self) -> String {
+        const LONGEST_MESSAGE: usize = 120;
+        let pass = self.pass.as_deref().filter(|_| !self.from_verifier).or(self.inferred_pass.as_deref());
+        let tag = pass.or(self.tool.as_deref()).map(|tag| format!("[{}] ", tag.split('<').next().unwrap_or(tag)));
+        let stable = self.identity().message;
+        let is_whole = |message: &&str| self.kind == crate::Kind::Assertion && message.len() <= LONGEST_MESSAGE;
+        let message = self.message.as_deref().filter(is_whole).or(stable.as_deref()).map(|text| {
+            match text.floor_char_boundary(LONGEST_MESSAGE) {
+                end if end < text.len() => format!("{}...", &text[..end]),
+                _ => text.to_owned(),
+            }
+        });
+        let what = match (self.kind, message) {
+            (crate::Kind::Assertion, Some(message)) => format!("Assertion `{message}' failed"),
+            (crate::Kind::Assertion, None) => "Assertion failed".to_owned(),
+            (crate::Kind::Unreachable, Some(message)) => format!("UNREACHABLE \"{message}\""),
+            (crate::Kind::Unreachable, None) => "UNREACHABLE executed".to_owned(),
+            (_, Some(message)) => message.trim_end_matches(['.', '!']).to_owned(),
+            (_, None) => "Crash".to_owned(),
+        };
+        let place = self.culprit().map(|function| format!(" in {}", stack::without_namespace(function)));
+        format!("{}{what}{}", tag.unwrap_or_default(), place.unwrap_or_default())
+    }
+}

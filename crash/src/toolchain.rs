@@ -1,0 +1,94 @@
+//! Which program crashed, which LLVM it was built from, and what it was compiling for.
+
+use std::sync::LazyLock;
+
+use crate::table::{self, Patterns};
+
+const TABLE: &str = include_str!("../../data/tools.txt");
+
+static FAMILIES: LazyLock<Vec<(&str, Patterns)>> =
+    LazyLock::new(|| table::section_names(TABLE).map(|family| (family, Patterns::new(TABLE, family))).collect());
+
+pub(crate) fn file_name(path: &str) -> &str {
+    path.rfind(['/', '\\']).map_or(path, |slash| &path[slash + 1..])
+}
+
+/// The family of a program known to be built on LLVM.
+pub(crate) fn known_family(program: &str) -> Option<String> {
+    let name = program_name(program).to_ascii_lowercase();
+    let (family, _) = FAMILIES.iter().find(|(_, patterns)| patterns.matches(&name))?;
+    Some(if *family == "self" { name } else { (*family).to_owned() })
+}
+
+/// `clang` for `C:\bin\clang-17.exe`.
+pub(crate) fn program_name(program: &str) -> &str {
+    let name = file_name(program.trim_matches(['"', '\'']));
+    let name = [".exe", ".EXE", ".real", ".bin"].iter().fold(name, |name, ending| name.trim_end_matches(ending));
+    name.trim_end_matches(|c: char| c.is_ascii_digit() || c == '.').strip_suffix('-').unwrap_or(name)
+}
+
+/// The first word of a command line, which may be quoted or hold spaces.
+pub(crate) fn program_of(command: &str) -> &str {
+    if let Some(quoted) = command.strip_prefix('"') {
+        return quoted.split('"').next().unwrap_or(quoted);
+    }
+    let windows_end =
+        command.find(".exe").filter(|&at| command.as_bytes().get(1) == Some(&b':') && !command[..at].contains(" -"));
+    windows_end.map_or_else(|| command.split_whitespace().next().unwrap_or(command), |end| &command[..end])
+}
+
+pub(crate) fn target_of(command: &str) -> Option<&str> {
+    let mut words = command.split_whitespace().map(|word| word.trim_matches(['"', '\'']));
+    let (mut triple, mut architecture) = (None, None);
+    while let Some(word) = words.next() {
+        let Some(option) = word.strip_prefix('-') else { continue };
+        let (name, value) = option
+            .trim_start_matches('-')
+            .split_once('=')
+            .map_or((option.trim_start_matches('-'), None), |(name, value)| (name, Some(value)));
+        match name {
+            "triple" | "mtriple" | "target" => triple = value.or_else(|| words.next()),
+            "march" if known_family(program_of(command)).as_deref() == Some("llc") => architecture = value,
+            _ => {}
+        }
+    }
+    triple.or(architecture).map(|target| target.trim_matches(['"', '\''])).filter(|target| is_triple(target))
+}
+
+pub(crate) fn is_triple(text: &str) -> bool {
+    text.starts_with(|c: char| c.is_ascii_lowercase())
+        && text.len() < 80
+        && text.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_.".contains(&byte))
+}
+
+/// `Debian clang version 14.0.6-12`, split after the word "version". Apple and Swift number their own.
+pub(crate) fn version_in_banner(before: &str, after: &str) -> Option<String> {
+    if before.contains("Apple") || after.contains("(clang-") || after.contains("swiftlang") {
+        return None;
+    }
+    leading_version(after.trim_start_matches([':', ' '])).filter(|version| version.contains('.'))
+}
+
+/// `libLLVM.so.19.1`, `libclang-cpp.so.14`, `clang-17`, `/usr/lib/llvm-16/bin/llc`
+pub(crate) fn version_in_path(path: &str) -> Option<String> {
+    if path.contains("Xcode") || path.contains("CommandLineTools") || path.contains("swift") {
+        return None;
+    }
+    let name = file_name(path);
+    let in_name = ["libLLVM", "libclang", "libMLIR"].iter().any(|library| name.starts_with(library))
+        || known_family(name).is_some_and(|family| !["julia", "rustc", "zig"].contains(&family.as_str()));
+    let from_name =
+        name.match_indices(['-', '.']).filter(|_| in_name).find_map(|(at, _)| leading_version(&name[at + 1..]));
+    from_name.or_else(|| {
+        let folders = ["/lib/llvm-", "/lib/llvm/", "/compiler-explorer/clang-assertions-", "/compiler-explorer/clang-"];
+        folders.iter().find_map(|folder| leading_version(path.split_once(folder)?.1))
+    })
+}
+
+fn leading_version(text: &str) -> Option<String> {
+    let length = text.bytes().take_while(|byte| byte.is_ascii_digit() || *byte == b'.').count();
+    let version = text[..length].trim_end_matches('.');
+    let major: u32 = version.split('.').next()?.parse().ok()?;
+    let suffix = if text[length..].starts_with("git") { "git" } else { "" };
+    (2..100).contains(&major).then(|| format!("{version}{suffix}"))
+}
