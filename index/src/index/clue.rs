@@ -1,0 +1,84 @@
+//! A fact about an issue, hashed: a frame, a message, a pass, a label. Clues are index terms, so
+//! the number of issues that share one is its document frequency.
+
+use serde::{Deserialize, Serialize};
+use tantivy::Term;
+
+use crate::State;
+
+/// Case and white space do not count.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub(crate) struct Clue(#[serde(with = "postcard::fixint::le")] u32);
+
+impl Clue {
+    /// A function by its last two components, or by its only one: `SROA::run`.
+    pub(crate) fn function(name: &str) -> Self {
+        Self::new(b'f', name)
+    }
+
+    /// One component of a function's name.
+    pub(crate) fn name(name: &str) -> Self {
+        Self::new(b'n', name)
+    }
+
+    pub(crate) fn message(text: &str) -> Self {
+        Self::new(b'm', text)
+    }
+
+    pub(crate) fn pass(key: &str) -> Self {
+        Self::new(b'p', key)
+    }
+
+    pub(crate) fn target(name: &str) -> Self {
+        Self::new(b't', name)
+    }
+
+    pub(crate) fn option(text: &str) -> Self {
+        Self::new(b'o', text)
+    }
+
+    pub(crate) fn addresses(addresses: &[u16]) -> Self {
+        Self::new(b'a', &format!("{addresses:?}"))
+    }
+
+    pub(crate) fn label(name: &str) -> Self {
+        Self::new(b'l', name)
+    }
+
+    pub(crate) fn repository(name: &str) -> Self {
+        Self::new(b'r', name)
+    }
+
+    pub(crate) fn url(url: &str) -> Self {
+        Self::new(b'u', url)
+    }
+
+    pub(crate) fn state(state: State) -> Self {
+        Self::new(b's', state.as_str())
+    }
+
+    /// The issue shows at least one crash.
+    pub(crate) fn crash() -> Self {
+        Self::new(b'c', "")
+    }
+
+    /// Anything that is only compared, never looked up.
+    pub(crate) fn other(text: &str) -> Self {
+        Self::new(b'x', text)
+    }
+
+    pub(crate) fn term(self) -> Term {
+        Term::from_field_u64(super::schema::CLUE, self.value())
+    }
+
+    pub(super) fn value(self) -> u64 {
+        u64::from(self.0)
+    }
+
+    fn new(tag: u8, text: &str) -> Self {
+        let mut bytes = Vec::with_capacity(text.len() + 1);
+        bytes.push(tag);
+        bytes.extend(text.bytes().filter(|byte| !byte.is_ascii_whitespace()).map(|byte| byte.to_ascii_lowercase()));
+        Self(xxhash_rust::xxh3::xxh3_64(&bytes) as u32)
+    }
+}

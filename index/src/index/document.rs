@@ -1,0 +1,119 @@
+//! What the index keeps of an issue.
+
+use kb_crash::Crash;
+use serde::{Deserialize, Serialize};
+use tantivy::TantivyDocument;
+
+use super::profile::{self, Profile};
+use super::{Clue, schema};
+use crate::{Issue, IssueId, Summary, links};
+
+/// A tracking issue may paste hundreds of different crashes.
+const MOST_PROFILES: usize = 32;
+const MOST_SEARCHABLE_FRAMES: usize = 128;
+
+/// All that ranking needs, so that no body is loaded to rank.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Record {
+    pub(crate) summary: Summary,
+    pub(crate) profiles: Vec<Profile>,
+    pub(super) alias: Option<IssueId>,
+    pub(super) absorbed: Vec<IssueId>,
+}
+
+impl Record {
+    /// The distinct crashes of an issue, in the order of its profiles, and the number of all.
+    pub(crate) fn crashes(issue: &Issue) -> (Vec<(Crash, Profile)>, usize) {
+        let mut crashes = issue.crashes();
+        let count = crashes.len();
+        // Some reports give their assertion only in the title.
+        if crashes.iter().all(|crash| crash.message.is_none()) {
+            crashes.extend(kb_crash::read(&issue.summary.title).crashes);
+        }
+        let mut distinct: Vec<(Crash, Profile)> = Vec::new();
+        for crash in crashes {
+            let (profile, _) = Profile::of(&crash);
+            if distinct.len() < MOST_PROFILES && distinct.iter().all(|(_, earlier)| *earlier != profile) {
+                distinct.push((crash, profile));
+            }
+        }
+        (distinct, count)
+    }
+}
+
+impl Clue {
+    /// What `frame:` asks for: a function, a method or a class.
+    pub(crate) fn frame(name: &str) -> Self {
+        let (function, method) = profile::short_name(name.split(['(', '<']).next().unwrap_or(name));
+        if function.len() > method.len() { Self::function(&function) } else { Self::name(method) }
+    }
+}
+
+pub(super) fn document(issue: Issue) -> postcard::Result<TantivyDocument> {
+    let (crashes, count) = Record::crashes(&issue);
+    let Summary { id, url, title, status } = &issue.summary;
+    let mut document = TantivyDocument::default();
+    document.add_u64(schema::KEY, id.key());
+    document.add_u64(schema::CRASHES, count as u64);
+    document.add_text(schema::TITLE, title);
+    for text in std::iter::once(title.as_str()).chain(issue.texts()) {
+        document.add_text(schema::TEXT, text);
+    }
+
+    let mut clues = vec![Clue::state(status.state), Clue::repository(id.repository())];
+    clues.extend(issue.labels.iter().map(|label| Clue::label(label)));
+    clues.extend(url.as_deref().filter(|_| id.is_local()).map(Clue::url));
+    let has_mangled_frames =
+        issue.texts().any(|text| text.contains("(_Z") || text.contains("\n_Z") || text.contains(" _Z"));
+    for (crash, profile) in &crashes {
+        add_clues(crash, profile, &mut clues);
+        for text in [&crash.message, &crash.source_file].into_iter().flatten() {
+            document.add_text(schema::MESSAGE, text);
+        }
+        for name in crash.frames.iter().filter(|_| has_mangled_frames).filter_map(|frame| frame.function.as_deref()) {
+            document.add_text(schema::TEXT, name);
+        }
+    }
+    clues.sort_unstable();
+    clues.dedup();
+    for clue in clues {
+        document.add_u64(schema::CLUE, clue.value());
+    }
+
+    let record = Record {
+        alias: links::migrated_from(id, &issue.body),
+        absorbed: links::stated_duplicates(id, &issue.comments),
+        profiles: crashes.into_iter().map(|(_, profile)| profile).collect(),
+        summary: issue.summary,
+    };
+    let links = [
+        (schema::ALIAS, record.alias.as_slice()),
+        (schema::ORIGINAL, record.summary.status.duplicate_of.as_slice()),
+        (schema::ABSORBED, &record.absorbed),
+    ];
+    for (field, ids) in links {
+        ids.iter().for_each(|id| document.add_u64(field, id.key()));
+    }
+    document.add_bytes(schema::RECORD, &postcard::to_stdvec(&record)?);
+    Ok(document)
+}
+
+fn add_clues(crash: &Crash, profile: &Profile, clues: &mut Vec<Clue>) {
+    clues.push(Clue::crash());
+    clues.extend([profile.message, profile.architecture, profile.address_clue()].into_iter().flatten());
+    clues.extend(&profile.options);
+    clues.extend(
+        [&crash.pass, &crash.inferred_pass].into_iter().flatten().map(|name| Clue::pass(&kb_crash::pass_key(name))),
+    );
+    if let Some(target) = &crash.target {
+        clues.extend(target.split('-').chain([target.as_str()]).map(Clue::target));
+    }
+    let names = crash.frames.iter().filter_map(|frame| frame.function.as_deref()).take(MOST_SEARCHABLE_FRAMES);
+    for name in names.chain(crash.source_function.as_deref()) {
+        let (function, method) = profile::short_name(name);
+        clues.push(Clue::name(method));
+        if let Some((class, _)) = function.split_once("::") {
+            clues.extend([Clue::function(&function), Clue::name(class)]);
+        }
+    }
+}

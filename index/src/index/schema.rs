@@ -1,0 +1,85 @@
+//! The index's fields, and the stamp by which a stale index is recognised.
+
+use serde::{Deserialize, Serialize};
+use tantivy::schema::{
+    FAST, Field, INDEXED, IndexRecordOption, NumericOptions, STORED, Schema, TextFieldIndexing, TextOptions,
+};
+use tantivy::{Index, IndexSettings};
+
+use super::tokenizer::CodeTokenizer;
+use crate::store::Position;
+
+/// Raise this when the schema, the tokenizer, `Record`, `Clue` or the reading of links changes.
+const INDEX_VERSION: u32 = 1;
+const TOKENIZER: &str = "code";
+pub(super) const FOLDER: &str = "index";
+
+/// The issue's `IssueId::key`.
+pub(super) const KEY: Field = Field::from_field_id(0);
+/// Keys of the other ids that the issue has had.
+pub(super) const ALIAS: Field = Field::from_field_id(1);
+/// Key of the issue that this one duplicates.
+pub(super) const ORIGINAL: Field = Field::from_field_id(2);
+/// Keys of issues that this one's comments call its duplicates.
+pub(super) const ABSORBED: Field = Field::from_field_id(3);
+pub(super) const CLUE: Field = Field::from_field_id(4);
+pub(super) const CRASHES: Field = Field::from_field_id(5);
+pub(super) const RECORD: Field = Field::from_field_id(6);
+pub(crate) const TITLE: Field = Field::from_field_id(7);
+pub(crate) const TEXT: Field = Field::from_field_id(8);
+/// The crashes' messages and source files.
+pub(crate) const MESSAGE: Field = Field::from_field_id(9);
+
+/// The commit payload: what the index was derived from, and by what.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(super) struct Stamp {
+    pub(super) position: Position,
+    /// False while a rebuild has not yet reached the end of the store.
+    pub(super) is_complete: bool,
+    reader: u32,
+    index: u32,
+}
+
+impl Stamp {
+    pub(super) fn empty(store: String) -> Self {
+        Self {
+            position: Position { store, change: 0 },
+            is_complete: false,
+            reader: kb_crash::READER_VERSION,
+            index: INDEX_VERSION,
+        }
+    }
+
+    /// Whether catching up, rather than a rebuild, leads to `position`.
+    pub(super) fn can_follow(&self, position: &Position) -> bool {
+        (self.reader, self.index) == (kb_crash::READER_VERSION, INDEX_VERSION)
+            && self.position.store == position.store
+            && self.position.change <= position.change
+    }
+}
+
+pub(super) fn schema() -> Schema {
+    let mut builder = Schema::builder();
+    builder.add_u64_field("key", INDEXED | FAST);
+    for name in ["alias", "original", "absorbed", "clue"] {
+        builder.add_u64_field(name, NumericOptions::default().set_indexed());
+    }
+    builder.add_u64_field("crashes", FAST);
+    builder.add_bytes_field("record", STORED);
+    let indexing = TextFieldIndexing::default()
+        .set_tokenizer(TOKENIZER)
+        .set_index_option(IndexRecordOption::WithFreqsAndPositions);
+    for name in ["title", "text", "message"] {
+        builder.add_text_field(name, TextOptions::default().set_indexing_options(indexing.clone()));
+    }
+    builder.build()
+}
+
+pub(super) fn settings() -> IndexSettings {
+    // Reranking fetches scattered records, and each fetch decompresses a whole block.
+    IndexSettings { docstore_blocksize: 4096, docstore_compress_dedicated_thread: false, ..IndexSettings::default() }
+}
+
+pub(super) fn register_tokenizer(index: &Index) {
+    index.tokenizers().register(TOKENIZER, CodeTokenizer::default());
+}

@@ -1,0 +1,67 @@
+//! Full-text search, ranked by BM25.
+
+mod query;
+mod snippet;
+
+use tantivy::collector::{Count, TopDocs};
+
+pub use snippet::Snippet;
+
+use crate::error::Result;
+use crate::{KnowledgeBase, Summary};
+use query::SearchQuery;
+
+/// Paging deeper costs memory and helps nobody.
+const DEEPEST_HIT: usize = 10_000;
+
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Page {
+    pub hits: Vec<Hit>,
+    pub total: usize,
+    /// No issue has every word, so these have some of them.
+    pub is_partial: bool,
+}
+
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Hit {
+    pub issue: Summary,
+    pub score: f32,
+    pub snippet: Snippet,
+}
+
+impl KnowledgeBase {
+    /// Searches for words, quoted phrases and filters such as `pass:sroa`. Any other text,
+    /// however punctuated, is searched for as it stands.
+    pub fn search(&self, text: &str, offset: usize, limit: usize) -> Result<Page> {
+        let parsed = SearchQuery::parse(text)?;
+        let searcher = self.snapshot.searcher();
+        let mut query = parsed.to_tantivy(true);
+        let mut total = searcher.search(&query, &Count)?;
+        let is_partial = total == 0 && parsed.can_relax();
+        if is_partial {
+            query = parsed.to_tantivy(false);
+            total = searcher.search(&query, &Count)?;
+        }
+        let end = offset.saturating_add(limit).min(DEEPEST_HIT);
+        if total == 0 || offset >= end {
+            return Ok(Page { hits: Vec::new(), total, is_partial });
+        }
+        // Ties go by key, so that pages never overlap and every build of the index agrees.
+        let ranked = TopDocs::with_limit(end).tweak_score(|segment: &tantivy::SegmentReader| {
+            let keys = segment.fast_fields().u64("key").ok();
+            move |document, score: f32| {
+                ((score * 1000.0) as u64, keys.as_ref().and_then(|keys| keys.first(document)).unwrap_or_default())
+            }
+        });
+        let mut hits = Vec::new();
+        for ((score, _), document) in searcher.search(&query, &ranked)?.into_iter().skip(offset) {
+            let summary = self.snapshot.load(document)?.summary;
+            let snippet =
+                self.issue(&summary.id)?.map(|issue| Snippet::of(&issue, &parsed.highlights())).unwrap_or_default();
+            hits.push(Hit { issue: summary, score: score as f32 / 1000.0, snippet });
+        }
+        Ok(Page { hits, total, is_partial })
+    }
+}

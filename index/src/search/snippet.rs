@@ -1,0 +1,72 @@
+//! Picks the stretch of an issue that best shows why it was found.
+
+use std::ops::Range;
+
+use crate::Issue;
+use crate::index::tokens;
+
+const LENGTH: usize = 200;
+const LEAD_IN: usize = 50;
+
+/// One line of text, with the query's words marked.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Snippet {
+    pub text: String,
+    /// Byte ranges of `text`, in order.
+    pub highlights: Vec<Range<usize>>,
+}
+
+impl Snippet {
+    pub(super) fn of(issue: &Issue, wanted: &[&str]) -> Self {
+        let mut best = (0, issue.body.as_str(), 0);
+        for text in issue.texts() {
+            let found: Vec<(usize, usize)> =
+                marks(text, wanted).map(|(range, word)| (range.start, word)).take(2000).collect();
+            for (index, &(start, _)) in found.iter().enumerate() {
+                let mut near: Vec<usize> = found[index..]
+                    .iter()
+                    .take_while(|(at, _)| at - start < LENGTH - LEAD_IN)
+                    .map(|&(_, word)| word)
+                    .collect();
+                // Words that follow each other as in the query are worth more than scattered ones.
+                let in_order = near.windows(2).take_while(|pair| pair[1] == pair[0] + 1).count();
+                near.sort_unstable();
+                near.dedup();
+                if near.len() + in_order > best.0 {
+                    best = (near.len() + in_order, text, start);
+                }
+            }
+        }
+        let (_, source, at) = best;
+        let earliest = source.floor_char_boundary(at.saturating_sub(LEAD_IN));
+        let lead_in = &source[earliest..at];
+        let start = earliest + lead_in.rfind('\n').or_else(|| lead_in.find(' ').filter(|_| earliest > 0)).unwrap_or(0);
+        let end = source.floor_char_boundary(start + LENGTH);
+        let mut text =
+            source[start..end].split_whitespace().filter(|word| !word.starts_with("```")).collect::<Vec<_>>().join(" ");
+        if end < source.len() {
+            text.push('…');
+        }
+        let highlights = marks(&text, wanted).map(|(range, _)| range).collect();
+        Self { text, highlights }
+    }
+
+    /// The text in order, each piece with whether it is highlighted.
+    pub fn pieces(&self) -> Vec<(&str, bool)> {
+        let mut pieces = Vec::new();
+        let mut at = 0;
+        for range in &self.highlights {
+            pieces.extend([(&self.text[at..range.start], false), (&self.text[range.clone()], true)]);
+            at = range.end;
+        }
+        pieces.push((&self.text[at..], false));
+        pieces
+    }
+}
+
+fn marks(text: &str, wanted: &[&str]) -> impl Iterator<Item = (Range<usize>, usize)> {
+    tokens(text).filter_map(|range| {
+        Some((range.clone(), wanted.iter().position(|word| word.eq_ignore_ascii_case(&text[range.clone()]))?))
+    })
+}
