@@ -1,0 +1,24 @@
+//! Brings issues into a knowledge base from GitHub, a pipermail archive, or saved files.
+//!
+//! Each importer turns its source into [`kb_index::Report`]s and hands them to a
+//! [`kb_index::Writer`] a page at a time. Wire formats never leave this crate, and it never
+//! prints: it tells an [`Observer`].
+
+mod error;
+mod files;
+mod github;
+mod http;
+mod issue_json;
+mod mail;
+mod progress;
+mod sync;
+mod text;
+
+pub use error::Error;
+pub use files::{import_files, read_reports};
+pub use github::{Github, Tracker};
+pub use http::Network;
+pub use mail::{DEFAULT_ARCHIVE, import_mail};
+pub use progress::{Event, Observer};
+pub use sync::{is_syncable, sync};
+pub use text::{is_binary, open_text};
