@@ -1,0 +1,75 @@
+//! The command line's shape. Each command's own options live with the command.
+
+use std::path::PathBuf;
+
+use clap::{Parser, Subcommand};
+
+use crate::commands;
+
+/// Tells you, offline, whether an LLVM compiler crash is a known bug
+#[derive(Parser)]
+#[command(
+    name = "kb",
+    version,
+    max_term_width = 100,
+    after_help = "Examples:
+  kb match crash.log                    is this crash known, and is it fixed?
+  kb import github llvm/llvm-project    fill the store (needs a token)
+  kb report crash.log                   draft the bug report
+  kb cluster logs/                      group many failed builds by bug
+
+Exit codes: 0 found, 1 not found, 2 error."
+)]
+pub struct Arguments {
+    /// The store's folder [default: kb in the platform's data folder]
+    #[arg(long, global = true, env = "KB_DB", value_name = "DIR", help_heading = "Global options")]
+    pub db: Option<PathBuf>,
+    /// Print JSON Lines
+    #[arg(long, global = true, help_heading = "Global options")]
+    pub json: bool,
+    #[command(subcommand)]
+    pub command: Command,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Find the known issues for each crash in a log
+    Match(commands::match_logs::Options),
+    /// Show what kb reads from a log
+    Extract(commands::extract::Options),
+    /// Check for duplicates, then draft the issue or the comment
+    Report(commands::report::Options),
+    /// Group many logs by bug
+    Cluster(commands::cluster::Options),
+    /// Tell whether two logs show the same crash
+    Same(commands::same::Options),
+    /// Search the issues' text
+    Search(commands::search::Options),
+    /// Show one issue
+    Show(commands::show::Options),
+    /// List likely duplicates that the tracker has not linked
+    Dupes(commands::dupes::Options),
+    /// Show what the store holds, and how old it is
+    Stats,
+    /// Add issues from GitHub, a mailing list or files
+    #[command(subcommand)]
+    Import(commands::import::Options),
+    /// Bring every remembered source up to date
+    Sync(commands::sync::Options),
+    /// Write the whole knowledge base as one file
+    Export(commands::export::Options),
+    /// Record a crash that no tracker has
+    Add(commands::add::Options),
+    /// Attach a note, such as a workaround, to an issue
+    Note(commands::note::Options),
+    /// Remove a crash that you added, or the notes on an issue
+    Forget(commands::forget::Options),
+    /// Serve the web page and the JSON API
+    Serve(commands::serve::Options),
+    /// Check the store and derive its search index anew
+    Rebuild,
+    /// Print a shell's completion script
+    Completions(commands::manual::CompletionOptions),
+    /// Print the manual page
+    Man(commands::manual::ManOptions),
+}

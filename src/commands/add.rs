@@ -1,0 +1,75 @@
+//! `kb add`
+
+use std::io::{Read, Write};
+use std::path::PathBuf;
+
+use anyhow::{Context as _, Result, bail};
+use kb_index::{IssueId, Origin, Report};
+use serde_json::json;
+
+use super::{Context, Status};
+use crate::logs;
+use crate::output::terminal::{self, safe};
+use crate::output::{json, markdown};
+
+const LARGEST_LOG_MIB: u64 = 16;
+
+#[derive(clap::Args)]
+#[command(after_help = "Example:
+  kb add crash.log --title 'Our DSP backend on i128' --url https://bugs.example.com/77 --note 'Build with -O1'")]
+pub struct Options {
+    /// The log, or -
+    log: PathBuf,
+    /// [default: made from the crash]
+    #[arg(long)]
+    title: Option<String>,
+    /// Where your team tracks it
+    #[arg(long)]
+    url: Option<String>,
+    /// A workaround, shown with every match
+    #[arg(long)]
+    note: Option<String>,
+}
+
+pub fn run(options: Options, context: &Context, out: &mut dyn Write) -> Result<Status> {
+    let name = options.log.display();
+    let mut bytes = Vec::new();
+    let read = logs::open(&options.log)
+        .and_then(|input| kb_importers::open_text(input, 1)?.take((LARGEST_LOG_MIB << 20) + 1).read_to_end(&mut bytes));
+    if read.with_context(|| name.to_string())? as u64 > LARGEST_LOG_MIB << 20 {
+        bail!(
+            "{name} is over the limit of {LARGEST_LOG_MIB} MiB for a stored log\n  cut out the crash; `kb extract` gives its line"
+        );
+    }
+    let text = String::from_utf8_lossy(&bytes);
+    let Some(crash) = kb_crash::read(&text).crashes.into_iter().next() else {
+        bail!("{name}: no compiler crash found, so there is nothing to add")
+    };
+    if options.url.as_deref().is_some_and(|url| markdown::web_url(url).is_none()) {
+        bail!("--url must start with http:// or https://");
+    }
+
+    let knowledge = context.knowledge()?;
+    let id = IssueId::local(&text);
+    let earlier_title = knowledge.issue(&id)?.map(|issue| issue.summary.title);
+    let title = options.title.or(earlier_title).unwrap_or_else(|| crash.headline());
+    let mut report = Report::new(id.clone(), Origin::Text);
+    (report.title, report.url, report.body) = (Some(title.clone()), options.url, Some(text.into_owned()));
+    let mut writer = context.writer("kb add")?;
+    writer.save(vec![report], None)?;
+    options.note.map_or(Ok(()), |note| writer.add_note(id.clone(), note))?;
+    writer.finish()?;
+
+    if context.json {
+        json::line(out, &json!({ "id": id, "title": title }))?;
+    } else {
+        writeln!(out, "added {id}  {}", safe(&title))?;
+    }
+    if knowledge.is_starter() {
+        out.flush()?;
+        terminal::note(
+            "the store is no longer empty, so the starter set stops answering; `kb import github llvm/llvm-project` brings LLVM's issues",
+        );
+    }
+    Ok(Status::Found)
+}

@@ -1,0 +1,152 @@
+//! `kb import`
+
+use std::io::Write;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use anyhow::Result;
+use jiff::Timestamp;
+use jiff::tz::TimeZone;
+use kb_importers::{Event, Github, Network, Tracker};
+use kb_index::Writer;
+use serde_json::json;
+
+use super::{Context, Status};
+use crate::output::progress::Progress;
+use crate::output::{json, terminal};
+
+#[derive(clap::Subcommand)]
+pub enum Options {
+    /// Saved reports, mbox, `gh issue list --json` output, JSON Lines or a kb export
+    #[command(after_help = "Examples:
+  kb import files reports/ issues.jsonl.gz
+  kb import files https://files.example.com/kb-export.jsonl.zst")]
+    Files {
+        /// Files (compressed or not), folders, URLs, or -
+        #[arg(required = true, value_name = "PATH")]
+        paths: Vec<PathBuf>,
+        /// The repository of JSON records that have a number and no URL
+        #[arg(long, value_name = "OWNER/REPO", default_value = "llvm/llvm-project")]
+        repo: String,
+        #[command(flatten)]
+        network: NetworkOptions,
+    },
+    /// A GitHub repository's issues, with their comments
+    #[command(after_help = "Examples:
+  kb import github llvm/llvm-project --label crash     the crashes first
+  kb import github llvm/llvm-project                   everything; run it again to resume
+
+The token comes from GH_TOKEN, GITHUB_TOKEN or `gh auth token`.")]
+    Github {
+        #[arg(value_name = "OWNER/REPO")]
+        repository: String,
+        /// The API's address; GraphQL is at URL/graphql
+        #[arg(long, value_name = "URL")]
+        api_url: Option<String>,
+        /// Only issues with this label; repeat it for any of several
+        #[arg(long)]
+        label: Vec<String>,
+        /// Only issues updated since this date
+        #[arg(long, value_name = "DATE", value_parser = parse_date)]
+        since: Option<Timestamp>,
+        #[command(flatten)]
+        network: NetworkOptions,
+    },
+    /// A pipermail archive; needs no token
+    #[command(after_help = "Example:\n  kb import mail --since 2026-01")]
+    Mail {
+        #[arg(default_value = kb_importers::DEFAULT_ARCHIVE)]
+        url: String,
+        /// Only mail sent since this date
+        #[arg(long, value_name = "DATE", value_parser = parse_date)]
+        since: Option<Timestamp>,
+        #[command(flatten)]
+        network: NetworkOptions,
+    },
+}
+
+#[derive(clap::Args)]
+pub struct NetworkOptions {
+    /// How long a server may stay silent
+    #[arg(long, env = "KB_TIMEOUT", value_name = "SECONDS", default_value = "30", value_parser = parse_seconds)]
+    timeout: Duration,
+    /// The wait before the first retry; it doubles each time
+    #[arg(long, env = "KB_RETRY_DELAY", value_name = "SECONDS", default_value = "1", value_parser = parse_seconds)]
+    retry_delay: Duration,
+}
+
+impl NetworkOptions {
+    pub(super) fn network(&self) -> Network {
+        Network::new(self.timeout, self.retry_delay)
+    }
+}
+
+pub fn run(options: Options, context: &Context, out: &mut dyn Write) -> Result<Status> {
+    let progress = Progress::new();
+    let observer = &|event: Event<'_>| progress.show(event);
+    match options {
+        Options::Files { paths, repo, network } => {
+            with_writer(context.writer("kb import files")?, &progress, context, out, |writer| {
+                kb_importers::import_files(writer, &paths, &repo, network.network(), observer)
+            })
+        }
+        Options::Github { repository, api_url, label, since, network } => {
+            let mut tracker = Tracker::default();
+            (tracker.repository, tracker.api_url, tracker.labels, tracker.since) = (repository, api_url, label, since);
+            let github = Github::new(tracker, network.network(), observer)?;
+            with_writer(context.writer("kb import github")?, &progress, context, out, |writer| github.import(writer))
+        }
+        Options::Mail { url, since, network } => {
+            with_writer(context.writer("kb import mail")?, &progress, context, out, |writer| {
+                kb_importers::import_mail(writer, &url, since, network.network(), observer)
+            })
+        }
+    }
+}
+
+/// Runs an import and prints its counts, also for what arrived before an error.
+pub(super) fn with_writer(
+    mut writer: Writer,
+    progress: &Progress,
+    context: &Context,
+    out: &mut dyn Write,
+    import: impl FnOnce(&mut Writer) -> Result<(), kb_importers::Error>,
+) -> Result<Status> {
+    let outcome = import(&mut writer);
+    let failed = progress.finish();
+    if matches!(outcome, Err(kb_importers::Error::Store(_))) || (outcome.is_err() && !writer.has_changed()) {
+        outcome?;
+        return Ok(Status::Error);
+    }
+    let tally = writer.finish()?;
+    if context.json {
+        json::line(
+            out,
+            &json!({ "new": tally.new, "updated": tally.updated, "unchanged": tally.unchanged, "with_crash": tally.with_crash, "failed": failed }),
+        )?;
+    } else {
+        writeln!(
+            out,
+            "{} new, {} updated, {} unchanged, {} with a crash, {failed} failed",
+            tally.new, tally.updated, tally.unchanged, tally.with_crash
+        )?;
+    }
+    out.flush()?;
+    Ok(Status::of(true, outcome.inspect_err(|error| terminal::error(&error.to_string())).is_err() || failed > 0))
+}
+
+fn parse_date(text: &str) -> Result<Timestamp, String> {
+    let day = [text.to_owned(), format!("{text}-01"), format!("{text}-01-01")]
+        .into_iter()
+        .find_map(|day| jiff::civil::Date::strptime("%Y-%m-%d", day).ok());
+    let midnight = day.and_then(|day| day.to_zoned(TimeZone::UTC).ok()).map(|zoned| zoned.timestamp());
+    midnight.or_else(|| text.parse().ok()).ok_or_else(|| "give a date such as 2024, 2024-03 or 2024-03-05".to_owned())
+}
+
+fn parse_seconds(text: &str) -> Result<Duration, String> {
+    text.parse()
+        .ok()
+        .filter(|seconds| (0.001..=86_400.0).contains(seconds))
+        .map(Duration::from_secs_f64)
+        .ok_or_else(|| "give a number of seconds, up to a day".to_owned())
+}

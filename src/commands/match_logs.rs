@@ -1,0 +1,119 @@
+//! `kb match`
+
+use std::io::Write;
+use std::path::PathBuf;
+use std::sync::OnceLock;
+
+use anyhow::{Result, anyhow};
+use kb_index::{Answer, Filter, KnowledgeBase, State, Verdict};
+
+use super::{Context, Status};
+use crate::logs::{self, Log};
+use crate::lookup;
+use crate::output::json::{self, LogJson};
+use crate::output::terminal::safe;
+use crate::output::{answer, markdown};
+
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  kb match crash.log
+  ninja 2>&1 | kb match
+  kb match --explain --limit 1 crash.log
+  kb match --markdown logs/ >> \"$GITHUB_STEP_SUMMARY\"
+
+Exits with 0 if some crash is known, and 1 if none is.")]
+pub struct Options {
+    /// Files, folders, or - [default: standard input]
+    #[arg(value_name = "LOG")]
+    logs: Vec<PathBuf>,
+    /// Matches to show for each crash [default: 3, or 5 with --json]
+    #[arg(long, value_name = "N")]
+    limit: Option<usize>,
+    /// Lay the stacks side by side, and give each piece of evidence's share
+    #[arg(long)]
+    explain: bool,
+    /// Only issues in this state
+    #[arg(long, value_parser = ["open", "closed", "unknown"])]
+    state: Option<String>,
+    /// Only issues of this repository
+    #[arg(long, value_name = "OWNER/REPO")]
+    repo: Option<String>,
+    /// Print Markdown, as for a CI job's summary
+    #[arg(long, conflicts_with_all = ["json", "explain"])]
+    markdown: bool,
+}
+
+pub fn run(options: &Options, context: &Context, out: &mut dyn Write) -> Result<Status> {
+    let mut filter = Filter::default();
+    filter.state = [State::Open, State::Closed, State::Unknown]
+        .into_iter()
+        .find(|state| Some(state.as_str()) == options.state.as_deref());
+    filter.repository.clone_from(&options.repo);
+    let limit = options.limit.unwrap_or(if context.json { 5 } else { 3 });
+
+    // Opened here and not in a worker: rebuilding an index uses the workers too.
+    let opened = OnceLock::new();
+    let knowledge = || opened.get_or_init(|| context.knowledge()).as_ref().map_err(|error| anyhow!("{error:#}"));
+    let is_batch = options.logs.len() > 1 || options.logs.iter().any(|path| path.is_dir());
+    if is_batch {
+        knowledge()?;
+    }
+    let answer_all = |log: &Log| {
+        if log.crashes().is_empty() {
+            Ok(Vec::new())
+        } else {
+            Ok::<_, anyhow::Error>(lookup::answers(knowledge()?, log, &filter, limit)?)
+        }
+    };
+
+    let (mut is_known, mut has_failed, mut has_crash) = (false, false, false);
+    logs::each(&options.logs, answer_all, |log, answers| {
+        let answers = answers?;
+        is_known |= answers.iter().any(|answer| answer.verdict == Verdict::Known);
+        has_crash |= !answers.is_empty();
+        has_failed |= log.report_trouble();
+        match () {
+            () if context.json => json::line(out, &LogJson::new(&log, &answers))?,
+            () if !answers.is_empty() => print(&log, &answers, knowledge()?, options, out)?,
+            () if log.error.is_some() => {}
+            () if options.markdown => writeln!(out, "{}: {}\n", markdown::code(&log.name), log.absence())?,
+            () => writeln!(out, "{}: {}", safe(&log.name), log.absence())?,
+        }
+        Ok(())
+    })?;
+    if has_crash {
+        super::close_with_caveats(knowledge()?, out)?;
+    }
+    Ok(Status::of(is_known, has_failed))
+}
+
+fn print(
+    log: &Log,
+    answers: &[Answer],
+    knowledge: &KnowledgeBase,
+    options: &Options,
+    out: &mut dyn Write,
+) -> Result<()> {
+    for (index, times) in lookup::distinct(log) {
+        let (crash, answer) = (&log.crashes()[index], &answers[index]);
+        let place = format!(
+            "{}:{}{}",
+            log.name,
+            crash.line,
+            if times > 1 { format!(", {times} times") } else { String::new() }
+        );
+        if options.markdown {
+            markdown::answer(out, &place, crash, answer)?;
+            continue;
+        }
+        answer::verdict(out, &place, crash, answer)?;
+        for found in &answer.matches {
+            answer::found(out, crash, found)?;
+            if options.explain {
+                answer::explanation(out, crash, knowledge.matched_crash(found)?.as_ref(), found)?;
+            }
+        }
+        writeln!(out)?;
+    }
+    Ok(())
+}

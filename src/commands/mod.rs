@@ -1,0 +1,122 @@
+//! A file per command, and what they share.
+
+pub mod add;
+pub mod cluster;
+pub mod dupes;
+pub mod export;
+pub mod extract;
+pub mod forget;
+pub mod import;
+pub mod manual;
+pub mod match_logs;
+pub mod note;
+mod rebuild;
+pub mod report;
+pub mod same;
+pub mod search;
+pub mod serve;
+pub mod show;
+mod stats;
+pub mod sync;
+
+use std::io::Write;
+use std::path::PathBuf;
+
+use anyhow::{Context as _, Result, bail};
+use etcetera::BaseStrategy;
+use kb_index::{Issue, KnowledgeBase, Writer};
+
+use crate::arguments::{Arguments, Command};
+use crate::output::{prose, terminal};
+
+/// The exit code.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Status {
+    Found = 0,
+    NotFound = 1,
+    Error = 2,
+}
+
+/// The global options.
+pub struct Context {
+    db: Option<PathBuf>,
+    json: bool,
+}
+
+pub fn run(arguments: Arguments) -> Result<Status> {
+    let context = &Context { db: arguments.db, json: arguments.json };
+    let out = &mut terminal::stdout();
+    let status = match arguments.command {
+        Command::Match(options) => match_logs::run(&options, context, out),
+        Command::Extract(options) => extract::run(&options, context, out),
+        Command::Report(options) => report::run(&options, context, out),
+        Command::Cluster(options) => cluster::run(&options, context, out),
+        Command::Same(options) => same::run(&options, context, out),
+        Command::Search(options) => search::run(&options, context, out),
+        Command::Show(options) => show::run(&options, context, out),
+        Command::Dupes(options) => dupes::run(&options, context, out),
+        Command::Stats => stats::run(context, out),
+        Command::Import(options) => import::run(options, context, out),
+        Command::Sync(options) => sync::run(&options, context, out),
+        Command::Export(options) => export::run(&options, context, out),
+        Command::Add(options) => add::run(options, context, out),
+        Command::Note(options) => note::run(&options, context, out),
+        Command::Forget(options) => forget::run(&options, context, out),
+        Command::Serve(options) => serve::run(options, context, out),
+        Command::Rebuild => rebuild::run(context, out),
+        Command::Completions(options) => manual::completions(&options, out),
+        Command::Man(options) => manual::man(&options, out),
+    };
+    out.flush()?;
+    status
+}
+
+impl Status {
+    fn of(is_found: bool, has_failed: bool) -> Self {
+        match (has_failed, is_found) {
+            (true, _) => Self::Error,
+            (_, true) => Self::Found,
+            _ => Self::NotFound,
+        }
+    }
+}
+
+impl Context {
+    fn folder(&self) -> Result<PathBuf> {
+        let default = || etcetera::base_strategy::choose_native_strategy().map(|folders| folders.data_dir().join("kb"));
+        self.db
+            .clone()
+            .map_or_else(default, Ok)
+            .context("there is no home folder to keep the store in; give one with --db")
+    }
+
+    fn knowledge(&self) -> Result<KnowledgeBase> {
+        Ok(KnowledgeBase::open(&self.folder()?, &|| {
+            terminal::note("the search index is being rebuilt from the store")
+        })?)
+    }
+
+    fn writer(&self, purpose: &str) -> Result<Writer> {
+        Ok(Writer::open(&self.folder()?, purpose, &announce_wait)?)
+    }
+
+    /// An issue of the user's own store, which the starter set's are not.
+    fn stored_issue(&self, reference: &str) -> Result<Issue> {
+        let knowledge = self.knowledge()?;
+        match knowledge.find(reference)? {
+            Some(issue) if !knowledge.is_starter() => Ok(issue),
+            _ => bail!("{reference} is not in the store\n  import it first; `kb search` finds an issue's id"),
+        }
+    }
+}
+
+fn announce_wait(holder: &str) {
+    terminal::note(&format!("waiting for {holder}, which holds the store"));
+}
+
+/// Follows the results with what should be known about the data behind them.
+fn close_with_caveats(knowledge: &KnowledgeBase, out: &mut dyn Write) -> Result<()> {
+    out.flush()?;
+    prose::caveats(knowledge)?.iter().for_each(|caveat| terminal::note(caveat));
+    Ok(())
+}

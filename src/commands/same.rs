@@ -1,0 +1,75 @@
+//! `kb same`
+
+use std::io::Write;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Result, bail};
+use kb_index::Comparison;
+use serde_json::json;
+
+use super::{Context, Status};
+use crate::logs::Log;
+use crate::lookup;
+use crate::output::answer;
+use crate::output::json::{self, EvidenceJson};
+use crate::output::terminal::{BOLD, GREEN, field, paint, safe};
+
+/// Of a log with several different crashes, this many are compared.
+const MOST_CRASHES: usize = 100;
+
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  kb same original.log reduced.log
+  llc \"$1\" 2>&1 | kb same --quiet original.log -
+
+Exits with 0 if both show the same crash, and 1 if not or if either shows none.")]
+pub struct Options {
+    /// A log, or - for standard input
+    a: PathBuf,
+    /// The other log, or -
+    b: PathBuf,
+    /// Print nothing
+    #[arg(long, short)]
+    quiet: bool,
+}
+
+pub fn run(options: &Options, context: &Context, out: &mut dyn Write) -> Result<Status> {
+    if options.a == Path::new("-") && options.b == Path::new("-") {
+        bail!("only one of the two logs can be standard input");
+    }
+    let logs = [Log::open_one(&options.a)?, Log::open_one(&options.b)?];
+    let [ours, theirs] = logs.each_ref().map(|log| {
+        lookup::distinct(log).into_iter().take(MOST_CRASHES).map(|(index, _)| &log.crashes()[index]).collect::<Vec<_>>()
+    });
+    let compared = || ours.iter().flat_map(|a| theirs.iter().map(move |b| (*a, *b, kb_index::compare(a, b))));
+    let best = compared().find(|(.., comparison)| comparison.is_same).or_else(|| compared().next());
+    let comparison: Option<&Comparison> = best.as_ref().map(|(.., comparison)| comparison);
+    let is_same = comparison.is_some_and(|comparison| comparison.is_same);
+
+    if context.json {
+        let (thin, evidence) = (
+            comparison.is_some_and(|comparison| comparison.is_thin),
+            comparison.map(|comparison| EvidenceJson::new(&comparison.evidence)),
+        );
+        json::line(out, &json!({ "same": is_same, "thin": thin, "evidence": evidence }))?;
+    } else if let (false, Some((a, b, comparison))) = (options.quiet, &best) {
+        let verdict = if is_same {
+            "same crash"
+        } else if comparison.is_thin {
+            "cannot tell: a log says too little"
+        } else {
+            "different crashes"
+        };
+        writeln!(out, "{}", paint(if is_same { GREEN.bold() } else { BOLD }, verdict))?;
+        field(out, 2, "a", &a.headline())?;
+        field(out, 2, "b", &b.headline())?;
+        if is_same {
+            let mut agreement = comparison.evidence.clone();
+            agreement.differs.clear();
+            answer::evidence(out, 2, &agreement)?;
+        }
+    } else if let Some(log) = logs.iter().find(|log| !options.quiet && log.crashes().is_empty()) {
+        writeln!(out, "{}: {}", safe(&log.name), log.absence())?;
+    }
+    Ok(Status::of(is_same, false))
+}

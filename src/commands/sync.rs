@@ -1,0 +1,41 @@
+//! `kb sync`
+
+use std::io::Write;
+
+use anyhow::{Result, bail};
+use kb_importers::Event;
+
+use super::import::{NetworkOptions, with_writer};
+use super::{Context, Status};
+use crate::output::progress::Progress;
+
+#[derive(clap::Args)]
+pub struct Options {
+    #[command(flatten)]
+    network: NetworkOptions,
+}
+
+pub fn run(options: &Options, context: &Context, out: &mut dyn Write) -> Result<Status> {
+    let writer = context.folder()?.exists().then(|| context.writer("kb sync")).transpose()?;
+    let mut sources = writer.as_ref().map_or(Ok(Vec::new()), kb_index::Writer::sources)?;
+    sources.retain(kb_importers::is_syncable);
+    let Some(writer) = writer.filter(|_| !sources.is_empty()) else {
+        bail!("there is nothing to sync\n  start with `kb import github llvm/llvm-project`, or `kb import mail`");
+    };
+    let progress = Progress::new();
+    let observer = &|event: Event<'_>| progress.show(event);
+    with_writer(writer, &progress, context, out, |writer| {
+        for source in &sources {
+            // Finishing a whole source retires the filtered imports of it.
+            if writer.sources()?.iter().all(|current| current.name != source.name) {
+                continue;
+            }
+            match kb_importers::sync(writer, source, options.network.network(), observer) {
+                Err(error @ kb_importers::Error::Store(_)) => return Err(error),
+                Err(error) => observer(Event::Failed { place: &source.name, reason: &error.to_string() }),
+                Ok(()) => {}
+            }
+        }
+        Ok(())
+    })
+}

@@ -1,0 +1,80 @@
+//! A crash's verdict and matches, for a terminal.
+
+use std::io::{self, Write};
+
+use kb_crash::Crash;
+use kb_index::{Answer, Evidence, Match, Summary};
+
+use super::prose;
+use super::terminal::{self, BOLD, DIM, GREEN, field, paint, safe};
+
+const COLUMN: usize = 56;
+
+pub fn verdict(out: &mut dyn Write, place: &str, crash: &Crash, answer: &Answer) -> io::Result<()> {
+    let verdict = paint(terminal::verdict_style(answer.verdict), answer.verdict.as_str());
+    writeln!(out, "{verdict}  {}  {}\n", safe(&prose::meaning(answer)), paint(DIM, format!("({place})")))?;
+    facts(out, crash)?;
+    field(out, 2, "stack", &prose::stack_summary(crash))?;
+    prose::advice(crash, answer).iter().try_for_each(|advice| field(out, 2, "hint", advice))
+}
+
+pub fn facts(out: &mut dyn Write, crash: &Crash) -> io::Result<()> {
+    prose::facts(crash).iter().try_for_each(|(label, value)| field(out, 2, label, &prose::shorten(value, 400)))
+}
+
+/// `llvm/llvm-project#1234  closed 2024-03  The title`
+pub fn issue_line(issue: &Summary) -> String {
+    format!(
+        "{}  {}  {}",
+        paint(BOLD, &issue.id),
+        paint(DIM, prose::state(&issue.status)),
+        safe(&prose::shorten(&issue.title, 200))
+    )
+}
+
+pub fn found(out: &mut dyn Write, crash: &Crash, found: &Match) -> io::Result<()> {
+    writeln!(out, "\n  {:.2}  {}", found.score, issue_line(&found.issue))?;
+    if let Some(url) = &found.issue.url {
+        writeln!(out, "        {}", safe(url))?;
+    }
+    evidence(out, 8, &found.evidence)?;
+    field(out, 8, "fix", found.issue.status.fix.as_deref().unwrap_or_default())?;
+    field(out, 8, "version", &prose::outlook(crash, found).unwrap_or_default())?;
+    let seen_in = if found.seen_in == found.issue.id {
+        String::new()
+    } else {
+        format!(" (the matching crash is in {})", found.seen_in)
+    };
+    if !found.duplicates.is_empty() {
+        field(out, 8, "dupes", &format!("{}{seen_in}", prose::list(&found.duplicates, 6)))?;
+    }
+    field(out, 8, "dupe of", &found.issue.status.duplicate_of.as_ref().map(ToString::to_string).unwrap_or_default())?;
+    found.notes.iter().try_for_each(|note| field(out, 8, "note", &note.text))
+}
+
+pub fn evidence(out: &mut dyn Write, indent: usize, evidence: &Evidence) -> io::Result<()> {
+    field(out, indent, "agrees", &evidence.agrees.join("; "))?;
+    field(out, indent, "differs", &evidence.differs.join("; "))
+}
+
+/// The two stacks side by side, then each piece of evidence's share of the score.
+pub fn explanation(out: &mut dyn Write, ours: &Crash, theirs: Option<&Crash>, found: &Match) -> io::Result<()> {
+    let rows = theirs.map(|theirs| prose::stack_rows(ours, theirs)).unwrap_or_default();
+    if !rows.is_empty() {
+        writeln!(out, "\n        {}", paint(DIM, format!("{:COLUMN$}   {}", "your log", found.seen_in)))?;
+    }
+    for (left, right, is_shared) in rows {
+        // The end of a name tells more than its namespace.
+        let [left, right] = [left, right].map(|frame| {
+            let name = safe(&frame.map(prose::frame).unwrap_or_default());
+            name.char_indices()
+                .nth_back(COLUMN - 4)
+                .filter(|_| name.chars().count() > COLUMN)
+                .map_or_else(|| name.clone(), |(start, _)| format!("...{}", &name[start..]))
+        });
+        let row = format!("{left:COLUMN$} {} {right}", if is_shared { '=' } else { ' ' });
+        writeln!(out, "        {}", paint(if is_shared { GREEN } else { anstyle::Style::new() }, row.trim_end()))?;
+    }
+    writeln!(out, "\n        {}", paint(DIM, "share of the score"))?;
+    found.evidence.shares.iter().try_for_each(|(name, share)| writeln!(out, "        {:>+4.0}%  {name}", share * 100.0))
+}

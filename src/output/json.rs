@@ -1,0 +1,296 @@
+//! The shapes of `--json` and of the API. Scripts rely on them: add keys, never rename or remove.
+
+use std::collections::BTreeMap;
+use std::io::{self, Write};
+
+use jiff::Timestamp;
+use kb_crash::Crash;
+use kb_index::{Answer, Evidence, FixOutlook, Hit, Issue, IssueId, KnowledgeBase, Match, Note, Resolution, Summary};
+use serde::Serialize;
+
+use super::{prose, terminal};
+use crate::logs::Log;
+
+/// Writes one line. serde escapes ASCII's control characters only, and terminals obey others too.
+pub fn line(out: &mut dyn Write, value: &impl Serialize) -> io::Result<()> {
+    let mut json = serde_json::to_string(value)?;
+    if json.contains(terminal::is_hazard) {
+        json = json
+            .chars()
+            .map(|c| if terminal::is_hazard(c) { format!("\\u{:04x}", u32::from(c)) } else { c.to_string() })
+            .collect();
+    }
+    writeln!(out, "{json}")
+}
+
+#[derive(Serialize)]
+pub struct LogJson<'a> {
+    log: &'a str,
+    crashes: Vec<CrashJson<'a>>,
+    killed: bool,
+    limits: Vec<String>,
+    error: Option<&'a str>,
+}
+
+#[derive(Serialize)]
+pub struct CrashJson<'a> {
+    line: u64,
+    kind: &'static str,
+    message: Option<&'a str>,
+    source_file: Option<&'a str>,
+    source_function: Option<&'a str>,
+    pass: Option<&'a str>,
+    inferred_pass: Option<&'a str>,
+    entries: &'a [String],
+    frames: Vec<FrameJson<'a>>,
+    tool: Option<&'a str>,
+    version: Option<&'a str>,
+    target: Option<&'a str>,
+    reproducers: &'a [String],
+    signature: String,
+    #[serde(flatten)]
+    answer: Option<AnswerJson<'a>>,
+}
+
+#[derive(Serialize)]
+struct FrameJson<'a> {
+    function: Option<&'a str>,
+    module: Option<&'a str>,
+    offset: Option<u64>,
+}
+
+#[derive(Serialize)]
+struct AnswerJson<'a> {
+    verdict: &'static str,
+    matches: Vec<MatchJson<'a>>,
+    shared_by: &'a [IssueId],
+    advice: Vec<String>,
+}
+
+#[derive(Serialize)]
+pub struct MatchJson<'a> {
+    #[serde(flatten)]
+    issue: SummaryJson<'a>,
+    score: f64,
+    duplicates: &'a [IssueId],
+    seen_in: &'a IssueId,
+    evidence: EvidenceJson<'a>,
+    outlook: Option<OutlookJson>,
+    notes: Vec<&'a str>,
+}
+
+#[derive(Serialize)]
+struct OutlookJson {
+    kind: &'static str,
+    try_version: Option<u16>,
+    text: String,
+}
+
+#[derive(Serialize)]
+pub struct EvidenceJson<'a> {
+    agrees: &'a [String],
+    differs: &'a [String],
+    shared_frames: &'a [String],
+    shares: BTreeMap<&'static str, f64>,
+}
+
+#[derive(Serialize)]
+pub struct SummaryJson<'a> {
+    id: &'a IssueId,
+    url: Option<&'a str>,
+    title: &'a str,
+    state: &'static str,
+    resolution: Option<Resolution>,
+    closed_at: Option<Timestamp>,
+    fix: Option<&'a str>,
+    duplicate_of: Option<&'a IssueId>,
+}
+
+#[derive(Serialize)]
+pub struct HitJson<'a> {
+    #[serde(flatten)]
+    issue: SummaryJson<'a>,
+    score: f64,
+    snippet: &'a str,
+}
+
+#[derive(Serialize)]
+pub struct IssueJson<'a> {
+    #[serde(flatten)]
+    issue: SummaryJson<'a>,
+    labels: &'a [String],
+    author: Option<&'a str>,
+    created_at: Option<Timestamp>,
+    body: &'a str,
+    comments: &'a [String],
+    crashes: Vec<CrashJson<'a>>,
+    duplicates: Vec<&'a IssueId>,
+    notes: Vec<&'a str>,
+}
+
+#[derive(Serialize)]
+pub struct StatsJson {
+    issues: u64,
+    crashes: u64,
+    issues_with_crash: u64,
+    open: u64,
+    closed: u64,
+    notes: u64,
+    sources: Vec<SourceJson>,
+    /// While the store is empty, how many issues the starter set answers from.
+    starter_issues: Option<u64>,
+}
+
+#[derive(Serialize)]
+struct SourceJson {
+    name: String,
+    synced_at: Option<Timestamp>,
+    age_days: Option<i64>,
+}
+
+impl<'a> LogJson<'a> {
+    /// `answers` is empty for `extract`.
+    pub fn new(log: &'a Log, answers: &'a [Answer]) -> Self {
+        Self {
+            log: &log.name,
+            crashes: log
+                .crashes()
+                .iter()
+                .enumerate()
+                .map(|(index, crash)| CrashJson::new(crash, answers.get(index)))
+                .collect(),
+            killed: log.reading.killed,
+            limits: log.reading.limits.iter().map(ToString::to_string).collect(),
+            error: log.error.as_deref(),
+        }
+    }
+}
+
+impl<'a> CrashJson<'a> {
+    fn new(crash: &'a Crash, answer: Option<&'a Answer>) -> Self {
+        Self {
+            line: crash.line,
+            kind: crash.kind.as_str(),
+            message: crash.message.as_deref(),
+            source_file: crash.source_file.as_deref(),
+            source_function: crash.source_function.as_deref(),
+            pass: crash.pass.as_deref(),
+            inferred_pass: crash.inferred_pass.as_deref(),
+            entries: &crash.entries,
+            frames: crash
+                .frames
+                .iter()
+                .map(|frame| FrameJson {
+                    function: frame.function.as_deref(),
+                    module: frame.module.as_deref(),
+                    offset: frame.offset,
+                })
+                .collect(),
+            tool: crash.tool.as_deref(),
+            version: crash.version.as_deref(),
+            target: crash.target.as_deref(),
+            reproducers: &crash.reproducers,
+            signature: crash.signature(),
+            answer: answer.map(|answer| AnswerJson {
+                verdict: answer.verdict.as_str(),
+                matches: answer.matches.iter().map(|found| MatchJson::new(crash, found)).collect(),
+                shared_by: &answer.shared_by,
+                advice: prose::advice(crash, answer),
+            }),
+        }
+    }
+}
+
+impl<'a> MatchJson<'a> {
+    pub fn new(crash: &Crash, found: &'a Match) -> Self {
+        let outlook = prose::outlook(crash, found).map(|text| match found.outlook {
+            Some(FixOutlook::FixedLater { major, .. }) => {
+                OutlookJson { kind: "fixed-later", try_version: Some(major), text }
+            }
+            _ => OutlookJson { kind: "fixed-earlier", try_version: None, text },
+        });
+        Self {
+            issue: SummaryJson::new(&found.issue),
+            score: rounded(found.score),
+            duplicates: &found.duplicates,
+            seen_in: &found.seen_in,
+            evidence: EvidenceJson::new(&found.evidence),
+            outlook,
+            notes: found.notes.iter().map(|note| note.text.as_str()).collect(),
+        }
+    }
+}
+
+impl<'a> EvidenceJson<'a> {
+    pub fn new(evidence: &'a Evidence) -> Self {
+        let shares = evidence.shares.iter().map(|&(name, share)| (name, rounded(share))).collect();
+        Self { agrees: &evidence.agrees, differs: &evidence.differs, shared_frames: &evidence.shared_frames, shares }
+    }
+}
+
+impl<'a> SummaryJson<'a> {
+    pub fn new(issue: &'a Summary) -> Self {
+        Self {
+            id: &issue.id,
+            url: issue.url.as_deref(),
+            title: &issue.title,
+            state: issue.status.state.as_str(),
+            resolution: issue.status.resolution,
+            closed_at: issue.status.closed_at,
+            fix: issue.status.fix.as_deref(),
+            duplicate_of: issue.status.duplicate_of.as_ref(),
+        }
+    }
+}
+
+impl<'a> HitJson<'a> {
+    pub fn new(hit: &'a Hit) -> Self {
+        Self { issue: SummaryJson::new(&hit.issue), score: rounded(hit.score), snippet: &hit.snippet.text }
+    }
+}
+
+impl<'a> IssueJson<'a> {
+    pub fn new(issue: &'a Issue, crashes: &'a [Crash], duplicates: &'a [Summary], notes: &'a [Note]) -> Self {
+        Self {
+            issue: SummaryJson::new(&issue.summary),
+            labels: &issue.labels,
+            author: issue.author.as_deref(),
+            created_at: issue.created_at,
+            body: &issue.body,
+            comments: &issue.comments,
+            crashes: crashes.iter().map(|crash| CrashJson::new(crash, None)).collect(),
+            duplicates: duplicates.iter().map(|duplicate| &duplicate.id).collect(),
+            notes: notes.iter().map(|note| note.text.as_str()).collect(),
+        }
+    }
+}
+
+impl StatsJson {
+    /// The counts are the store's own: the starter set is never part of it.
+    pub fn new(knowledge: &KnowledgeBase) -> Result<Self, kb_index::Error> {
+        let stats = knowledge.stats()?;
+        let stored = |count: u64| if knowledge.is_starter() { 0 } else { count };
+        Ok(Self {
+            issues: stored(stats.issues),
+            crashes: stored(stats.crashes),
+            issues_with_crash: stored(stats.issues_with_crash),
+            open: stored(stats.open),
+            closed: stored(stats.closed),
+            notes: stats.notes,
+            starter_issues: knowledge.is_starter().then_some(stats.issues),
+            sources: stats
+                .sources
+                .into_iter()
+                .map(|source| SourceJson {
+                    age_days: source.synced_at.map(prose::days_since),
+                    synced_at: source.synced_at,
+                    name: source.name,
+                })
+                .collect(),
+        })
+    }
+}
+
+pub fn rounded(value: f32) -> f64 {
+    (f64::from(value) * 1000.0).round() / 1000.0
+}

@@ -1,0 +1,9 @@
+//! How results are shown. Text from logs and issues is untrusted, and each medium has one
+//! function that makes it harmless: `terminal::safe`, `json::line` and `markdown::code`.
+
+pub mod answer;
+pub mod json;
+pub mod markdown;
+pub mod progress;
+pub mod prose;
+pub mod terminal;

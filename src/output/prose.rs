@@ -1,0 +1,235 @@
+//! The sentences that the terminal, Markdown and the web page share.
+
+use jiff::Timestamp;
+use jiff::tz::TimeZone;
+use kb_crash::{Crash, Frame, Kind};
+use kb_index::{Answer, FixOutlook, KnowledgeBase, Match, Resolution, Source, State, Status, Verdict};
+
+const STALE_AFTER_DAYS: i64 = 14;
+/// A release follows its branch by about this long.
+const DAYS_FROM_BRANCH_TO_RELEASE: i32 = 50;
+
+/// What a verdict means for this crash.
+pub fn meaning(answer: &Answer) -> String {
+    match (answer.verdict, answer.matches.first()) {
+        (Verdict::Known, Some(first)) => format!("very likely {}", first.issue.id),
+        (Verdict::Related, Some(first)) => format!("read {} first; it may or may not be this bug", first.issue.id),
+        (Verdict::Thin, _) => "the log says too little to tell".to_owned(),
+        _ => "nothing close".to_owned(),
+    }
+}
+
+/// What the user should know or do, beyond the matches.
+pub fn advice(crash: &Crash, answer: &Answer) -> Vec<String> {
+    let mut advice = Vec::new();
+    if crash.ran_out_of_memory() {
+        advice.push("the compiler ran out of memory: try fewer parallel jobs or a larger machine; it is a bug only if a small input does this".to_owned());
+    } else if answer.verdict == Verdict::Thin && !crash.from_verifier {
+        if let Some(file) = &crash.crash_file {
+            advice.push(format!("macOS keeps the stack in a crash file; run kb match on that: {file}"));
+        } else if crash.frames.is_empty() {
+            advice.push("the log has no stack: include everything from \"Stack dump:\" on; on macOS, match the crash file in ~/Library/Logs/DiagnosticReports".to_owned());
+        } else {
+            advice.push("the stack names no compiler function: put llvm-symbolizer on PATH (or set LLVM_SYMBOLIZER_PATH) and run the compiler again".to_owned());
+        }
+        if crash.kind == Kind::Signal {
+            advice.push("an assertions build, such as Compiler Explorer's, would say what went wrong".to_owned());
+        }
+    }
+    if crash.from_verifier {
+        advice.push("a verifier only reports damage, and many bugs draw the same complaint: -verify-each (opt) or -verify-machineinstrs (llc) finds the pass that did it".to_owned());
+    }
+    if !answer.shared_by.is_empty() {
+        advice.push(format!(
+            "{} separate issues share this signature: {}",
+            answer.shared_by.len(),
+            list(&answer.shared_by, 12)
+        ));
+    }
+    advice
+}
+
+/// Whether the user's compiler can hold the match's fix.
+pub fn outlook(crash: &Crash, found: &Match) -> Option<String> {
+    let compiler = format!(
+        "{} {}",
+        crash.tool.as_deref().filter(|tool| ["clang", "flang"].contains(tool)).unwrap_or("LLVM"),
+        crash.version.as_deref()?
+    );
+    match found.outlook? {
+        FixOutlook::FixedLater { major, branches_on } => {
+            let is_released = (Timestamp::now().to_zoned(TimeZone::UTC).date() - branches_on).get_days()
+                > DAYS_FROM_BRANCH_TO_RELEASE;
+            let remedy = if is_released {
+                format!("{major} or later")
+            } else {
+                format!("a build of main, or {major} once it is out")
+            };
+            Some(format!("closed after your {compiler} branched: try {remedy}"))
+        }
+        FixOutlook::FixedEarlier { .. } => {
+            Some(format!("your {compiler} is newer than this fix: a regression or another bug"))
+        }
+        _ => None,
+    }
+}
+
+/// `closed 2024-03 as duplicate`
+pub fn state(status: &Status) -> String {
+    if status.state != State::Closed {
+        return if status.state == State::Open { "open" } else { "state unknown" }.to_owned();
+    }
+    let month = status.closed_at.map(|time| time.strftime(" %Y-%m").to_string()).unwrap_or_default();
+    let reason = match status.resolution {
+        Some(Resolution::NotPlanned) => " without a fix",
+        _ if !status.is_fixed() => " as duplicate",
+        _ => "",
+    };
+    format!("closed{month}{reason}")
+}
+
+/// What was read from a crash, as labelled lines, without its stack.
+pub fn facts(crash: &Crash) -> Vec<(&'static str, String)> {
+    let what = match (crash.kind, &crash.message) {
+        (Kind::Signal, None) => "fatal signal".to_owned(),
+        (kind, None) => kind.as_str().to_owned(),
+        (kind, Some(message)) => format!("{}: {message}", kind.as_str()),
+    };
+    let place =
+        [&crash.source_function, &crash.source_file].into_iter().flatten().cloned().collect::<Vec<_>>().join(", ");
+    let inferred = crash
+        .inferred_pass
+        .as_ref()
+        .filter(|_| crash.pass.is_none() || crash.from_verifier)
+        .map(|pass| format!("{pass} (inferred)"));
+    let pass = crash.pass.iter().cloned().chain(inferred).collect::<Vec<_>>().join(", after ");
+    let doing = crash.entries.last().filter(|_| pass.is_empty()).cloned().unwrap_or_default();
+    let facts = [
+        ("crash", what),
+        ("in", place),
+        ("pass", pass),
+        ("while", doing),
+        ("compiler", compiler(crash)),
+        ("target", crash.target.clone().unwrap_or_default()),
+    ];
+    facts.into_iter().filter(|(_, value)| !value.is_empty()).collect()
+}
+
+/// `clang 17.0.6`
+pub fn compiler(crash: &Crash) -> String {
+    match (crash.tool.as_deref(), crash.version.as_deref()) {
+        (Some(tool @ ("clang" | "flang" | "opt" | "llc" | "lld")), Some(version)) => format!("{tool} {version}"),
+        (Some(tool), Some(version)) => format!("{tool}, LLVM {version}"),
+        (None, Some(version)) => format!("LLVM {version}"),
+        (tool, None) => tool.unwrap_or_default().to_owned(),
+    }
+}
+
+/// The first few functions that matter, innermost first.
+pub fn stack_summary(crash: &Crash) -> String {
+    let identity = crash.identity();
+    let mut names: Vec<&str> = identity.frames.iter().filter_map(|frame| frame.function.as_deref()).collect();
+    names.dedup();
+    match (names.len(), crash.frames.len()) {
+        (_, 0) => String::new(),
+        (0, frames) => format!("{}, none that names the culprit", count(frames as u64, "frame")),
+        (named, _) => format!("{}{}", names[..named.min(3)].join(" < "), if named > 3 { " < ..." } else { "" }),
+    }
+}
+
+/// A frame's name, or else its place.
+pub fn frame(frame: &Frame) -> String {
+    match (&frame.function, &frame.module, frame.offset) {
+        (Some(function), ..) => function.clone(),
+        (None, Some(module), Some(offset)) => format!("({module}+{offset:#x})"),
+        (None, Some(module), None) => format!("({module})"),
+        (None, None, _) => "(unnamed)".to_owned(),
+    }
+}
+
+/// Two stacks row by row. Frames that only one side has share rows with the other side's.
+pub fn stack_rows<'a>(ours: &'a Crash, theirs: &'a Crash) -> Vec<(Option<&'a Frame>, Option<&'a Frame>, bool)> {
+    let mut rows: Vec<(Option<&Frame>, Option<&Frame>, bool)> = Vec::new();
+    let (mut next_left, mut next_right) = (0, 0);
+    for (left, right) in kb_index::side_by_side(ours, theirs) {
+        let (left, right) = (left.map(|index| &ours.frames[index]), right.map(|index| &theirs.frames[index]));
+        if left.is_some() && right.is_some() {
+            rows.push((left, right, true));
+            (next_left, next_right) = (rows.len(), rows.len());
+            continue;
+        }
+        let next = if left.is_some() { &mut next_left } else { &mut next_right };
+        if *next == rows.len() {
+            rows.push((None, None, false));
+        }
+        rows[*next] = (left.or(rows[*next].0), right.or(rows[*next].1), false);
+        *next += 1;
+    }
+    rows
+}
+
+/// What the user should know about the data behind any answer.
+pub fn caveats(knowledge: &KnowledgeBase) -> Result<Vec<String>, kb_index::Error> {
+    if knowledge.is_starter() {
+        return Ok(vec![format!(
+            "the store is empty, so this comes from the built-in starter set, which covers only {} issues\n  import the rest with `kb import github llvm/llvm-project`, or `kb import mail` if you have no token",
+            knowledge.issue_count()
+        )]);
+    }
+    let mut caveats = Vec::new();
+    if knowledge.is_behind() {
+        caveats
+            .push(format!("an import is running; {} can be searched so far", count(knowledge.issue_count(), "issue")));
+    }
+    let (live, files): (Vec<Source>, Vec<Source>) =
+        knowledge.sources()?.into_iter().partition(kb_importers::is_syncable);
+    let remedy = if live.is_empty() { "import newer files" } else { "run `kb sync`" };
+    for source in if live.is_empty() { &files } else { &live } {
+        match source.synced_at {
+            None => caveats.push(format!(
+                "the import of {} has not finished; if it is not running, `kb sync` resumes it",
+                source.name
+            )),
+            Some(time) if days_since(time) >= STALE_AFTER_DAYS => {
+                caveats.push(format!("the data from {} is {} weeks old; {remedy}", source.name, days_since(time) / 7))
+            }
+            Some(_) => {}
+        }
+    }
+    Ok(caveats)
+}
+
+/// `updated 3 days ago`
+pub fn age(source: &Source) -> String {
+    match source.synced_at.map(days_since) {
+        None => "import not finished".to_owned(),
+        Some(..=0) => "updated today".to_owned(),
+        Some(days) => format!("updated {} ago", count(days.cast_unsigned(), "day")),
+    }
+}
+
+pub fn days_since(time: Timestamp) -> i64 {
+    Timestamp::now().duration_since(time).as_hours() / 24
+}
+
+/// `1 issue`, `2,533 issues`
+pub fn count(number: u64, noun: &str) -> String {
+    let ending = if number == 1 {
+        ""
+    } else if noun.ends_with('h') {
+        "es"
+    } else {
+        "s"
+    };
+    format!("{} {noun}{ending}", indicatif::HumanCount(number))
+}
+
+/// `a, b and 3 more`
+pub fn list(items: &[impl ToString], most: usize) -> String {
+    let shown = items.iter().take(most).map(ToString::to_string).collect::<Vec<_>>().join(", ");
+    if items.len() > most { format!("{shown} and {} more", items.len() - most) } else { shown }
+}
+
+pub fn shorten(text: &str, most: usize) -> String {
+    text.char_indices().nth(most).map_or_else(|| text.to_owned(), |(end, _)| format!("{}...", &text[..end]))
+}

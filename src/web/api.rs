@@ -1,0 +1,79 @@
+//! The JSON API, in the shapes of `--json`.
+
+use std::sync::Arc;
+
+use axum::Json;
+use axum::body::Bytes;
+use axum::extract::{Path, Query, State};
+use axum::response::{IntoResponse, Response};
+use kb_index::Filter;
+use serde::Deserialize;
+use serde_json::json;
+
+use super::{App, Refusal};
+use crate::output::json::{HitJson, IssueJson, LogJson, StatsJson};
+
+const MOST_RESULTS: usize = 50;
+
+type Reply = Result<Response, Refusal>;
+
+#[derive(Deserialize)]
+pub(super) struct MatchParameters {
+    limit: Option<usize>,
+    state: Option<kb_index::State>,
+    repo: Option<String>,
+}
+
+#[derive(Deserialize)]
+pub(super) struct SearchParameters {
+    q: Option<String>,
+    limit: Option<usize>,
+    offset: Option<usize>,
+}
+
+pub(super) async fn match_log(
+    State(app): State<Arc<App>>,
+    Query(parameters): Query<MatchParameters>,
+    body: Bytes,
+) -> Reply {
+    let mut filter = Filter::default();
+    (filter.state, filter.repository) = (parameters.state, parameters.repo);
+    app.work(move |edition| {
+        let (log, answers) = edition.match_log(&body, &filter, parameters.limit.unwrap_or(5).min(MOST_RESULTS))?;
+        Ok(Json(LogJson::new(&log, &answers)).into_response())
+    })
+    .await
+}
+
+pub(super) async fn search(State(app): State<Arc<App>>, Query(parameters): Query<SearchParameters>) -> Reply {
+    let query =
+        parameters.q.ok_or_else(|| Refusal::new(axum::http::StatusCode::BAD_REQUEST, "give the query as ?q="))?;
+    app.work(move |edition| {
+        let page = edition.knowledge.search(
+            &query,
+            parameters.offset.unwrap_or(0),
+            parameters.limit.unwrap_or(10).min(MOST_RESULTS),
+        )?;
+        let hits: Vec<_> = page.hits.iter().map(HitJson::new).collect();
+        Ok(Json(json!({ "total": page.total, "partial": page.is_partial, "hits": hits })).into_response())
+    })
+    .await
+}
+
+pub(super) async fn issue(State(app): State<Arc<App>>, Path(path): Path<String>) -> Reply {
+    app.work(move |edition| {
+        let issue = edition.issue(&path)?;
+        let (duplicates, notes) =
+            (edition.knowledge.duplicates(&issue.summary.id)?, edition.knowledge.notes(&issue.summary.id)?);
+        Ok(Json(IssueJson::new(&issue, &issue.crashes(), &duplicates, &notes)).into_response())
+    })
+    .await
+}
+
+pub(super) async fn stats(State(app): State<Arc<App>>) -> Reply {
+    app.work(|edition| Ok(Json(StatsJson::new(&edition.knowledge)?).into_response())).await
+}
+
+pub(super) async fn health(State(app): State<Arc<App>>) -> Reply {
+    app.work(|_| Ok(Json(json!({ "status": "ok", "version": env!("CARGO_PKG_VERSION") })).into_response())).await
+}

@@ -1,0 +1,101 @@
+//! The web page and the JSON API. Read-only: no request changes the store, and no pasted text
+//! outlives its response or is logged.
+
+mod api;
+mod app;
+mod guard;
+mod pages;
+mod refusal;
+
+use std::io;
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Duration;
+
+use axum::Router;
+use axum::extract::DefaultBodyLimit;
+use axum::http::{StatusCode, header};
+use axum::routing::{get, post};
+use hyper_util::rt::{TokioIo, TokioTimer};
+use hyper_util::service::TowerToHyperService;
+use kb_index::KnowledgeBase;
+use tokio::sync::Semaphore;
+
+use app::App;
+use refusal::Refusal;
+
+const LARGEST_BODY_MIB: usize = 8;
+const MOST_CONNECTIONS: usize = 512;
+/// Also how long an idle connection is kept.
+const LONGEST_HEADER_WAIT: Duration = Duration::from_secs(10);
+/// Bounds a client that never reads its response.
+const LONGEST_CONNECTION: Duration = Duration::from_secs(300);
+
+/// Serves until the process is stopped.
+pub fn serve(
+    listener: std::net::TcpListener,
+    folder: PathBuf,
+    knowledge: KnowledgeBase,
+    extra_hosts: Vec<String>,
+) -> io::Result<()> {
+    let allowed_hosts = listener.local_addr()?.ip().is_loopback().then_some(extra_hosts);
+    let app = Arc::new(App::new(folder, knowledge, allowed_hosts));
+    listener.set_nonblocking(true)?;
+    let runtime =
+        tokio::runtime::Builder::new_current_thread().max_blocking_threads(app::workers()).enable_all().build()?;
+    runtime.block_on(async { accept(tokio::net::TcpListener::from_std(listener)?, router(app)).await })
+}
+
+fn router(app: Arc<App>) -> Router {
+    let asset = |kind: &'static str, content: &'static str| {
+        get(move || async move { ([(header::CONTENT_TYPE, kind), (header::CACHE_CONTROL, "max-age=600")], content) })
+    };
+    Router::new()
+        .route("/", get(pages::matching::form))
+        .route("/match", get(pages::matching::form).post(pages::matching::submit))
+        .route("/example", get(pages::matching::example))
+        .route("/search", get(pages::search::page))
+        .route("/issues/{*id}", get(pages::issue::page))
+        .route("/overview", get(pages::overview::page))
+        .route("/style.css", asset("text/css; charset=utf-8", include_str!("style.css")))
+        .route("/app.js", asset("text/javascript; charset=utf-8", include_str!("app.js")))
+        .route("/icon.svg", asset("image/svg+xml", include_str!("icon.svg")))
+        .route("/api/match", post(api::match_log))
+        .route("/api/search", get(api::search))
+        .route("/api/issues/{*id}", get(api::issue))
+        .route("/api/stats", get(api::stats))
+        .route("/api/health", get(api::health))
+        .fallback(|| async { Refusal::new(StatusCode::NOT_FOUND, "there is nothing at this address") })
+        .layer(DefaultBodyLimit::max(LARGEST_BODY_MIB << 20))
+        .layer(axum::middleware::from_fn_with_state(app.clone(), guard::guard))
+        .with_state(app)
+}
+
+/// axum's own loop bounds neither connections nor the wait for headers.
+async fn accept(listener: tokio::net::TcpListener, router: Router) -> io::Result<()> {
+    let connections = Arc::new(Semaphore::new(MOST_CONNECTIONS));
+    loop {
+        let permit = connections.clone().acquire_owned().await.map_err(io::Error::other)?;
+        let Ok((stream, _)) = listener.accept().await else {
+            // Out of file descriptors, most likely; some will come free.
+            tokio::time::sleep(Duration::from_millis(100)).await;
+            continue;
+        };
+        _ = stream.set_nodelay(true);
+        let service = TowerToHyperService::new(router.clone());
+        tokio::spawn(async move {
+            let mut builder = hyper::server::conn::http1::Builder::new();
+            let mut connection = std::pin::pin!(
+                builder
+                    .timer(TokioTimer::new())
+                    .header_read_timeout(LONGEST_HEADER_WAIT)
+                    .serve_connection(TokioIo::new(stream), service)
+            );
+            if tokio::time::timeout(LONGEST_CONNECTION, connection.as_mut()).await.is_err() {
+                connection.as_mut().graceful_shutdown();
+                _ = tokio::time::timeout(guard::LONGEST_REQUEST, connection).await;
+            }
+            drop(permit);
+        });
+    }
+}

@@ -1,0 +1,69 @@
+//! One issue: its crashes, notes, duplicates and nearest issues.
+
+use std::sync::Arc;
+
+use axum::extract::{Path, State};
+use kb_index::Filter;
+use maud::html;
+
+use super::matching::match_card;
+use super::{Page, facts, issue_heading, issue_path, outside_link, search_path, state};
+use crate::output::prose;
+use crate::web::App;
+
+const NEAREST: usize = 4;
+const MOST_CRASHES_SHOWN: usize = 10;
+
+pub(in crate::web) async fn page(State(app): State<Arc<App>>, Path(path): Path<String>) -> Page {
+    app.work(move |edition| {
+        let (knowledge, issue) = (&edition.knowledge, edition.issue(&path)?);
+        let summary = &issue.summary;
+        let (duplicates, notes) = (knowledge.duplicates(&summary.id)?, knowledge.notes(&summary.id)?);
+        let mut crashes = issue.crashes();
+        let mut seen = std::collections::HashSet::new();
+        crashes.retain(|crash| seen.insert(crash.signature()));
+        let mut nearest = Vec::new();
+        if let Some(crash) = crashes.iter().rev().max_by_key(|crash| (crash.message.is_some(), !crash.frames.is_empty())) {
+            let matches = knowledge.answer(crash, &Filter::default(), NEAREST + 1)?.matches;
+            for mut found in matches.into_iter().filter(|found| found.issue.id != summary.id && found.seen_in != summary.id).take(NEAREST) {
+                // There is no "your compiler" on this page.
+                found.outlook = None;
+                nearest.push(match_card(crash, &found, knowledge.matched_crash(&found)?.as_ref()));
+            }
+        }
+        let content = html! {
+            h1.title { (summary.title) }
+            p.meta {
+                (state(summary)) " " span { (summary.id) }
+                @for label in &issue.labels { " " a.label href=(search_path(&format!("label:\"{label}\""), 1)) { (label) } }
+            }
+            dl.facts {
+                @if let Some(url) = &summary.url { dt { "tracker" } dd { (outside_link(url)) } }
+                @if let Some(time) = issue.created_at { dt { "opened" } dd { (time.strftime("%F")) } }
+                @if let Some(fix) = &summary.status.fix { dt { "fix" } dd { (outside_link(fix)) } }
+                @if let Some(original) = &summary.status.duplicate_of { dt { "duplicate of" } dd { a href=(issue_path(original)) { (original) } } }
+                @for note in &notes { dt { "note" } dd.note { (note.text) } }
+            }
+            @if !crashes.is_empty() { h2 { "Crashes" } }
+            @for crash in crashes.iter().take(MOST_CRASHES_SHOWN) {
+                div.card {
+                    (facts(crash))
+                    @if !crash.frames.is_empty() {
+                        details { summary { "All " (prose::count(crash.frames.len() as u64, "frame")) } ol.frames start="0" { @for frame in &crash.frames { li { (prose::frame(frame)) } } } }
+                    }
+                }
+            }
+            @if !duplicates.is_empty() { h2 { "Duplicates" } }
+            @for duplicate in &duplicates { article.card { (issue_heading(duplicate)) } }
+            @if !nearest.is_empty() { h2 { "Nearest issues" } }
+            @for card in &nearest { (card) }
+            h2 { "Text" }
+            details.card open[crashes.is_empty()] { summary { "The report" } pre { (issue.body) } }
+            @if !issue.comments.is_empty() {
+                details.card { summary { (prose::count(issue.comments.len() as u64, "comment")) } @for comment in &issue.comments { pre { (comment) } } }
+            }
+        };
+        super::page(summary.id.as_str(), "", knowledge, content)
+    })
+    .await
+}

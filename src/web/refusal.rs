@@ -1,0 +1,35 @@
+//! A request that gets no answer, and why. The guard renders it as JSON or as a page.
+
+use axum::http::StatusCode;
+use axum::response::{IntoResponse, Response};
+
+use crate::output::terminal;
+
+#[derive(Clone)]
+pub(super) struct Refusal {
+    pub(super) status: StatusCode,
+    pub(super) reason: String,
+}
+
+impl Refusal {
+    pub(super) fn new(status: StatusCode, reason: impl Into<String>) -> Self {
+        Self { status, reason: reason.into() }
+    }
+}
+
+impl IntoResponse for Refusal {
+    fn into_response(self) -> Response {
+        (self.status, axum::Extension(self), ()).into_response()
+    }
+}
+
+impl From<kb_index::Error> for Refusal {
+    fn from(error: kb_index::Error) -> Self {
+        if matches!(error, kb_index::Error::Query(_) | kb_index::Error::Ambiguous(..)) {
+            return Self::new(StatusCode::BAD_REQUEST, error.to_string().replace("\n  ", "; "));
+        }
+        // The details name the server's files, so they are for its operator alone.
+        terminal::error(&error.to_string());
+        Self::new(StatusCode::SERVICE_UNAVAILABLE, "the store cannot be read at the moment")
+    }
+}
