@@ -10,7 +10,7 @@ use crate::frame::RawFrame;
 use crate::limits::{self, Limit};
 use crate::message::{self, Message};
 use crate::stack::Stack;
-use crate::{Kind, Reading};
+use crate::{Crash, Kind, Reading, assertion};
 
 /// Parts further apart than this many lines are not of one crash.
 const LONGEST_SILENCE: u64 = 200;
@@ -31,6 +31,7 @@ pub(crate) struct Assembler {
     skips_frames: bool,
     /// Frames now belong to a thread that may be the one that crashed.
     other_thread: Option<Stack>,
+    last_is_secondhand: bool,
     /// Kills whose `command failed due to signal` is still to come.
     pending_kills: usize,
     /// Said before the crash, as by `clang --version`.
@@ -82,19 +83,31 @@ impl Assembler {
                 draft.awaits_error_count = true;
             }
             Event::Banner => {
-                self.draft_unless(line, |draft| draft.has_banner || draft.has_trace() || draft.has_ended()).has_banner =
-                    true
+                // Abseil prints its own stack for an assertion before LLVM's handler runs.
+                let is_adjacent = line.saturating_sub(self.last_line) <= 1;
+                let is_own_stack = |draft: &Draft| {
+                    is_adjacent && draft.message.is_some() && !draft.has_dump && !draft.stack.is_numbered()
+                };
+                let draft = self.draft_unless(line, |draft| {
+                    draft.has_banner || draft.has_ended() || (draft.has_trace() && !is_own_stack(draft))
+                });
+                if !draft.stack.is_empty() {
+                    draft.begin_dump();
+                }
+                draft.has_banner = true;
             }
-            Event::DumpHeader => self.draft_unless(line, Draft::is_past_dump).begin_dump(),
+            Event::DumpHeader => {
+                let is_awaited =
+                    |draft: &Draft| draft.has_banner && draft.frames_before_dump > 0 && draft.last_entry.is_none();
+                self.draft_unless(line, |draft| draft.is_past_dump() && !is_awaited(draft)).begin_dump();
+            }
             Event::Entry { number, text, is_certain } => {
                 if !self.entry(line, number, text, is_certain) {
                     return;
                 }
             }
             Event::Frame(frame) => self.frame(&lines[index], &frame),
-            Event::Signal { program } => {
-                // cargo reports the signal after the compiler's own trace.
-                let is_epilogue = lines[index].text.contains("(signal: ");
+            Event::Signal { program, is_epilogue } => {
                 let draft =
                     self.draft_unless(line, |draft| !is_epilogue && (draft.stack.len() > 1 || draft.has_ended()));
                 draft.has_signal = true;
@@ -166,6 +179,11 @@ impl Assembler {
             let is_echo = message.kind == Kind::Sanitizer
                 && message.text.as_deref().is_some_and(|text| ["ABRT", "SEGV", "ILL"].contains(&text))
                 || message.text.as_deref() == Some("aborting");
+            // The C library may find its heap damaged only while LLVM prints the dump.
+            if message.kind == Kind::Signal && draft.has_dump && draft.stack.is_empty() && !draft.has_ended() {
+                draft.message.get_or_insert(message);
+                return;
+            }
             if is_echo && draft.message.is_some() && draft.stack.is_empty() {
                 return;
             }
@@ -217,6 +235,9 @@ impl Assembler {
                 self.skips_frames = true;
                 return;
             }
+            [.., draft] if draft.has_banner && draft.frames_before_dump == draft.stack.len() && !draft.has_ended() => {
+                (draft.stack, draft.frames_before_dump) = (Stack::default(), 0);
+            }
             // Two jobs died together: both dumps came first, and this is the second stack.
             [.., first, second]
                 if first.has_dump && first.stack.is_empty() && !first.has_ended() && !second.has_ended() =>
@@ -229,7 +250,7 @@ impl Assembler {
         if let Some(kind) = draft.stack.push(frame, &mut self.limits)
             && draft.message.is_none()
         {
-            draft.message = message::from_arguments(&line.text, kind);
+            draft.message = assertion::from_arguments(&line.text, kind);
         }
     }
 
@@ -299,11 +320,29 @@ impl Assembler {
         if self.drafts.first().is_some_and(|next| draft.only_quotes(next)) {
             return;
         }
+        let is_secondhand = draft.is_secondhand();
         let Some(crash) = draft.finish(&mut self.limits) else { return };
+        let follows_llvm = !std::mem::replace(&mut self.last_is_secondhand, is_secondhand);
+        // A sanitizer or a debugger may print the stack again after LLVM has.
+        if let Some(last) =
+            self.reading.crashes.last_mut().filter(|last| is_secondhand && follows_llvm && have_same_top(last, &crash))
+        {
+            if last.message.is_none() && crash.message.is_some() {
+                (last.kind, last.message) = (crash.kind, crash.message);
+            }
+            return;
+        }
         if self.reading.crashes.len() == limits::CRASHES_PER_LOG {
             Limit::Crashes.record(&mut self.limits);
         } else {
             self.reading.crashes.push(crash);
         }
     }
+}
+
+fn have_same_top(a: &Crash, b: &Crash) -> bool {
+    let top = |crash: &Crash| {
+        crash.identity().frames.iter().filter_map(|frame| frame.function.clone()).take(3).collect::<Vec<_>>()
+    };
+    !top(a).is_empty() && top(a) == top(b)
 }

@@ -7,7 +7,7 @@ use aho_corasick::{AhoCorasick, AhoCorasickKind, MatchKind};
 use crate::clean::Line;
 use crate::frame::{self, RawFrame};
 use crate::message::{self, Message};
-use crate::{Kind, entry, toolchain};
+use crate::{Kind, assertion, entry, toolchain};
 
 #[derive(Debug)]
 pub(crate) enum Event<'a> {
@@ -22,9 +22,11 @@ pub(crate) enum Event<'a> {
         is_certain: bool,
     },
     Frame(RawFrame<'a>),
-    /// A debugger, a runtime or the system reports a fatal signal; the stack follows.
+    /// A debugger, a runtime or the system reports a fatal signal; the stack follows,
+    /// unless this is a shell's or a build tool's epilogue.
     Signal {
         program: Option<&'a str>,
+        is_epilogue: bool,
     },
     /// The start of one thread's stack among several.
     Thread {
@@ -65,6 +67,9 @@ enum Cue {
     DumpHeader,
     Entry,
     Signal,
+    CaughtSignal,
+    Shell,
+    UndefinedBehaviour,
     CommandDied,
     CommandFailed,
     Killed,
@@ -76,7 +81,7 @@ enum Cue {
     ThreadModel,
 }
 
-const CUES: [(&str, Cue); 50] = [
+const CUES: [(&str, Cue); 57] = [
     ("ssertion ", Cue::Assertion),
     ("UNREACHABLE executed", Cue::Unreachable),
     ("LLVM ERROR:", Cue::Fatal),
@@ -109,6 +114,13 @@ const CUES: [(&str, Cue); 50] = [
     ("stop reason = ", Cue::Signal),
     ("interrupted by SIG", Cue::Signal),
     ("Exception Type:", Cue::Signal),
+    ("Exception Code: ", Cue::Signal),
+    ("A signal was caught while processing", Cue::CaughtSignal),
+    ("Fatal signal ", Cue::Signal),
+    ("Signal: ", Cue::Signal),
+    (" Segmentation fault ", Cue::Shell),
+    (" Aborted  ", Cue::Shell),
+    (": runtime error: ", Cue::UndefinedBehaviour),
     ("signal (", Cue::Signal),
     ("] signal ", Cue::Signal),
     ("(signal: ", Cue::Signal),
@@ -189,7 +201,8 @@ fn from_cue<'a>(cue: Cue, before: &'a str, after: &'a str, lines: &'a [Line], in
     let (line, above) = (lines[index].text.as_str(), &lines[..index]);
     let next_line = || lines.get(index + 1).map_or("", |line| line.text.trim());
     let message = match cue {
-        Cue::Assertion => message::assertion(line, before.len(), above)?,
+        Cue::Assertion if after.trim() == "failed!" => assertion::dialog(&lines[index + 1..])?,
+        Cue::Assertion => assertion::read(line, before.len(), above)?,
         Cue::Unreachable => message::unreachable(before, after, above),
         // Prose quotes the message in backticks.
         Cue::Fatal | Cue::FatalElsewhere if before.contains('`') => message::fatal(after.split('`').next()?, above),
@@ -197,6 +210,7 @@ fn from_cue<'a>(cue: Cue, before: &'a str, after: &'a str, lines: &'a [Line], in
         Cue::Fatal | Cue::FatalElsewhere => message::fatal(after, above),
         Cue::FatalNextLine => message::fatal(next_line(), above),
         Cue::SwiftNote if above.last()?.text.contains("fatal error encountered") => message::fatal(after, above),
+        Cue::UndefinedBehaviour => message::undefined_behaviour(before, after)?,
         Cue::Flang => message::flang(after),
         Cue::NotImplemented => message::not_implemented(line, before.len())?,
         Cue::Runtime if line.contains("FIR") => message::fatal(&line[before.len()..], above),
@@ -229,6 +243,12 @@ fn other_cue<'a>(cue: Cue, before: &'a str, after: &'a str, line: &'a str) -> Op
             let (number, text) = entry::parse(&line[start..])?;
             Event::Entry { number, text, is_certain: true }
         }
+        Cue::CaughtSignal => Event::Signal { program: Some("mlir"), is_epilogue: false },
+        // `run.sh: line 3: 4711 Segmentation fault      (core dumped) llc a.ll`
+        Cue::Shell if before.ends_with(|c: char| c.is_ascii_digit()) => {
+            let program = toolchain::program_of(after.trim_start().trim_start_matches("(core dumped)").trim_start());
+            Event::Signal { program: Some(toolchain::known_family(program).map(|_| program)?), is_epilogue: true }
+        }
         Cue::Signal => return signal(before, &line[before.len()..]),
         Cue::CommandDied if is_kill(after) => Event::Killed,
         Cue::CommandDied if is_fatal_signal(after) => Event::CommandDied { driver: driver() },
@@ -241,7 +261,7 @@ fn other_cue<'a>(cue: Cue, before: &'a str, after: &'a str, line: &'a str) -> Op
             match code {
                 Some(130 | 137 | 143) => Event::Killed,
                 Some(code) if code != 70 && !(129..160).contains(&code) && (-1..=255).contains(&code) => return None,
-                _ if before.contains("error") => Event::CommandFailed { tool },
+                _ if before.contains("error") && !before.contains('`') => Event::CommandFailed { tool },
                 _ => return None,
             }
         }
@@ -266,16 +286,17 @@ fn signal<'a>(before: &'a str, report: &'a str) -> Option<Event<'a>> {
     if !is_fatal_signal(report) {
         return None;
     }
+    let is_epilogue = report.starts_with("(signal: ");
     let program = if report.starts_with("interrupted by") {
         before.split_whitespace().next_back()
     } else if report.starts_with("signal (") || report.starts_with("] signal") {
         Some("julia")
-    } else if report.starts_with("(signal: ") {
+    } else if is_epilogue {
         before.split('`').nth(1).map(toolchain::program_of)
     } else {
-        before.split(['"', '\'']).nth(1)
+        before.split('"').nth(1)
     };
-    Some(Event::Signal { program })
+    Some(Event::Signal { program, is_epilogue })
 }
 
 fn is_kill(text: &str) -> bool {
@@ -300,6 +321,9 @@ fn is_fatal_signal(text: &str) -> bool {
         "SIGTRAP",
         "EXC_",
         "Exception 0x",
+        "Code: 0x",
+        "(SEGV)",
+        "(ABRT)",
         "hit program assert",
     ];
     words.iter().any(|word| text.contains(word))

@@ -68,6 +68,12 @@ impl Draft {
             && text(self) == text(next)
     }
 
+    /// Only a debugger or a sanitizer speaks here, not LLVM.
+    pub(crate) fn is_secondhand(&self) -> bool {
+        let is_sanitizer = self.message.as_ref().is_some_and(|message| message.kind == Kind::Sanitizer);
+        !self.has_banner && !self.has_dump && (is_sanitizer || (self.has_signal && self.message.is_none()))
+    }
+
     pub(crate) fn finish(mut self, limits: &mut Vec<Limit>) -> Option<Crash> {
         if !self.is_compiler_crash() {
             return None;
@@ -83,7 +89,8 @@ impl Draft {
             .announced_version
             .filter(|announced| version_in_paths.as_deref().is_some_and(|found| major(found) == major(announced)));
         let modelled_pass = self.stack.modelled_pass.take();
-        let (frames, kind_in_stack) = self.stack.into_frames();
+        let (frames, kind_in_stack) =
+            self.stack.into_frames(self.message.as_ref().is_some_and(|message| message.is_llvm_wording));
 
         let message = self.message.unwrap_or_default();
         let mut text = message.text.filter(|text| !text.is_empty());
@@ -127,10 +134,7 @@ impl Draft {
     }
 
     fn is_compiler_crash(&self) -> bool {
-        if self.last_entry.is_some()
-            || self.has_ended()
-            || (self.has_banner && (self.has_dump || self.message.is_some()))
-        {
+        if self.last_entry.is_some() || self.has_ended() || self.has_banner {
             return true;
         }
         let is_known = |program: &Option<String>| program.as_deref().and_then(toolchain::known_family).is_some();
@@ -142,8 +146,11 @@ impl Draft {
             Some(message) if message.is_llvm_wording => {
                 self.has_trace() || !message.text.as_deref().is_some_and(wording::blames_environment)
             }
-            Some(message) => is_compiler || message.kind == Kind::Assertion && is_compiler_assertion(message),
-            None => (is_compiler || self.has_banner) && (self.has_signal || self.stack.len() > 1),
+            Some(message) => {
+                is_compiler
+                    || (message.kind == Kind::Assertion || message.path.is_some()) && is_compiler_assertion(message)
+            }
+            None => is_compiler && (self.has_signal || self.stack.len() > 1),
         }
     }
 
@@ -163,7 +170,9 @@ impl Draft {
             .or_else(|| self.stack.program())
             .or_else(|| programs.next().map(|program| toolchain::program_name(program).to_owned()))
             .or_else(|| self.driver.as_deref().filter(|_| !self.has_failed).and_then(toolchain::known_family))
-            .filter(|tool| !tool.is_empty())
+            .filter(|tool| {
+                !tool.is_empty() && tool.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_.+".contains(&byte))
+            })
     }
 }
 

@@ -132,10 +132,9 @@ fn describe(text: &str) -> RawFrame<'_> {
                 (rest, frame.module) = (before, last);
             } else if is_location(last) {
                 // The path may hold spaces; the name then ends where the path's root starts.
-                let root = before
-                    .find(":\\")
-                    .filter(|&at| at >= 2 && before.as_bytes()[at - 2] == b' ' && !before[..at].contains('<'))
-                    .map(|at| at - 2);
+                let starts_path =
+                    |&at: &usize| at >= 2 && before.as_bytes()[at - 2] == b' ' && !before[at..].contains(['>', '\'']);
+                let root = before.rfind(":\\").filter(starts_path).filter(|_| !last.contains(":\\")).map(|at| at - 2);
                 (rest, frame.location) = (before[..root.unwrap_or(before.len())].trim_end_matches(" at"), last);
             }
         } else if is_location(rest) {
@@ -155,12 +154,12 @@ fn describe(text: &str) -> RawFrame<'_> {
 fn module_and_offset(text: &str) -> Option<(&str, &str, u64)> {
     let inner = text.strip_suffix(')')?;
     let plus = memchr::memrchr(b'+', inner.as_bytes())?;
-    let offset = hex(inner[plus + 1..].strip_prefix("0x")?)?;
+    let offset = hex(inner[plus + 1..].trim_start().strip_prefix("0x")?)?;
     let mut depth = 0;
     for at in memchr::memrchr2_iter(b'(', b')', &inner.as_bytes()[..plus]) {
         depth += if inner.as_bytes()[at] == b')' { 1 } else { -1 };
         if depth < 0 {
-            return Some((inner[..at].trim_end(), &inner[at + 1..plus], offset));
+            return Some((inner[..at].trim_end(), inner[at + 1..plus].trim_end(), offset));
         }
     }
     None
@@ -279,6 +278,17 @@ fn unnumbered(line: &str) -> Option<RawFrame<'_>> {
         let (symbol, module) =
             rest.rsplit_once(" (in ").map_or((rest, ""), |(symbol, module)| (symbol, module.trim_end_matches(')')));
         return Some(RawFrame { address: Some(address), symbol, module, ..plain });
+    }
+    // Rust: `12:     0x7f00001234ab - llvm::f(int)`
+    if let Some((number, rest)) = leading_number(line)
+        && let Some((address, rest)) = rest.strip_prefix(':').and_then(|rest| leading_address(rest.trim_start()))
+    {
+        return Some(RawFrame {
+            number: Some(number),
+            address: Some(address),
+            symbol: rest.strip_prefix(" - ")?,
+            ..plain
+        });
     }
     if let Some(rest) = line.strip_prefix("{{{bt:") {
         let (number, rest) = leading_number(rest)?;

@@ -7,6 +7,7 @@
 
 mod apple_json;
 mod assemble;
+mod assertion;
 mod clean;
 mod crash;
 mod entry;

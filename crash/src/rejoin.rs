@@ -7,7 +7,7 @@
 use rustc_hash::FxHashMap;
 
 use crate::clean::Line;
-use crate::{event, frame, message};
+use crate::{assertion, event, frame};
 
 const NARROWEST_TERMINAL: usize = 60;
 const MOST_CONTINUATIONS: usize = 12;
@@ -97,6 +97,6 @@ fn continues(line: &str, next: &str, follows_blank: bool) -> bool {
                 || line.ends_with("arguments:")
                 || line.len() < 80 && !next.contains(':') && next.contains(" -"));
     }
-    message::is_unfinished(line)
+    assertion::is_unfinished(line)
         || (line.ends_with("Assertion") || line.ends_with("UNREACHABLE") || line.ends_with("executed at"))
 }

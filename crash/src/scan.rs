@@ -54,6 +54,8 @@ static ANCHORS: LazyLock<AhoCorasick> = LazyLock::new(|| {
         "code:",
         "unhandled",
         "Process:",
+        "Aborted",
+        "runtime",
     ];
     AhoCorasick::builder()
         .match_kind(MatchKind::LeftmostFirst)

@@ -3,7 +3,7 @@
 
 use std::sync::LazyLock;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::frame::{self, RawFrame};
 use crate::limits::{self, Limit};
@@ -30,6 +30,10 @@ pub(crate) struct Stack {
     frames: Vec<Frame>,
     /// Frames printed as `name + 0`.
     at_function_start: Vec<usize>,
+    /// Frames printed as `name (.cold)`.
+    cold: Vec<usize>,
+    /// Exports that are known to stand for other functions in this stack.
+    false_names: FxHashSet<String>,
     last_number: Option<u32>,
     last_module: String,
     pub(crate) version: Option<String>,
@@ -43,6 +47,10 @@ impl Stack {
 
     pub(crate) fn is_empty(&self) -> bool {
         self.frames.is_empty()
+    }
+
+    pub(crate) fn is_numbered(&self) -> bool {
+        self.last_number.is_some()
     }
 
     pub(crate) fn named(&self) -> usize {
@@ -81,7 +89,10 @@ impl Stack {
             return None;
         }
         let function = match raw.symbol {
-            _ if raw.has_false_name() => None,
+            symbol if raw.has_false_name() => {
+                self.false_names.extend(symbol::function_name(symbol).ok().flatten());
+                None
+            }
             "<signal handler called>" => Some(raw.symbol.to_owned()),
             symbol => symbol::function_name(symbol).unwrap_or_else(|limit| {
                 limit.record(limits);
@@ -90,6 +101,9 @@ impl Stack {
         };
         if raw.offset_in_symbol == Some(0) {
             self.at_function_start.push(self.len());
+        }
+        if raw.symbol.ends_with(".cold)") || raw.symbol.ends_with(".cold") {
+            self.cold.push(self.len());
         }
         if self.version.is_none() && raw.module != self.last_module {
             self.version = toolchain::version_in_path(raw.module);
@@ -100,7 +114,9 @@ impl Stack {
         }
         let kind = function.as_deref().and_then(kind_told_by);
         let module = Some(toolchain::file_name(raw.module)).filter(|name| !name.is_empty() && *name != "???");
-        let function = function.filter(|name| !name.starts_with("___lldb_unnamed") && Some(name.as_str()) != module);
+        let function = function.filter(|name| {
+            !name.starts_with("___lldb_unnamed") && raw.symbol != "n/a" && Some(name.as_str()) != module
+        });
         self.frames.push(Frame {
             function,
             module: module.map(str::to_owned),
@@ -139,7 +155,8 @@ impl Stack {
     }
 
     /// The frames below the machinery, and the kind of crash that the machinery shows.
-    pub(crate) fn into_frames(mut self) -> (Vec<Frame>, Option<Kind>) {
+    /// `has_reporter` says that one of LLVM's error handlers must be on the stack.
+    pub(crate) fn into_frames(mut self, has_reporter: bool) -> (Vec<Frame>, Option<Kind>) {
         self.forget_nearest_exports();
         let (start, kind) = self.end_of_machinery();
         // A caller is never at its first byte: after a call that does not return, `+ 0` names
@@ -148,6 +165,10 @@ impl Stack {
             if index > start || kind.is_some() {
                 self.frames[index].function = None;
             }
+        }
+        // GCC moves that handler's call to `abort` among other functions' cold code.
+        if has_reporter && kind.is_none() && start > 0 && self.cold.contains(&start) {
+            self.frames[start].function = None;
         }
         self.frames.drain(..start);
         (self.frames, kind)
@@ -178,7 +199,7 @@ impl Stack {
         (end, kind)
     }
 
-    /// Without debug information, Windows gives every address the name of the nearest export.
+    /// Without debug information, macOS and Windows give every address the name of the nearest export.
     fn forget_nearest_exports(&mut self) {
         let mut spans: FxHashMap<String, (u64, u64)> = FxHashMap::default();
         for frame in &self.frames {
@@ -191,9 +212,10 @@ impl Stack {
             }
         }
         spans.retain(|_, (low, high)| frame::are_too_far_apart(*low, *high));
-        if !spans.is_empty() {
+        self.false_names.extend(spans.into_keys());
+        if !self.false_names.is_empty() {
             for frame in &mut self.frames {
-                frame.function.take_if(|name| spans.contains_key(name));
+                frame.function.take_if(|name| self.false_names.contains(name));
             }
         }
     }

@@ -107,7 +107,7 @@ fn demangle_msvc(word: &str) -> Result<Option<String>, Limit> {
 /// Drops the return type, parameters, template arguments, anonymous namespaces and clone suffixes.
 pub(crate) fn plain_name(symbol: &str) -> Option<String> {
     let mut name = String::new();
-    let mut rest = symbol;
+    let mut rest = symbol.strip_prefix("non-").unwrap_or(symbol);
     while let Some(first) = rest.bytes().next() {
         let word = rest.bytes().take_while(|&byte| byte.is_ascii_alphanumeric() || b"_:~$".contains(&byte)).count();
         if word > 0 {

@@ -6,6 +6,9 @@ const FURTHEST: usize = 400;
 /// How a value, block, type or metadata node starts when it is printed at the margin.
 const IR_STARTS: [&str; 14] =
     ["%", "@", "!", "#dbg", "ptr ", "label ", "define ", "declare ", "i1", "i32", "i64", "<", "in function ", "; "];
+/// Instructions with no result. Some complaints start with these words too.
+const OPCODES: [&str; 12] =
+    ["call", "tail", "musttail", "invoke", "callbr", "store", "ret", "br", "switch", "resume", "fence", "to"];
 
 /// The first complaint of the block that ends `above`, and how many lines up it is.
 pub(crate) fn first_complaint(above: &[Line]) -> Option<(usize, &str)> {
@@ -38,14 +41,8 @@ pub(crate) fn first_complaint(above: &[Line]) -> Option<(usize, &str)> {
 }
 
 fn is_ir(text: &str) -> bool {
-    let names_value = || {
-        text.contains(" %")
-            || text.contains(" @")
-            || text.contains(" !")
-            || text.ends_with(" void")
-            || text == "unreachable"
-    };
+    let has_operands = || text.contains(['%', '@']) || text.split(' ').count() <= 3;
     IR_STARTS.iter().any(|start| text.starts_with(start))
-        || (text.starts_with(|c: char| c.is_ascii_lowercase()) && names_value() && !text.ends_with('!'))
+        || (OPCODES.contains(&text.split(' ').next().unwrap_or_default()) && has_operands())
         || (!text.contains(' ') && text.len() < 24 && !text.starts_with('`'))
 }

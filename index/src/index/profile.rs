@@ -18,7 +18,6 @@ pub(crate) struct Profile {
     /// The message's words, for one that was reworded.
     pub(crate) message_words: Vec<Clue>,
     pub(crate) detail: Option<Clue>,
-    pub(crate) source_file: Option<Clue>,
     pub(crate) is_assertion: bool,
     pub(crate) is_generic: bool,
     pub(crate) is_catch_all: bool,
@@ -144,7 +143,6 @@ impl Profile {
                 words(identity.message.as_deref().unwrap_or_default()).take(32).map(|word| Clue::other(&word)),
             ),
             detail: identity.detail.as_deref().map(Clue::other),
-            source_file: crash.source_file.as_deref().map(Clue::other),
             is_assertion: crash.kind == Kind::Assertion,
             is_generic: identity.is_generic,
             is_catch_all: identity.is_catch_all,

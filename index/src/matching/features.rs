@@ -4,7 +4,7 @@ use std::ops::{Index, IndexMut};
 
 use super::rarity::Weighed;
 use super::stacks::{self, Agreement};
-use crate::index::Clue;
+use crate::index::{Clue, Profile, Slot};
 
 macro_rules! features {
     ($($(#[$doc:meta])* $variant:ident $name:literal,)*) => {
@@ -26,12 +26,12 @@ features! {
     Bias "bias",
     LogFrames "log frames in issue",
     IssueFrames "issue frames in log",
-    RareFrames "rare shared frames",
-    TopFrame "same top frame",
-    Spacing "same frame spacing",
+    WholeStack "whole stack agrees",
+    RareFrame "rare shared frame",
+    /// An assertion is a checkpoint that several bugs reach, and it ranks them all high.
+    BothAssert "both are assertions",
     LogTopMissing "log top not in issue",
     IssueTopMissing "issue top not in log",
-    MinFrames "frames shared both ways",
     DepthGap "other depth",
     SameBinary "same addresses",
     SameMessage "same message",
@@ -41,7 +41,6 @@ features! {
     MessageExtra "message not in log",
     SameDetail "same types",
     OtherDetail "other types",
-    SameFile "same source file",
     SamePass "same pass",
     OtherPass "other pass",
     OtherTool "other tool",
@@ -53,16 +52,42 @@ features! {
     Words "words in text",
     TitleWords "words in title",
     OptionWords "options in text",
-    NoStack "issue has no stack",
+    MessageAlone "message is all there is",
     FixedBefore "fixed before this compiler",
     /// The ranking's own score.
     Rank "rank score",
-    /// Its lead over the next issue.
-    Lead "lead over next issue",
     /// Its lead over the next issue that shows a different crash.
     LeadOverOther "lead over other crashes",
+    /// Other issues that show the same crash.
     Twins "twins",
-    Share "share",
+    /// Its share of the candidates' scores, as probabilities.
+    Share "share of candidates",
+}
+
+impl Feature {
+    /// Whether it counts against a match. The fit keeps each weight's sign to that, so that an
+    /// explanation never says that a difference helped.
+    #[cfg(feature = "fit")]
+    pub(super) fn counts_against(self) -> bool {
+        use Feature::*;
+        matches!(
+            self,
+            LogTopMissing
+                | IssueTopMissing
+                | DepthGap
+                | OtherMessage
+                | MessageMissing
+                | MessageExtra
+                | OtherDetail
+                | OtherPass
+                | OtherTool
+                | OtherTarget
+                | OtherActivity
+                | FixedBefore
+                | BothAssert
+                | Twins
+        )
+    }
 }
 
 /// A value for every feature: measures, or the weights that multiply them.
@@ -109,15 +134,17 @@ impl Features {
         // A target only matters once a backend is running.
         let in_backend = flag(log.pass.is_some() || issue.pass.is_some());
 
+        let has_stack =
+            |profile: &Profile| profile.slots.iter().any(|slot| matches!(slot, Slot::Named { is_inlined: false, .. }));
+
         let mut features = Self::default();
         for (feature, value) in [
             (Bias, 1.0),
             (LogFrames, stack.ours.shared),
             (IssueFrames, stack.theirs.shared),
-            (MinFrames, stack.ours.shared.min(stack.theirs.shared).powi(3)),
-            (RareFrames, stack.weight.ln_1p()),
-            (TopFrame, stack.top),
-            (Spacing, stack.spacing),
+            (WholeStack, stack.whole),
+            (RareFrame, stack.pairs.iter().take(3).map(|&(slot, _)| ours.slots[slot]).fold(0.0, f32::max).powi(4)),
+            (BothAssert, flag(log.is_assertion && issue.is_assertion)),
             (LogTopMissing, saturate(stack.ours.unexplained)),
             (IssueTopMissing, saturate(stack.theirs.unexplained)),
             (
@@ -136,7 +163,6 @@ impl Features {
             (MessageExtra, flag(log.message.is_none() && issue.message.is_some())),
             (SameDetail, same(log.message, issue.message) * same(log.detail, issue.detail)),
             (OtherDetail, same(log.message, issue.message) * other(log.detail, issue.detail)),
-            (SameFile, same(log.source_file, issue.source_file)),
             (SamePass, same(log.pass, issue.pass) * ours.pass),
             (OtherPass, other(log.pass, issue.pass)),
             (OtherTool, other(log.tool, issue.tool)),
@@ -152,7 +178,7 @@ impl Features {
             ),
             (OtherActivity, other(log.activities.first().copied(), issue.activities.first().copied())),
             (Options, shared_options / (all_options + 0.3)),
-            (NoStack, flag(issue.named_slots() == 0)),
+            (MessageAlone, same(log.message, issue.message) * flag(!has_stack(log) || !has_stack(issue))),
         ] {
             features[feature] = value;
         }

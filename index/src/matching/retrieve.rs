@@ -149,6 +149,13 @@ fn telling_words(crash: &Crash) -> Vec<(String, f32)> {
         if crash.kind == kb_crash::Kind::Assertion { crash.message.as_deref() } else { identity.message.as_deref() };
     let others =
         [message, identity.detail.as_deref(), crash.source_file.as_deref(), pass, identity.activities.first().copied()];
+    // A title often names the container method that faulted.
+    let helpers = crash
+        .frames
+        .iter()
+        .filter_map(|frame| frame.function.as_deref())
+        .take_while(|name| FrameRole::of(Some(name)) == FrameRole::Helper);
+    let frames = frames.chain(helpers.take(3).map(|name| (name, 0.5)));
     distinct(frames.chain(others.into_iter().flatten().map(|text| (text, 0.5))))
 }
 

@@ -18,6 +18,8 @@ const FEWEST_EQUAL_ADDRESSES: usize = 3;
 pub(super) struct Side {
     /// The share of its weight that the other stack has too.
     pub(super) shared: f32,
+    /// The same, if every frame weighed alike.
+    shared_evenly: f32,
     /// The weight of frames above the first shared one that the other stack should have shown.
     pub(super) unexplained: f32,
     /// Frames above the first shared one, named or not.
@@ -28,12 +30,8 @@ pub(super) struct Side {
 pub(super) struct Agreement {
     pub(super) ours: Side,
     pub(super) theirs: Side,
-    /// The summed weight of the shared frames.
-    pub(super) weight: f32,
-    /// The rarity of the innermost shared frame, discounted for the frames above it.
-    pub(super) top: f32,
-    /// How alike the distances between shared frames are, unnamed frames included.
-    pub(super) spacing: f32,
+    /// The share of both stacks that they have in common, with no regard to depth or rarity.
+    pub(super) whole: f32,
     /// The shared slots, ours and theirs, in our order.
     pub(super) pairs: Vec<(usize, usize)>,
 }
@@ -56,12 +54,8 @@ impl Agreement {
             |index| pairs.iter().any(|pair| pair.1 == index),
             first.map(|(a, b)| (b, a)),
         );
-        let rarity = |(our, their): (usize, usize)| ours.slots[our].min(theirs.slots[their]);
-        let nearness = |(our, their): (usize, usize)| (1.0 + our_depths[our].max(their_depths[their])).powf(-DECAY);
         Self {
-            weight: pairs.iter().map(|&pair| rarity(pair) * nearness(pair)).sum(),
-            top: first.map_or(0.0, |pair| rarity(pair) / (1.0 + our_side.unexplained + their_side.unexplained)),
-            spacing: spacing(our_slots, their_slots, &pairs),
+            whole: our_side.shared_evenly * their_side.shared_evenly * (1.0 - 0.7_f32.powi(pairs.len() as i32)),
             ours: our_side,
             theirs: their_side,
             pairs,
@@ -87,12 +81,14 @@ fn side(
     // Each unnamed frame at the top of the other stack can stand for one of ours.
     let mut gaps = other.slots[..other_first].iter().filter(|slot| !slot.is_named()).count();
     let (mut shared, mut total, mut unexplained, mut above) = (0.0, 0.0, 0.0, 0);
+    let (mut shared_count, mut count) = (0.0, 0.0);
     for (index, slot) in own.profile.slots.iter().enumerate() {
         above += usize::from(index < own_first && !matches!(slot, Slot::Named { is_inlined: true, .. }));
         let Slot::Named { is_exported, is_inlined, .. } = *slot else { continue };
         let weight = own.slots[index] * (1.0 + depths[index]).powf(-DECAY);
         if is_shared(index) {
             (shared, total) = (shared + weight, total + weight);
+            (shared_count, count) = (shared_count + 1.0, count + 1.0);
             continue;
         }
         let is_in_gap = index < own_first && gaps > 0 && !is_inlined;
@@ -104,22 +100,13 @@ fn side(
             _ => 1.0,
         };
         total += weight * visibility;
+        count += visibility;
         if index < own_first && other.named_slots() > 0 {
             unexplained += visibility * own.slots[index];
         }
     }
-    Side { shared: if total > 0.0 { shared / total } else { 0.0 }, unexplained, above }
-}
-
-/// The share of the top few shared frames that stand as far from the one before in both stacks.
-fn spacing(ours: &[Slot], theirs: &[Slot], pairs: &[(usize, usize)]) -> f32 {
-    let physical = |slots: &[Slot], index: usize| {
-        slots[..index].iter().filter(|slot| !matches!(slot, Slot::Named { is_inlined: true, .. })).count() as i32
-    };
-    let shifts: Vec<i32> =
-        pairs.iter().take(5).map(|&(our, their)| physical(ours, our) - physical(theirs, their)).collect();
-    let steps = std::iter::once(&0).chain(&shifts).zip(&shifts).enumerate();
-    steps.map(|(index, (before, shift))| f32::from(u8::from(before == shift)) * 0.5_f32.powi(index as i32 + 1)).sum()
+    let share = |part: f32, whole: f32| if whole > 0.0 { part / whole } else { 0.0 };
+    Side { shared: share(shared, total), shared_evenly: share(shared_count, count), unexplained, above }
 }
 
 /// Whether both ran the same machine code to the same place, which needs no symbols to tell.

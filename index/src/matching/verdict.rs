@@ -66,7 +66,6 @@ pub(super) fn decide(ours: &Profile, ranked: &[Ranked<'_>], weights: &Weights) -
     let (twins, others): (Vec<&Ranked<'_>>, Vec<_>) = ranked[1..].iter().partition(|other| are_twins(first, other));
     let lead = |rival: Option<&Ranked<'_>>| rival.map_or(1.0, |rival| saturate((first.score() - rival.score()) / 2.0));
     let mut features = first.features;
-    features[Feature::Lead] = lead(ranked.get(1));
     features[Feature::LeadOverOther] = lead(others.first().copied());
     features[Feature::Twins] = saturate(twins.len() as f32);
     features[Feature::Share] = 1.0 / ranked.iter().map(|other| (other.score() - first.score()).exp()).sum::<f32>();

@@ -4,7 +4,9 @@ use std::sync::LazyLock;
 
 use super::features::{Feature, Features};
 
-pub(super) const TABLE: &str = include_str!("../../../data/weights.txt");
+const TABLE: &str = include_str!("../../../data/weights.txt");
+/// Ends the line of a weight that is chosen, not fitted.
+pub(super) const FIXED: &str = "(fixed)";
 
 pub(super) static WEIGHTS: LazyLock<Weights> = LazyLock::new(|| Weights::parse(TABLE));
 
@@ -24,6 +26,8 @@ pub(super) struct Weights {
 pub(super) struct Model {
     /// The features that the table lists; all others weigh nothing.
     pub(super) used: Vec<Feature>,
+    /// Those of them whose weights the fit may change.
+    pub(super) fitted: Vec<Feature>,
     pub(super) weights: Features,
     pub(super) threshold: f32,
 }
@@ -35,7 +39,8 @@ impl Weights {
                 table.lines().skip_while(|line| *line != header).skip(1).take_while(|line| !line.starts_with('['));
             let mut model = Model::default();
             for (name, value) in rows.filter(|line| !line.starts_with('#')).filter_map(|line| line.split_once('=')) {
-                let value = value.trim().parse().expect("data/weights.txt holds numbers");
+                let is_fixed = value.ends_with(FIXED);
+                let value = value.trim_end_matches(FIXED).trim().parse().expect("data/weights.txt holds numbers");
                 if name.trim() == "threshold" {
                     model.threshold = value;
                     continue;
@@ -45,6 +50,7 @@ impl Weights {
                     .find(|feature| feature.name() == name.trim())
                     .expect("data/weights.txt names features");
                 model.used.push(feature);
+                model.fitted.extend((!is_fixed).then_some(feature));
                 model.weights[feature] = value;
             }
             model

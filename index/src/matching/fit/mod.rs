@@ -11,7 +11,7 @@ use rayon::prelude::*;
 use serde::Deserialize;
 
 use super::answer::CANDIDATES;
-use super::features::Feature;
+use super::features::{Feature, Features};
 use super::rank::{self, Candidate, Ranked};
 use super::rarity::Weighed;
 use super::weights::{Model, Weights};
@@ -98,18 +98,36 @@ fn case<'a>(knowledge: &KnowledgeBase, query: &'a Query) -> Result<Case<'a>, Err
 fn train(shape: &Weights, cases: &[&Case<'_>]) -> Weights {
     let (grouped, matched): (Vec<&Case<'_>>, Vec<_>) = cases.iter().partition(|case| case.query.set == "clusters");
     // Logs that people posted are few, and are what real use looks like.
-    let weight = |case: &Case<'_>| if case.query.set == "reproduced" { 1.0 } else { 2.0 };
-    let lists: Vec<List<'_>> = matched
+    let weight = |case: &Case<'_>| if case.query.set == "reproduced" { 1.0 } else { 3.0 };
+    let mut lists: Vec<List> = matched
         .iter()
         .map(|case| List {
             candidates: case
                 .candidates
                 .iter()
-                .map(|(candidate, is_right)| (&candidate.features[..], *is_right))
+                .map(|(candidate, is_right)| (candidate.features.clone(), *is_right))
                 .collect(),
             weight: weight(case),
         })
         .collect();
+    // A reproduced log reuses its issue's own options, which a second victim's would not.
+    // So each is also taught without them.
+    let without_options = |features: &Features| {
+        let mut features = *features;
+        (features[Feature::Options], features[Feature::OptionWords]) = (0.0, 0.0);
+        features
+    };
+    let reproduced = matched.iter().filter(|case| case.query.set == "reproduced");
+    lists.extend(reproduced.map(|case| {
+        List {
+            candidates: case
+                .candidates
+                .iter()
+                .map(|(candidate, is_right)| (candidate.features.iter().map(without_options).collect(), *is_right))
+                .collect(),
+            weight: 1.0,
+        }
+    }));
     let mut weights = Weights { rank: optimise::ranking(&shape.rank, &lists, RANK_SHRINKAGE), ..shape.clone() };
 
     let (mut scored, mut firsts) = (Vec::new(), Vec::new());
@@ -213,7 +231,7 @@ fn with_weights(table: &str, weights: &Weights) -> String {
             "[rank]" => &weights.rank,
             _ => model,
         };
-        _ = match Feature::ALL.iter().find(|feature| line.split('=').next().map(str::trim) == Some(feature.name())) {
+        _ = match model.fitted.iter().find(|feature| line.split('=').next().map(str::trim) == Some(feature.name())) {
             Some(&feature) => writeln!(text, "{:28} = {:6.2}", feature.name(), model.weights[feature]),
             None => writeln!(text, "{line}"),
         };

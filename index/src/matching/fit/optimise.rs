@@ -3,7 +3,7 @@
 use crate::matching::features::{Feature, Features};
 use crate::matching::weights::Model;
 
-const STEPS: i32 = 500;
+const STEPS: i32 = 300;
 const STEP_SIZE: f32 = 0.15;
 
 /// An example for a yes-or-no model, and how much it counts.
@@ -14,13 +14,13 @@ pub(super) struct Labelled {
 }
 
 /// A log's candidates: each one's crashes, and whether it is right.
-pub(super) struct List<'a> {
-    pub(super) candidates: Vec<(&'a [Features], bool)>,
+pub(super) struct List {
+    pub(super) candidates: Vec<(Vec<Features>, bool)>,
     pub(super) weight: f32,
 }
 
 /// Maximises the softmax share of the right candidates.
-pub(super) fn ranking(shape: &Model, lists: &[List<'_>], shrinkage: f32) -> Model {
+pub(super) fn ranking(shape: &Model, lists: &[List], shrinkage: f32) -> Model {
     descend(shape, shrinkage, |model, gradient| {
         for list in lists {
             let best: Vec<(f32, &Features, bool)> = list
@@ -63,12 +63,13 @@ pub(super) fn logistic(shape: &Model, examples: &[Labelled], shrinkage: f32) -> 
 
 /// Adam, with an L2 penalty on everything but the bias.
 fn descend(shape: &Model, shrinkage: f32, add_gradient: impl Fn(&Model, &mut Features)) -> Model {
-    let mut model = Model { weights: Features::default(), ..shape.clone() };
+    let mut model = shape.clone();
+    shape.fitted.iter().for_each(|&feature| model.weights[feature] = 0.0);
     let (mut mean, mut square) = (Features::default(), Features::default());
     for step in 1..=STEPS {
         let mut gradient = Features::default();
         add_gradient(&model, &mut gradient);
-        for &feature in &shape.used {
+        for &feature in &shape.fitted {
             let slope =
                 gradient[feature] + if feature == Feature::Bias { 0.0 } else { shrinkage * model.weights[feature] };
             mean[feature] = 0.9 * mean[feature] + 0.1 * slope;
@@ -77,6 +78,9 @@ fn descend(shape: &Model, shrinkage: f32, add_gradient: impl Fn(&Model, &mut Fea
                 / (1.0 - 0.9_f32.powi(step))
                 / ((square[feature] / (1.0 - 0.99_f32.powi(step))).sqrt() + 1e-6);
             model.weights[feature] -= STEP_SIZE * (1.0 - step as f32 / (STEPS + 1) as f32) * direction;
+            if feature != Feature::Bias && (model.weights[feature] < 0.0) != feature.counts_against() {
+                model.weights[feature] = 0.0;
+            }
         }
     }
     model
