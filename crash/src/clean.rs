@@ -27,7 +27,8 @@ const TEXT_KEYS: [&str; 9] = ["log", "message", "MESSAGE", "msg", "output", "Out
 
 /// Appends the logical lines held by one line of the file.
 pub(crate) fn push_lines(number: u64, bytes: &[u8], lines: &mut Vec<Line>) {
-    let raw = String::from_utf8_lossy(bytes);
+    // Validating is several times faster than the lossy conversion, and nearly always succeeds.
+    let raw = std::str::from_utf8(bytes).map_or_else(|_| String::from_utf8_lossy(bytes), std::borrow::Cow::Borrowed);
     let raw = raw.trim_end_matches('\r');
     let unquoted = json_text(raw).or_else(|| unescape_chunk(raw));
     let text = unquoted.as_deref().map_or(raw, |text| text.trim_end_matches(['\r', '\n']));

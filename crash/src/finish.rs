@@ -89,8 +89,7 @@ impl Draft {
             .announced_version
             .filter(|announced| version_in_paths.as_deref().is_some_and(|found| major(found) == major(announced)));
         let modelled_pass = self.stack.modelled_pass.take();
-        let (frames, kind_in_stack) =
-            self.stack.into_frames(self.message.as_ref().is_some_and(|message| message.is_llvm_wording));
+        let (frames, kind_in_stack) = self.stack.into_frames();
 
         let message = self.message.unwrap_or_default();
         let mut text = message.text.filter(|text| !text.is_empty());

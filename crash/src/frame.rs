@@ -115,7 +115,7 @@ fn describe(text: &str) -> RawFrame<'_> {
     let mut frame = RawFrame::default();
     let mut rest = text;
     if rest.ends_with(')') {
-        if let Some(at) = rest.rfind(" (BuildId: ") {
+        if let Some(at) = memchr::memrchr(b'(', rest.as_bytes()).filter(|&at| rest[at..].starts_with("(BuildId: ")) {
             rest = rest[..at].trim_end();
         }
         if let Some((before, module, offset)) = module_and_offset(rest) {

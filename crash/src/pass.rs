@@ -56,8 +56,8 @@ fn printed_name(entry: &str) -> Option<&str> {
 /// The pass whose entry point is on the stack: `llvm::SROAPass::run`.
 pub(crate) fn from_frames(frames: &[Frame]) -> Option<&str> {
     frames.iter().filter_map(|frame| frame.function.as_deref()).find_map(|function| {
-        let (class, method) = function.rsplit_once("::")?;
-        let class = class.rsplit("::").next()?;
+        let mut parts = function.rsplit(':').filter(|part| !part.is_empty());
+        let (method, class) = (parts.next()?, parts.next()?);
         let is_entry = method == "runOnOperation"
             || (method.starts_with("run") && class.ends_with("Pass") && class != "MachineFunctionPass");
         (is_entry && !MANAGERS.matches(class)).then_some(class)

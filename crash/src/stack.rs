@@ -155,10 +155,9 @@ impl Stack {
     }
 
     /// The frames below the machinery, and the kind of crash that the machinery shows.
-    /// `has_reporter` says that one of LLVM's error handlers must be on the stack.
-    pub(crate) fn into_frames(mut self, has_reporter: bool) -> (Vec<Frame>, Option<Kind>) {
+    pub(crate) fn into_frames(mut self) -> (Vec<Frame>, Option<Kind>) {
         self.forget_nearest_exports();
-        let (start, kind) = self.end_of_machinery();
+        let (start, kind, has_aborted) = self.end_of_machinery();
         // A caller is never at its first byte: after a call that does not return, `+ 0` names
         // the next function in the file. Only a faulting frame can really be there.
         for &index in &self.at_function_start {
@@ -166,15 +165,16 @@ impl Stack {
                 self.frames[index].function = None;
             }
         }
-        // GCC moves that handler's call to `abort` among other functions' cold code.
-        if has_reporter && kind.is_none() && start > 0 && self.cold.contains(&start) {
+        // GCC moves an error handler's call to `abort` among other functions' cold code.
+        if has_aborted && kind.is_none() && self.cold.contains(&start) {
             self.frames[start].function = None;
         }
         self.frames.drain(..start);
         (self.frames, kind)
     }
 
-    fn end_of_machinery(&self) -> (usize, Option<Kind>) {
+    /// Also says what kind of crash the machinery shows, and whether `abort` is among it.
+    fn end_of_machinery(&self) -> (usize, Option<Kind>, bool) {
         let (mut end, mut kind) = (0, None);
         let mut has_aborted = false;
         let mut has_real_frame = false;
@@ -196,7 +196,7 @@ impl Stack {
                 has_real_frame |= function.is_some() && !is_system;
             }
         }
-        (end, kind)
+        (end, kind, has_aborted)
     }
 
     /// Without debug information, macOS and Windows give every address the name of the nearest export.

@@ -100,7 +100,7 @@ fn is_users_word(word: &str) -> bool {
             .is_some_and(|bits| bits.parse::<u16>().is_ok());
     word.starts_with(['%', '@', '$', '_', '?'])
         || word.contains(['/', '\\']) && word.contains('.')
-        || (has_digit && !is_type && !word.starts_with("llvm."))
+        || (has_digit && !is_type && !word.starts_with(char::is_uppercase) && !word.starts_with("llvm."))
         || (word.contains('_') && !word.contains(|c: char| c.is_ascii_uppercase()))
 }
 

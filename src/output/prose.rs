@@ -24,7 +24,7 @@ pub fn advice(crash: &Crash, answer: &Answer) -> Vec<String> {
     let mut advice = Vec::new();
     if crash.ran_out_of_memory() {
         advice.push("the compiler ran out of memory: try fewer parallel jobs or a larger machine; it is a bug only if a small input does this".to_owned());
-    } else if answer.verdict == Verdict::Thin && !crash.from_verifier {
+    } else if answer.verdict == Verdict::Thin {
         if let Some(file) = &crash.crash_file {
             advice.push(format!("macOS keeps the stack in a crash file; run kb match on that: {file}"));
         } else if crash.frames.is_empty() {

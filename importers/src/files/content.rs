@@ -50,8 +50,11 @@ pub(super) fn read(
     if start.starts_with(b"{\"kb_export\":") {
         read_export(&mut input, &start, take)
     } else if json::is_json(&start) {
-        let parse =
-            |record: &[u8]| serde_json::from_str::<IssueJson>(&String::from_utf8_lossy(record)).map_err(describe);
+        let parse = |record: &[u8]| {
+            serde_json::from_slice::<IssueJson>(record)
+                .or_else(|_| serde_json::from_str(&String::from_utf8_lossy(record)))
+                .map_err(describe)
+        };
         let report = |issue: IssueJson| {
             (!issue.is_pull_request()).then(|| issue.into_report(Origin::Json, repository)).transpose()
         };

@@ -26,7 +26,7 @@ use content::Item;
 
 pub(crate) const LARGEST_RECORD: usize = 32 << 20;
 const LARGEST_DOWNLOAD_MIB: u64 = 8 << 10;
-const BYTES_PER_COMMIT: usize = 12 << 20;
+const BYTES_PER_COMMIT: usize = 24 << 20;
 /// The one source that all imported files count as.
 const SOURCE_NAME: &str = "files";
 
@@ -47,7 +47,7 @@ pub fn import_files(
 ) -> Result<()> {
     let (mut has_files, mut titles_only) = (false, 0);
     std::thread::scope(|scope| {
-        let (sender, receiver) = mpsc::sync_channel(1);
+        let (sender, receiver) = mpsc::sync_channel(2);
         scope.spawn(move || read_all(paths, repository, network, observer, &sender));
         for Batch { items, .. } in receiver {
             let (mut reports, mut sources) = (Vec::new(), Vec::new());

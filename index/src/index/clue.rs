@@ -76,9 +76,10 @@ impl Clue {
     }
 
     fn new(tag: u8, text: &str) -> Self {
-        let mut bytes = Vec::with_capacity(text.len() + 1);
-        bytes.push(tag);
-        bytes.extend(text.bytes().filter(|byte| !byte.is_ascii_whitespace()).map(|byte| byte.to_ascii_lowercase()));
-        Self(xxhash_rust::xxh3::xxh3_64(&bytes) as u32)
+        let mut bytes = text.as_bytes().to_ascii_lowercase();
+        if bytes.iter().fold(false, |has_space, byte| has_space | (*byte <= b' ')) {
+            bytes.retain(|byte| !byte.is_ascii_whitespace());
+        }
+        Self(xxhash_rust::xxh3::xxh3_64_with_seed(&bytes, tag.into()) as u32)
     }
 }

@@ -1,6 +1,7 @@
 //! What the index keeps of an issue.
 
 use kb_crash::Crash;
+use rustc_hash::FxHashSet;
 use serde::{Deserialize, Serialize};
 use tantivy::TantivyDocument;
 
@@ -52,15 +53,17 @@ impl Clue {
 pub(super) fn document(issue: Issue) -> postcard::Result<TantivyDocument> {
     let (crashes, count) = Record::crashes(&issue);
     let Summary { id, url, title, status } = &issue.summary;
-    let mut document = TantivyDocument::default();
+    let mut document = TantivyDocument::with_capacity(issue.texts().map(str::len).sum::<usize>() + 4096);
     document.add_u64(schema::KEY, id.key());
     document.add_u64(schema::CRASHES, count as u64);
     document.add_text(schema::TITLE, title);
+    let mut seen = FxHashSet::default();
     for text in std::iter::once(title.as_str()).chain(issue.texts()) {
-        document.add_text(schema::TEXT, text);
+        document.add_text(schema::TEXT, without_repeats(text, &mut seen));
     }
 
     let mut clues = vec![Clue::state(status.state), Clue::repository(id.repository())];
+    clues.extend((count > 0).then(Clue::crash));
     clues.extend(issue.labels.iter().map(|label| Clue::label(label)));
     clues.extend(url.as_deref().filter(|_| id.is_local()).map(Clue::url));
     let has_mangled_frames =
@@ -98,8 +101,40 @@ pub(super) fn document(issue: Issue) -> postcard::Result<TantivyDocument> {
     Ok(document)
 }
 
+/// A stack repeats its module's path and the same few parameter types, and recursion repeats whole
+/// frames. Indexing each once saves much time, and keeps BM25 from favouring deep stacks.
+fn without_repeats<'a>(text: &'a str, seen: &mut FxHashSet<&'a str>) -> String {
+    let mut kept = String::with_capacity(text.len());
+    for line in text.split_inclusive('\n') {
+        let after_number =
+            line.trim_start().strip_prefix('#').map(|rest| rest.trim_start_matches(|c: char| c.is_ascii_digit()));
+        let Some(frame) = after_number
+            .and_then(|rest| rest.strip_prefix(" 0x"))
+            .and_then(|rest| rest.split_once(' '))
+            .map(|(_, frame)| frame.trim_end())
+        else {
+            kept.push_str(line);
+            continue;
+        };
+        let module = frame.rfind('(').filter(|&at| frame[at..].starts_with("(/")).map(|at| frame.split_at(at));
+        let (function, module) = module.map_or((frame, ""), |(function, module)| {
+            (function, module.rsplit_once('+').map_or(module, |(path, _)| path))
+        });
+        let (name, parameters) = function.split_at(
+            function
+                .find('(')
+                .filter(|&at| at > 0)
+                .or_else(|| function.match_indices('(').nth(1).map(|(at, _)| at))
+                .unwrap_or(function.len()),
+        );
+        let parts = std::iter::once(name).chain(parameters.split_inclusive(',')).chain([module]);
+        kept.extend(parts.filter(|part| seen.insert(part.trim_matches([' ', ',', '(', ')']))));
+        kept.push('\n');
+    }
+    kept
+}
+
 fn add_clues(crash: &Crash, profile: &Profile, clues: &mut Vec<Clue>) {
-    clues.push(Clue::crash());
     clues.extend([profile.message, profile.architecture, profile.address_clue()].into_iter().flatten());
     clues.extend(&profile.options);
     clues.extend(
@@ -112,7 +147,7 @@ fn add_clues(crash: &Crash, profile: &Profile, clues: &mut Vec<Clue>) {
     for name in names.chain(crash.source_function.as_deref()) {
         let (function, method) = profile::short_name(name);
         clues.push(Clue::name(method));
-        if let Some((class, _)) = function.split_once("::") {
+        if let Some((class, _)) = function.split_once(':') {
             clues.extend([Clue::function(&function), Clue::name(class)]);
         }
     }

@@ -60,7 +60,7 @@ impl Slot {
             function: Clue::function(&function),
             method: Clue::name(method),
             is_qualified: function.len() > method.len(),
-            is_exported: name.split("::").next().is_some_and(|first| {
+            is_exported: name.split(':').next().is_some_and(|first| {
                 first.len() < name.len() && (first.starts_with(|c: char| c.is_ascii_lowercase()) || first == "Fortran")
             }),
             is_inlined,
@@ -174,7 +174,7 @@ impl Profile {
 /// `Class::method` and `method`. A lambda counts as the function that holds it.
 pub(super) fn short_name(name: &str) -> (String, &str) {
     let is_lambda = |part: &str| part == "lambda" || part.starts_with("$_") || part == "operator()";
-    let mut parts = name.rsplit("::").filter(|part| !is_lambda(part));
+    let mut parts = name.rsplit(':').filter(|part| !part.is_empty() && !is_lambda(part));
     let method = parts.next().unwrap_or(name);
     match parts.next().filter(|scope| !["llvm", "clang", "mlir"].contains(scope)) {
         Some(scope) => (format!("{scope}::{method}"), method),

@@ -74,8 +74,14 @@ impl KnowledgeBase {
         if let Some(rest) = ranked.get_mut(1..) {
             rest.sort_by(|a, b| b.score().total_cmp(&a.score()));
         }
-        let matches =
-            ranked.iter().take(limit).map(|ranked| self.describe(crash, &profile, ranked)).collect::<Result<_>>()?;
+        let matches = ranked
+            .iter()
+            .take(limit)
+            .enumerate()
+            .map(|(index, ranked)| {
+                self.describe(crash, &profile, ranked, index == 0 && decision.verdict == Verdict::Known)
+            })
+            .collect::<Result<_>>()?;
         Ok(Answer { verdict: decision.verdict, matches, shared_by: decision.twins })
     }
 
@@ -95,7 +101,7 @@ impl KnowledgeBase {
             .transpose()
     }
 
-    fn describe(&self, crash: &Crash, profile: &Profile, ranked: &Ranked<'_>) -> Result<Match> {
+    fn describe(&self, crash: &Crash, profile: &Profile, ranked: &Ranked<'_>, is_known: bool) -> Result<Match> {
         let head = ranked.candidate.head();
         let duplicates: Vec<IssueId> =
             self.snapshot.duplicates(head)?.into_iter().map(|duplicate| duplicate.id).collect();
@@ -115,7 +121,9 @@ impl KnowledgeBase {
                 &WEIGHTS.rank,
                 self.message_spread(profile)?,
             ),
-            outlook: FixOutlook::of(crash, &head.summary.status),
+            // "Try 19" would mislead beside an issue that is unlikely to be the bug.
+            outlook: FixOutlook::of(crash, &head.summary.status)
+                .filter(|_| is_known || WEIGHTS.score.accepts(&ranked.features)),
             notes: notes.concat(),
             crash: ranked.crash,
         })

@@ -33,6 +33,8 @@ features! {
     LogTopMissing "log top not in issue",
     IssueTopMissing "issue top not in log",
     DepthGap "other depth",
+    /// Frames at the top of the log that the issue does not confirm, as when they have no names.
+    BlindTop "top of log unconfirmed",
     SameBinary "same addresses",
     SameMessage "same message",
     SimilarMessage "similar message",
@@ -58,8 +60,6 @@ features! {
     Rank "rank score",
     /// Its lead over the next issue that shows a different crash.
     LeadOverOther "lead over other crashes",
-    /// Other issues that show the same crash.
-    Twins "twins",
     /// Its share of the candidates' scores, as probabilities.
     Share "share of candidates",
 }
@@ -85,7 +85,7 @@ impl Feature {
                 | OtherActivity
                 | FixedBefore
                 | BothAssert
-                | Twins
+                | BlindTop
         )
     }
 }
@@ -144,6 +144,7 @@ impl Features {
             (IssueFrames, stack.theirs.shared),
             (WholeStack, stack.whole),
             (RareFrame, stack.pairs.iter().take(3).map(|&(slot, _)| ours.slots[slot]).fold(0.0, f32::max).powi(4)),
+            (BlindTop, saturate(stack.ours.above as f32 / 2.0)),
             (BothAssert, flag(log.is_assertion && issue.is_assertion)),
             (LogTopMissing, saturate(stack.ours.unexplained)),
             (IssueTopMissing, saturate(stack.theirs.unexplained)),

@@ -16,6 +16,10 @@ const SEPARATE_FIXES: usize = 2;
 /// As do this many issues that nobody has linked.
 const SEPARATE_ISSUES: usize = 5;
 
+/// "Nobody has reported it" competes as a candidate with this score, about what the best wrong
+/// issue gets among thousands. So an issue gains nothing from being alone in a small store.
+const UNREPORTED_SCORE: f32 = 7.0;
+
 /// What kb makes of a crash.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Verdict {
@@ -59,16 +63,18 @@ pub(super) fn is_thin(profile: &Profile) -> bool {
 }
 
 pub(super) fn decide(ours: &Profile, ranked: &[Ranked<'_>], weights: &Weights) -> Decision {
-    let fallback = if is_thin(ours) { Verdict::Thin } else { Verdict::New };
+    // A verifier's complaint is worth looking up, although it never proves anything.
+    let is_thin = is_thin(ours) && !ours.from_verifier;
+    let fallback = if is_thin { Verdict::Thin } else { Verdict::New };
     let Some(first) = ranked.first() else {
         return Decision { verdict: fallback, twins: Vec::new(), is_eligible: false, features: Features::default() };
     };
     let (twins, others): (Vec<&Ranked<'_>>, Vec<_>) = ranked[1..].iter().partition(|other| are_twins(first, other));
-    let lead = |rival: Option<&Ranked<'_>>| rival.map_or(1.0, |rival| saturate((first.score() - rival.score()) / 2.0));
+    let rival = others.first().map_or(UNREPORTED_SCORE, |other| other.score().max(UNREPORTED_SCORE));
+    let scores = ranked.iter().map(Ranked::score).chain([UNREPORTED_SCORE]);
     let mut features = first.features;
-    features[Feature::LeadOverOther] = lead(others.first().copied());
-    features[Feature::Twins] = saturate(twins.len() as f32);
-    features[Feature::Share] = 1.0 / ranked.iter().map(|other| (other.score() - first.score()).exp()).sum::<f32>();
+    features[Feature::LeadOverOther] = saturate((first.score() - rival).max(0.0) / 2.0);
+    features[Feature::Share] = 1.0 / scores.map(|score| (score - first.score()).exp()).sum::<f32>();
 
     let family: Vec<_> = std::iter::once(first).chain(twins).map(|twin| &twin.candidate.head().summary).collect();
     let mut fix_days: Vec<_> = family
@@ -85,7 +91,7 @@ pub(super) fn decide(ours: &Profile, ranked: &[Ranked<'_>], weights: &Weights) -
         && family.len() < SEPARATE_ISSUES;
     let verdict = if is_eligible && weights.known.accepts(&features) {
         Verdict::Known
-    } else if !is_thin(ours) && weights.score.accepts(&features) {
+    } else if !is_thin && is_worth_reading(&features, weights) {
         Verdict::Related
     } else {
         fallback
@@ -93,6 +99,16 @@ pub(super) fn decide(ours: &Profile, ranked: &[Ranked<'_>], weights: &Weights) -
     let is_shared = family.len() > 1 && matches!(verdict, Verdict::Known | Verdict::Related);
     let twins = family.iter().filter(|_| is_shared).map(|issue| issue.id.clone()).collect();
     Decision { verdict, twins, is_eligible, features }
+}
+
+/// A pass, a target and options add up to a fair score, yet say nothing by themselves.
+fn is_worth_reading(features: &Features, weights: &Weights) -> bool {
+    let has_substance = features[Feature::LogFrames] + features[Feature::SameBinary] > 0.0
+        || features[Feature::SimilarMessage] > 0.5
+        || features[Feature::TitleWords] > 0.4;
+    features[Feature::SameMessage] > 0.6
+        || features[Feature::MessageAlone] > 0.0
+        || ((has_substance || features[Feature::SameMessage] > 0.0) && weights.score.accepts(features))
 }
 
 /// Whether the crashes agree on something that belongs to one bug, and contradict each other nowhere.

@@ -25,6 +25,8 @@ const RANK_SHRINKAGE: f32 = 0.3;
 const VERDICT_SHRINKAGE: f32 = 0.2;
 /// Each log is also tried with its right issues hidden, as a bug that nobody has reported.
 const WEIGHT_OF_HIDDEN: f32 = 0.5;
+/// And with its first candidate, right or wrong, alone in the store.
+const WEIGHT_OF_ALONE: f32 = 0.2;
 
 /// A labelled log.
 #[derive(Deserialize)]
@@ -131,18 +133,21 @@ fn train(shape: &Weights, cases: &[&Case<'_>]) -> Weights {
     let mut weights = Weights { rank: optimise::ranking(&shape.rank, &lists, RANK_SHRINKAGE), ..shape.clone() };
 
     let (mut scored, mut firsts) = (Vec::new(), Vec::new());
-    for (case, hides_right) in matched
-        .iter()
-        .flat_map(|case| [(case, false), (case, true)])
-        .filter(|(case, hides)| !hides || !case.query.right.is_empty())
-    {
-        let ranked = case.ranked(&weights.rank, hides_right);
-        let weight = weight(case) * if hides_right { WEIGHT_OF_HIDDEN } else { 1.0 };
-        let Some(first) = ranked.first() else { continue };
-        scored.push(Labelled { features: first.features, is_right: case.is_right(first), weight });
-        let decision = verdict::decide(&case.profile, &ranked, &weights);
-        if decision.is_eligible {
-            firsts.push(Labelled { features: decision.features, is_right: case.is_right(first), weight });
+    for case in &matched {
+        let (whole, hidden) = (case.ranked(&weights.rank, false), case.ranked(&weights.rank, true));
+        let hiding = if case.query.right.is_empty() { 0.0 } else { WEIGHT_OF_HIDDEN };
+        for (ranked, share) in [
+            (&whole[..], 1.0),
+            (&hidden, hiding),
+            (&whole[..whole.len().min(1)], WEIGHT_OF_ALONE),
+            (&hidden[..hidden.len().min(1)], WEIGHT_OF_ALONE),
+        ] {
+            let Some(first) = ranked.first() else { continue };
+            let labelled =
+                |features| Labelled { features, is_right: case.is_right(first), weight: weight(case) * share };
+            scored.push(labelled(first.features));
+            let decision = verdict::decide(&case.profile, ranked, &weights);
+            firsts.extend(decision.is_eligible.then(|| labelled(decision.features)));
         }
     }
     weights.score = optimise::logistic(&shape.score, &scored, VERDICT_SHRINKAGE);
@@ -187,6 +192,12 @@ fn matching_report(cases: &[Case<'_>], trained: &[Weights]) -> String {
         count(format!("{}_top5", case.query.set), hit(5));
         count("retrieved".to_owned(), hit(CANDIDATES));
         count("known_recall".to_owned(), is_known && hit(1));
+        let mut nearest_wrong = case.ranked(&weights.rank, true);
+        nearest_wrong.truncate(1);
+        count(
+            "known_with_only_nearest_wrong_issue".to_owned(),
+            verdict::decide(&case.profile, &nearest_wrong, weights).verdict == Verdict::Known,
+        );
         count("right_but_called_new".to_owned(), verdict == Verdict::New && hit(1));
         count(
             "known_with_right_issues_hidden".to_owned(),
@@ -194,7 +205,7 @@ fn matching_report(cases: &[Case<'_>], trained: &[Weights]) -> String {
         );
     }
     shares.iter().fold(String::new(), |report, (name, (holds, all))| {
-        report + &format!("{name:32} {:.3}  ({holds} of {all})\n", f64::from(*holds) / f64::from(*all))
+        report + &format!("{name:36} {:.3}  ({holds} of {all})\n", f64::from(*holds) / f64::from(*all))
     })
 }
 

@@ -1,0 +1,230 @@
+//! Nothing is lost to a kill, a full disk, a damaged file or a second process.
+
+use std::fs;
+use std::io::{BufRead, BufReader};
+use std::path::PathBuf;
+use std::time::Instant;
+
+use serde_json::{Value, json};
+
+use crate::support::fixtures::{RELEASE, closed, crash, id, issue, issues, json_lines, with};
+use crate::support::http::Reply;
+use crate::support::tracker::Tracker;
+use crate::support::{Run, Sandbox, wait_until};
+
+fn index_files(sandbox: &Sandbox) -> Vec<PathBuf> {
+    fs::read_dir(sandbox.path("db/index")).unwrap().map(|entry| entry.unwrap().path()).collect()
+}
+
+fn answers(sandbox: &Sandbox) -> Vec<Value> {
+    [1, 20, 140].map(|bug| sandbox.answer(&crash(bug, RELEASE))).to_vec()
+}
+
+/// Kills `arguments` at moments spread over the time that it takes on `clean`, then lets it finish.
+fn check_kills(sandbox: &Sandbox, clean: &Sandbox, arguments: &[&str]) {
+    let start = Instant::now();
+    clean.run(arguments).expect(0, &[]);
+    let duration = start.elapsed();
+    let mut issues = 0;
+    for percent in [7, 41, 23, 88, 16, 64, 33, 52] {
+        let mut child = sandbox.spawn(arguments);
+        std::thread::sleep(duration * percent / 100);
+        child.kill().unwrap();
+        child.wait().unwrap();
+        let stats = sandbox.json(&["stats"]);
+        assert!(stats["issues"].as_u64().unwrap() >= issues && stats["notes"] == 1, "{arguments:?}: {stats}");
+        issues = stats["issues"].as_u64().unwrap();
+    }
+    sandbox.run(arguments).expect(0, &[]);
+    let reports = |sandbox: &Sandbox| {
+        sandbox.contents().into_iter().filter(|line| line.starts_with("{\"report\"")).collect::<Vec<_>>()
+    };
+    assert_eq!(reports(sandbox), reports(clean), "{arguments:?}");
+    assert_eq!(answers(sandbox), answers(clean), "{arguments:?}");
+}
+
+#[test]
+fn a_kill_at_any_moment_of_import_sync_or_rebuild_loses_nothing() {
+    let tracker = Tracker::start(issues(2));
+    let [sandbox, clean] = [(); 2].map(|()| {
+        let sandbox = Sandbox::new();
+        sandbox.write("many.jsonl", json_lines(&issues(600))).json(&tracker.import(&[]));
+        sandbox.json(&["note", "1", "Use -O1"]);
+        sandbox
+    });
+    check_kills(&sandbox, &clean, &["import", "files", "many.jsonl"]);
+    for number in 1..150 {
+        tracker.put(with(closed(issue(number, number), "2024-06-01"), json!({ "updatedAt": "2024-06-01T12:00:00Z" })));
+    }
+    check_kills(&sandbox, &clean, &["sync"]);
+    check_kills(&sandbox, &clean, &["rebuild"]);
+}
+
+/// A limit on file size makes writes fail as a full disk does, and needs no privilege.
+#[cfg(unix)]
+#[test]
+fn a_full_disk_is_a_clear_error_and_harms_neither_the_store_nor_an_earlier_export() {
+    let sandbox = Sandbox::with(&issues(200));
+    let cramped = |blocks: u64, arguments: &str| {
+        Run::of(&mut sandbox.program(
+            "/bin/sh",
+            &["-c", &format!("trap '' XFSZ; ulimit -f {blocks}; exec \"$0\" {arguments}"), env!("CARGO_BIN_EXE_kb")],
+        ))
+    };
+    let (contents, before) = (sandbox.contents(), answers(&sandbox));
+    let exported = fs::read(sandbox.path("contents.zst")).unwrap();
+
+    cramped(1, "export contents.zst").expect(2, &["cannot write to contents.zst", "free some space"]);
+    assert_eq!(fs::read(sandbox.path("contents.zst")).unwrap(), exported);
+    assert!(
+        fs::read_dir(sandbox.path("")).unwrap().all(|entry| !entry
+            .unwrap()
+            .file_name()
+            .to_string_lossy()
+            .starts_with(".kb"))
+    );
+
+    sandbox.write("many.jsonl", json_lines(&issues(3000)));
+    cramped(fs::metadata(sandbox.path("db/kb.sqlite")).unwrap().len() / 512, "import files many.jsonl")
+        .expect(2, &["cannot write", "free some space"]);
+    assert_eq!((sandbox.contents(), answers(&sandbox)), (contents, before.clone()));
+
+    fs::remove_dir_all(sandbox.path("db/index")).unwrap();
+    assert_eq!(cramped(1, "match --json query.log").expect(0, &[]).rows()[0]["crashes"][0], before[2]);
+}
+
+#[test]
+fn a_deleted_truncated_or_outdated_index_is_rebuilt() {
+    let sandbox = Sandbox::with(&issues(30));
+    let earlier: Vec<_> = index_files(&sandbox).into_iter().map(|path| (fs::read(&path).unwrap(), path)).collect();
+    sandbox.import(&issues(150));
+    let expected = answers(&sandbox);
+    let edit_meta = |from: &str, to: &str| {
+        let meta = fs::read_to_string(sandbox.path("db/index/meta.json")).unwrap();
+        assert!(meta.contains(from));
+        sandbox.write("db/index/meta.json", meta.replace(from, to));
+    };
+    let truncate = |extension: &str| {
+        for path in index_files(&sandbox).iter().filter(|path| path.extension().is_some_and(|found| found == extension))
+        {
+            fs::File::options().write(true).open(path).unwrap().set_len(20).unwrap();
+        }
+    };
+    let damages: [&dyn Fn(); 4] = [
+        &|| earlier.iter().for_each(|(bytes, path)| fs::write(path, bytes).unwrap()),
+        &|| fs::remove_dir_all(sandbox.path("db/index")).unwrap(),
+        &|| edit_meta("\\\"reader\\\":", "\\\"reader\\\":9"),
+        &|| edit_meta("\\\"store\\\":\\\"", "\\\"store\\\":\\\"another"),
+    ];
+    for damage in damages {
+        damage();
+        assert_eq!(answers(&sandbox), expected);
+    }
+    for extension in ["json", "idx", "term", "pos", "store", "fast", "fieldnorm"] {
+        truncate(extension);
+        sandbox.run(&["search", "\"it crashes\""]).expect(0, &["being rebuilt", "150 issues"]);
+    }
+}
+
+#[test]
+fn a_damaged_or_newer_store_is_refused_and_left_untouched() {
+    let sandbox = Sandbox::with(&issues(100));
+    let good = fs::read(sandbox.path("db/kb.sqlite")).unwrap();
+    let overwritten = |range: std::ops::Range<usize>, byte| {
+        let mut bytes = good.clone();
+        bytes[range].fill(byte);
+        bytes
+    };
+    sandbox.write("a.log", crash(1, RELEASE));
+    let cases = [
+        (overwritten(0..100, b'x'), "is damaged"),
+        (good[..good.len() / 2].to_vec(), "is damaged"),
+        (Vec::new(), "is damaged"),
+        (overwritten(63..64, 99), "newer kb"),
+    ];
+    for (bytes, text) in cases {
+        sandbox.write("db/kb.sqlite", &bytes);
+        for arguments in [&["match", "a.log"][..], &["import", "files", "issues.jsonl"], &["rebuild"], &["export"]] {
+            sandbox.run(arguments).expect(2, &[text]);
+        }
+        assert_eq!(fs::read(sandbox.path("db/kb.sqlite")).unwrap(), bytes);
+    }
+    let deep = overwritten(good.len() - 16384..good.len(), 0xff);
+    sandbox
+        .write("db/kb.sqlite", &deep)
+        .run(&["import", "files", "issues.jsonl"])
+        .expect(2, &["is damaged", "left untouched"]);
+    assert_eq!(fs::read(sandbox.path("db/kb.sqlite")).unwrap(), deep);
+}
+
+#[test]
+fn a_second_writer_says_whom_it_waits_for_while_readers_go_on() {
+    let (tracker, sandbox) = (Tracker::start(issues(60)), Sandbox::new());
+    tracker.script([None, Some(Reply::Silence)]);
+    let mut first = sandbox.spawn(&tracker.import(&[]));
+    wait_until(|| tracker.server.count() == 2);
+    let mut second = sandbox.spawn(&["note", "1", "Use -O1"]);
+    let told = BufReader::new(second.stderr.as_mut().unwrap()).lines().next().unwrap().unwrap();
+    assert!(told.contains(&format!("waiting for kb import github (process {})", first.id())), "{told}");
+    sandbox.run(&["search", "gadget7"]).expect(0, &[&id(7)]);
+    first.kill().unwrap();
+    first.wait().unwrap();
+    Run::from(second.wait_with_output().unwrap()).expect(0, &["Use -O1"]);
+}
+
+#[test]
+fn fifty_readers_at_once_all_succeed_during_an_import_and_during_a_rebuild() {
+    let sandbox = Sandbox::with(&issues(20));
+    sandbox.write("a.log", crash(7, RELEASE)).write("many.jsonl", json_lines(&issues(4000)));
+    let read_fifty = || {
+        let readers: Vec<_> = (0..50)
+            .map(|index| sandbox.spawn(if index % 2 == 0 { &["match", "a.log"] } else { &["search", "gadget7"] }))
+            .collect();
+        readers.into_iter().for_each(|reader| _ = Run::from(reader.wait_with_output().unwrap()).expect(0, &[&id(7)]));
+    };
+    fs::remove_dir_all(sandbox.path("db/index")).unwrap();
+    read_fifty();
+    let import = sandbox.spawn(&["import", "files", "many.jsonl"]);
+    read_fifty();
+    Run::from(import.wait_with_output().unwrap()).expect(0, &["3980 new"]);
+}
+
+#[cfg(unix)]
+#[test]
+fn a_read_only_store_can_be_searched_even_without_its_index() {
+    use std::os::unix::fs::{MetadataExt, PermissionsExt};
+    use std::os::unix::process::CommandExt;
+    const NOBODY: u32 = 65534;
+    let sandbox = Sandbox::with(&issues(5));
+    sandbox.write("a.log", crash(1, RELEASE));
+    // Root ignores permissions, and another user may not be able to reach the build folder.
+    assert!(
+        std::process::Command::new("cp")
+            .arg(env!("CARGO_BIN_EXE_kb"))
+            .arg(sandbox.path("kb"))
+            .status()
+            .unwrap()
+            .success()
+    );
+    fs::set_permissions(sandbox.path(""), fs::Permissions::from_mode(0o755)).unwrap();
+    let chmod = |mode: &str| {
+        assert!(
+            std::process::Command::new("chmod").args(["-R", mode]).arg(sandbox.path("db")).status().unwrap().success()
+        )
+    };
+    let run = |arguments: &[&str]| {
+        let mut command = sandbox.program(sandbox.path("kb"), arguments);
+        if fs::metadata(sandbox.path("kb")).unwrap().uid() == 0 {
+            command.uid(NOBODY);
+        }
+        Run::of(&mut command)
+    };
+    for _ in ["with its index", "without"] {
+        chmod("a-w,a+rX");
+        run(&["match", "a.log"]).expect(0, &[&id(1)]);
+        run(&["search", "gadget2"]).expect(0, &[&id(2)]);
+        run(&["note", "1", "text"]).expect(2, &["read-only"]);
+        chmod("u+w");
+        _ = fs::remove_dir_all(sandbox.path("db/index"));
+    }
+}

@@ -1,0 +1,201 @@
+//! `import github` and `sync`, against a loopback tracker.
+
+use serde_json::{Value, json};
+
+use crate::support::fixtures::{RELEASE, closed, crash, id, issue, issues, url, with};
+use crate::support::http::{Reply, Server};
+use crate::support::tracker::{Tracker, page};
+use crate::support::{Run, Sandbox, TOKEN, wait_until};
+
+fn imported(tracker: &Tracker) -> Sandbox {
+    let sandbox = Sandbox::new();
+    sandbox.run(&tracker.import(&[])).expect(0, &[]);
+    sandbox
+}
+
+fn page_sizes(tracker: &Tracker) -> Vec<u64> {
+    tracker.server.take_requests().iter().map(|request| request.json()["variables"]["n"].as_u64().unwrap()).collect()
+}
+
+fn graphql(data: Value, errors: Value) -> Reply {
+    Reply::ok(json!({ "data": data, "errors": errors }).to_string())
+}
+
+#[test]
+fn a_request_carries_25_issues_and_a_sync_only_what_changed() {
+    let tracker = Tracker::start(issues(60));
+    let sandbox = imported(&tracker);
+    assert_eq!(page_sizes(&tracker), [25, 25, 25]);
+    sandbox.run(&["sync"]).expect(0, &["0 new, 0 updated, 0 unchanged"]);
+    assert_eq!(page_sizes(&tracker).len(), 1);
+
+    tracker.put(with(closed(issue(3, 3), "2024-06-01"), json!({ "updatedAt": "2024-06-01T12:00:00Z" })));
+    tracker.put(with(issue(61, 61), json!({ "updatedAt": "2024-06-02T12:00:00Z" })));
+    sandbox.run(&["sync"]).expect(0, &["1 new, 1 updated, 0 unchanged"]);
+    assert_eq!(sandbox.answer(&crash(3, RELEASE))["matches"][0]["state"], "closed");
+    sandbox.run(&["stats"]).expect(0, &["github llvm/llvm-project", "updated today"]);
+    let stored = std::fs::read(sandbox.path("db/kb.sqlite")).unwrap();
+    assert!(!String::from_utf8_lossy(&stored).contains(TOKEN));
+}
+
+#[test]
+fn comments_fixes_links_and_odd_values_all_arrive() {
+    let comments: Vec<Value> = (0..250).map(|number| json!({ "body": format!("comment {number}") })).collect();
+    let timeline = |items: Value| json!({ "timelineItems": { "nodes": items } });
+    let marked = json!({ "__typename": "MarkedAsDuplicateEvent", "canonical": { "url": url(4) }, "duplicate": { "url": url(1) } });
+    let tracker = Tracker::start(vec![
+        with(issue(1, 1), json!({ "comments": comments, "author": null, "labels": [null, { "name": "crash" }] })),
+        with(
+            closed(issue(2, 2), "2024-01-01"),
+            timeline(json!([null, { "__typename": "ClosedEvent", "closer": { "oid": "abc123" } }])),
+        ),
+        with(
+            closed(issue(3, 3), "2024-01-01"),
+            json!({ "stateReason": "DUPLICATE", "duplicateOf": { "url": url(1) } }),
+        ),
+        with(closed(issue(4, 4), "2024-01-01"), timeline(json!([marked]))),
+        with(
+            with(issue(5, 5), json!({ "comments": [{ "body": "Duplicate of #1" }] })),
+            timeline(json!([marked, { "__typename": "UnmarkedAsDuplicateEvent" }])),
+        ),
+        with(issue(6, 6), json!({ "state": "ARCHIVED", "stateReason": "SOMETHING_NEW" })),
+    ]);
+    let sandbox = imported(&tracker);
+    let first = sandbox.json(&["show", "1"]);
+    assert_eq!((first["comments"].as_array().unwrap().len(), &first["comments"][249]), (250, &json!("comment 249")));
+    assert_eq!(first["duplicates"], json!([id(3), id(4)]));
+    assert_eq!(sandbox.json(&["show", "2"])["fix"], "https://github.com/llvm/llvm-project/commit/abc123");
+    assert_eq!(sandbox.json(&["show", "6"])["state"], "unknown");
+}
+
+#[test]
+fn every_passing_fault_is_survived_and_loses_nothing() {
+    let tracker = Tracker::start(issues(30));
+    let expected = imported(&tracker).contents();
+    let spent = [("x-ratelimit-remaining", "0"), ("x-ratelimit-reset", "1")];
+    let partial = json!({ "repository": { "issues": page(&[Value::Null], &Value::Null, 25) } });
+    let faults = [
+        ("primary limit", Reply::new(403, &spent, "{}"), 25),
+        ("retry-after", Reply::new(429, &[("retry-after", "0")], "slow down"), 25),
+        ("secondary limit", Reply::new(403, &[], r#"{"message":"You have exceeded a secondary rate limit"}"#), 25),
+        ("limit as 200", graphql(Value::Null, json!([{ "type": "RATE_LIMITED", "message": "spent" }])), 25),
+        ("bad gateway", Reply::new(502, &[], "<html>"), 12),
+        ("null data", graphql(Value::Null, json!([{ "message": "Something went wrong" }])), 12),
+        ("partial data", graphql(partial, json!([{ "type": "RESOURCE_LIMITS_EXCEEDED" }])), 12),
+        ("cut JSON", Reply::ok(r#"{"data":{"repo"#), 12),
+        ("hang-up", Reply::Hangup, 12),
+        ("timeout", Reply::Silence, 12),
+    ];
+    for (name, fault, next_size) in faults {
+        tracker.server.take_requests();
+        tracker.script([None, Some(fault)]);
+        let sandbox = Sandbox::new();
+        sandbox.run(&tracker.import(&["--timeout", "3"])).expect(0, &["waiting until", "30 new"]);
+        assert_eq!(page_sizes(&tracker)[2], next_size, "{name}");
+        assert_eq!(sandbox.contents(), expected, "{name}");
+    }
+}
+
+#[test]
+fn a_spent_quota_is_waited_out_and_hidden_nodes_are_skipped() {
+    let tracker = Tracker::start(issues(3));
+    let data = json!({ "rateLimit": { "remaining": 0, "resetAt": "2020-01-01T00:00:00Z" }, "repository": { "issues": page(&[Value::Null, issue(2, 2), issue(3, 3)], &Value::Null, 2) } });
+    tracker.script([Some(graphql(data, json!([{ "type": "FORBIDDEN", "message": "hidden" }])))]);
+    Sandbox::new().run(&tracker.import(&[])).expect(0, &["quota is spent", "left out part of a page: hidden", "2 new"]);
+}
+
+#[test]
+fn retries_are_bounded_and_the_next_run_resumes() {
+    let tracker = Tracker::start(issues(30));
+    tracker.script([None].into_iter().chain(vec![Some(Reply::new(503, &[], "")); 50]));
+    let sandbox = Sandbox::new();
+    sandbox.run(&tracker.import(&[])).expect(2, &["gave up", "run the same command again", "25 new"]);
+    assert_eq!(page_sizes(&tracker), [25, 25, 12, 6, 3, 1, 1, 1, 1]);
+    tracker.script([]);
+    sandbox.run(&tracker.import(&[])).expect(0, &["5 new, 0 updated, 0 unchanged"]);
+}
+
+#[test]
+fn a_killed_and_resumed_import_equals_an_uninterrupted_one() {
+    let tracker = Tracker::start(issues(80));
+    let whole = imported(&tracker);
+    tracker.server.take_requests();
+    tracker.script([None, None, Some(Reply::Silence)]);
+    let sandbox = Sandbox::new();
+    let mut import = sandbox.spawn(&tracker.import(&[]));
+    wait_until(|| tracker.server.count() == 3);
+    sandbox.write("a.log", crash(50, RELEASE)).run(&["match", "a.log"]).expect(0, &[&id(50), "has not finished"]);
+    import.kill().unwrap();
+    import.wait().unwrap();
+
+    sandbox.run(&tracker.import(&[])).expect(0, &["30 new, 0 updated, 0 unchanged"]);
+    assert_eq!(sandbox.contents(), whole.contents());
+    assert_eq!(sandbox.answer(&crash(50, RELEASE)), whole.answer(&crash(50, RELEASE)));
+}
+
+#[test]
+fn a_filtered_import_never_makes_a_full_one_skip() {
+    let tracker = Tracker::start(issues(3));
+    tracker.put(with(issue(4, 4), json!({ "labels": [{ "name": "rare" }], "updatedAt": "2024-05-01T00:00:00Z" })));
+    tracker.put(with(issue(1, 9), json!({ "url": "https://github.com/iree-org/iree/issues/1" })));
+    let sandbox = Sandbox::new();
+    sandbox.run(&tracker.import(&["--label", "rare"])).expect(0, &["1 new"]);
+    sandbox.run(&tracker.import(&["--since", "2024-03"])).expect(0, &["0 new, 0 updated, 1 unchanged"]);
+    sandbox.run(&tracker.import(&[])).expect(0, &["3 new"]);
+    sandbox.run(&["import", "github", "iree-org/iree", "--api-url", &tracker.server.url]).expect(0, &["1 new"]);
+    let stats = sandbox.json(&["stats"]);
+    assert_eq!((&stats["issues"], stats["sources"].as_array().unwrap().len()), (&json!(5), 2));
+}
+
+#[test]
+fn a_missing_or_bad_token_and_an_unknown_repository_fail_at_once() {
+    let (tracker, sandbox) = (Tracker::start(issues(1)), Sandbox::new());
+    Run::of(sandbox.command(&tracker.import(&[])).env_remove("GH_TOKEN"))
+        .expect(2, &["needs a token", "gh auth login"]);
+    assert!(tracker.server.count() == 0 && !sandbox.path("db").exists());
+    let refused = Run::of(sandbox.command(&tracker.import(&[])).env("GH_TOKEN", "wrong-token"))
+        .expect(2, &["refused the token from GH_TOKEN"]);
+    assert!(!refused.err.contains("wrong-token"));
+    sandbox
+        .run(&["import", "github", "llvm/nothing", "--api-url", &tracker.server.url])
+        .expect(2, &["llvm/nothing was not found"]);
+    assert_eq!(tracker.server.count(), 2);
+}
+
+#[cfg(unix)]
+#[test]
+fn the_token_also_comes_from_github_token_or_gh() {
+    use std::os::unix::fs::PermissionsExt;
+    let (tracker, sandbox) = (Tracker::start(issues(1)), Sandbox::new());
+    Run::of(sandbox.command(&tracker.import(&[])).env_remove("GH_TOKEN").env("GITHUB_TOKEN", TOKEN))
+        .expect(0, &["1 new"]);
+    sandbox.write("bin/gh", format!("#!/bin/sh\n[ \"$*\" = 'auth token --hostname 127.0.0.1' ] && echo {TOKEN}\n"));
+    std::fs::set_permissions(sandbox.path("bin/gh"), std::fs::Permissions::from_mode(0o755)).unwrap();
+    Run::of(sandbox.command(&["sync"]).env_remove("GH_TOKEN")).expect(0, &["0 new"]);
+}
+
+#[test]
+fn enterprise_paths_old_schemas_and_proxies_work_and_redirects_are_not_followed() {
+    let (tracker, elsewhere) = (Tracker::start(issues(1)), Server::start(|_| Reply::Hangup));
+    let api = format!("{}/api/v3", elsewhere.url);
+    tracker.script([Some(graphql(
+        Value::Null,
+        json!([{ "message": "Field 'duplicateOf' doesn't exist on type 'Issue'" }]),
+    ))]);
+    let sandbox = Sandbox::new();
+    let mut through_proxy = sandbox.command(&["import", "github", "llvm/llvm-project", "--api-url", &api]);
+    Run::of(
+        through_proxy
+            .env("HTTP_PROXY", &tracker.server.url)
+            .env("GH_TOKEN", "for-github-com")
+            .env("GH_ENTERPRISE_TOKEN", TOKEN),
+    )
+    .expect(0, &["1 new"]);
+    let requests = tracker.server.take_requests();
+    assert_eq!(requests[1].subject, format!("{}/api/graphql", elsewhere.url));
+    assert!(!requests[1].text().contains("duplicateOf"));
+
+    tracker.script([Some(Reply::new(307, &[("location", &elsewhere.url)], ""))]);
+    sandbox.run(&tracker.import(&[])).expect(2, &["307"]);
+    assert_eq!(elsewhere.count(), 0);
+}

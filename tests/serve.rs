@@ -1,0 +1,133 @@
+//! `serve`, over plain HTTP. `node/browser.test.mjs` drives the same pages in a browser.
+
+use std::io::{BufRead, BufReader, Write};
+use std::net::TcpStream;
+use std::process::Child;
+
+use serde_json::json;
+
+use crate::support::fixtures::{RELEASE, TRUNK, crash, gzip, id, issue, issues, with};
+use crate::support::http::{Message, send};
+use crate::support::{Sandbox, wait_until};
+
+struct Served {
+    child: Child,
+    address: String,
+}
+
+impl Served {
+    fn start(sandbox: &Sandbox) -> Self {
+        let mut child = sandbox.spawn(&["serve", "--listen", "127.0.0.1:0", "--allow-host", "kb.example.com"]);
+        let line = BufReader::new(child.stdout.as_mut().unwrap()).lines().next().unwrap().unwrap();
+        Self { address: line.split_once("http://").unwrap().1.to_owned(), child }
+    }
+
+    fn get(&self, path: &str) -> Message {
+        send(&self.address, &format!("GET {path}"), &[], "")
+    }
+
+    fn post(&self, path: &str, body: impl Into<Vec<u8>>) -> Message {
+        send(&self.address, &format!("POST {path}"), &[], body)
+    }
+
+    /// As a browser without JavaScript sends the form.
+    fn paste(&self, log: &str) -> String {
+        let body = format!("--edge\r\nContent-Disposition: form-data; name=\"log\"\r\n\r\n{log}\r\n--edge--\r\n");
+        send(&self.address, "POST /match", &[("content-type", "multipart/form-data; boundary=edge")], body).text()
+    }
+}
+
+impl Drop for Served {
+    fn drop(&mut self) {
+        _ = self.child.kill();
+        _ = self.child.wait();
+    }
+}
+
+#[test]
+fn the_api_answers_in_the_shapes_of_the_command_line() {
+    let sandbox = Sandbox::with(&issues(3));
+    let served = Served::start(&sandbox);
+    let expected = sandbox.write("a.log", crash(2, RELEASE)).pipe("a.log", &["match", "--json"]).rows().remove(0);
+    assert_eq!(served.post("/api/match", crash(2, RELEASE)).json(), expected);
+    assert_eq!(served.post("/api/match", gzip(crash(2, RELEASE))).json(), expected);
+    assert_eq!(served.get("/api/search?q=gadget2").json()["hits"], json!(sandbox.rows(&["search", "gadget2"])));
+    for path in ["llvm/llvm-project/2", "llvm%2Fllvm-project%232", "2"] {
+        assert_eq!(served.get(&format!("/api/issues/{path}")).json(), sandbox.json(&["show", "2"]));
+    }
+    assert_eq!(served.get("/api/stats").json(), sandbox.json(&["stats"]));
+    assert_eq!(served.get("/api/health").json()["status"], "ok");
+}
+
+#[test]
+fn errors_are_json_with_a_fitting_status() {
+    let sandbox = Sandbox::with(&issues(1));
+    let served = Served::start(&sandbox);
+    let with_host = |host| send(&served.address, "GET /api/stats", &[("host", host)], "");
+    for (response, status) in [
+        (served.get("/api/issues/99"), "404"),
+        (served.get("/api/nothing"), "404"),
+        (served.get("/api/match"), "405"),
+        (served.get("/api/search"), "400"),
+        (served.get("/api/search?q=a&limit=many"), "400"),
+        (served.post("/api/match", [0; 64]), "400"),
+        (served.post("/api/match", "x".repeat(9 << 20)), "413"),
+        (served.post("/api/match", "LLVM ERROR: no\n".repeat(201)), "413"),
+        (with_host("evil.example.com"), "403"),
+        (with_host("127.0.0.1.example.com"), "403"),
+    ] {
+        assert!(response.subject == status && response.json()["error"].is_string(), "{status}: {}", response.text());
+    }
+    assert!(["localhost:1", "[::1]:1", "kb.example.com"].iter().all(|host| with_host(host).subject == "200"));
+}
+
+#[test]
+fn too_many_requests_at_once_get_503() {
+    let sandbox = Sandbox::with(&issues(1));
+    let served = Served::start(&sandbox);
+    let stall = |_| {
+        let mut stream = TcpStream::connect(&served.address).unwrap();
+        stream.write_all(b"POST /api/match HTTP/1.1\r\nhost: localhost\r\ncontent-length: 9\r\n\r\n").unwrap();
+        stream
+    };
+    let stalled: Vec<TcpStream> = (0..80).map(stall).collect();
+    wait_until(|| served.get("/api/health").subject == "503");
+    drop(stalled);
+    wait_until(|| served.get("/api/health").subject == "200");
+}
+
+#[test]
+fn new_issues_are_picked_up_without_a_restart() {
+    let sandbox = Sandbox::new();
+    let served = Served::start(&sandbox);
+    assert!(served.get("/example").text().contains("starter set") && !sandbox.path("db").exists());
+    for count in [1, 2] {
+        sandbox.import(&issues(count));
+        assert_eq!(
+            served.post("/api/match", crash(count, RELEASE)).json()["crashes"][0]["matches"][0]["id"],
+            id(count)
+        );
+    }
+}
+
+#[test]
+fn pages_do_the_main_job_without_javascript_and_keep_text_as_text() {
+    let hostile = json!({ "title": "<script>alert(1)</script>", "closedByPullRequestsReferences": [{ "url": "javascript:alert(2)" }], "state": "CLOSED" });
+    let sandbox = Sandbox::with(&[issues(25), vec![with(issue(26, 26), hostile)]].concat());
+    let served = Served::start(&sandbox);
+    let known = served.paste(&crash(26, RELEASE));
+    assert!(
+        known.contains("<h1>known</h1>") && known.contains("class=\"shared\"") && known.contains("&lt;script&gt;"),
+        "{known}"
+    );
+    assert!(served.paste(&crash(99, TRUNK)).contains("https://github.com/llvm/llvm-project/issues/new?title="));
+    assert!(served.get("/search?q=crashes&page=2").text().contains("Page 2 of 2"));
+    assert!(served.get("/overview").text().contains("/search?q=pass%3A%22Combine+redundant+instructions%22+is%3Aopen"));
+    for path in
+        ["/", "/search?q=%3Cscript%3Ealert", "/issues/llvm/llvm-project/26", "/issues/%3Cscript%3Ealert", "/overview"]
+    {
+        let page = served.get(path);
+        assert!(page.header("content-security-policy").starts_with("default-src 'none'"));
+        assert!(!page.text().contains("<script>alert") && !page.text().contains("href=\"javascript"), "{path}");
+    }
+}

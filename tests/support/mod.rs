@@ -1,0 +1,156 @@
+//! A scratch folder with a store, and ways to run `kb` in it.
+
+pub mod archive;
+pub mod fixtures;
+pub mod http;
+pub mod tracker;
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::{Child, Command, Output, Stdio};
+use std::time::{Duration, Instant};
+
+use serde_json::Value;
+use tempfile::TempDir;
+
+pub const TOKEN: &str = "test-token-5ecre7";
+
+pub struct Sandbox(TempDir);
+
+#[derive(Debug)]
+pub struct Run {
+    pub code: i32,
+    pub out: String,
+    pub err: String,
+}
+
+impl Sandbox {
+    pub fn new() -> Self {
+        Self(TempDir::new().unwrap())
+    }
+
+    /// A sandbox whose store holds these issues.
+    pub fn with(issues: &[Value]) -> Self {
+        let sandbox = Self::new();
+        sandbox.import(issues);
+        sandbox
+    }
+
+    pub fn path(&self, name: &str) -> PathBuf {
+        self.0.path().join(name)
+    }
+
+    pub fn write(&self, name: &str, content: impl AsRef<[u8]>) -> &Self {
+        fs::create_dir_all(self.path(name).parent().unwrap()).unwrap();
+        fs::write(self.path(name), content).unwrap();
+        self
+    }
+
+    pub fn import(&self, issues: &[Value]) -> Value {
+        self.write("issues.jsonl", fixtures::json_lines(issues)).json(&["import", "files", "issues.jsonl"])
+    }
+
+    /// `program` with nothing from the environment that runs the tests: no token, proxy or `gh`.
+    pub fn program(&self, program: impl AsRef<Path>, arguments: &[&str]) -> Command {
+        let mut command = Command::new(program.as_ref());
+        command
+            .args(arguments)
+            .current_dir(self.0.path())
+            .env_clear()
+            .stdin(Stdio::null())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped());
+        command
+            .env("PATH", self.path("bin"))
+            .env("KB_DB", self.path("db"))
+            .env("GH_TOKEN", TOKEN)
+            .env("KB_RETRY_DELAY", "0.002");
+        command
+    }
+
+    pub fn command(&self, arguments: &[&str]) -> Command {
+        self.program(env!("CARGO_BIN_EXE_kb"), arguments)
+    }
+
+    pub fn spawn(&self, arguments: &[&str]) -> Child {
+        self.command(arguments).spawn().unwrap()
+    }
+
+    pub fn run(&self, arguments: &[&str]) -> Run {
+        Run::of(&mut self.command(arguments))
+    }
+
+    /// Runs with the named file as standard input.
+    pub fn pipe(&self, name: &str, arguments: &[&str]) -> Run {
+        Run::of(self.command(arguments).stdin(fs::File::open(self.path(name)).unwrap()))
+    }
+
+    /// Every line of `--json`, from a run that must not fail.
+    pub fn rows(&self, arguments: &[&str]) -> Vec<Value> {
+        let run = self.run(&[&["--json"], arguments].concat());
+        assert!(run.code < 2, "{run:?}");
+        run.rows()
+    }
+
+    pub fn json(&self, arguments: &[&str]) -> Value {
+        self.rows(arguments).pop().unwrap_or_default()
+    }
+
+    /// What `match` says of the log's first crash.
+    pub fn answer(&self, log: &str) -> Value {
+        self.write("query.log", log).json(&["match", "query.log"])["crashes"][0].take()
+    }
+
+    /// Every report and note in the store, as its export gives them.
+    pub fn contents(&self) -> Vec<String> {
+        self.json(&["export", "contents.zst"]);
+        let text =
+            String::from_utf8(zstd::decode_all(fs::File::open(self.path("contents.zst")).unwrap()).unwrap()).unwrap();
+        text.lines().filter(|line| !line.starts_with("{\"source\"")).map(str::to_owned).collect()
+    }
+}
+
+impl Run {
+    pub fn of(command: &mut Command) -> Self {
+        command.output().unwrap().into()
+    }
+
+    pub fn rows(&self) -> Vec<Value> {
+        self.out.lines().map(|line| serde_json::from_str(line).unwrap()).collect()
+    }
+
+    /// Asserts the exit code, and that either stream holds each of `texts`.
+    #[track_caller]
+    pub fn expect(self, code: i32, texts: &[&str]) -> Self {
+        assert_eq!(self.code, code, "{self:#?}");
+        for text in texts {
+            assert!(self.out.contains(text) || self.err.contains(text), "no {text:?} in\n{}\n{}", self.out, self.err);
+        }
+        self
+    }
+}
+
+impl From<Output> for Run {
+    fn from(output: Output) -> Self {
+        Self {
+            code: output.status.code().unwrap_or(-1),
+            out: String::from_utf8_lossy(&output.stdout).into(),
+            err: String::from_utf8_lossy(&output.stderr).into(),
+        }
+    }
+}
+
+/// The value at `key` of each element.
+pub fn column<'a>(rows: impl IntoIterator<Item = &'a Value>, key: &str) -> Vec<String> {
+    rows.into_iter().map(|row| row[key].as_str().map_or_else(|| row[key].to_string(), str::to_owned)).collect()
+}
+
+/// The deadline only turns a hang into a failure.
+#[track_caller]
+pub fn wait_until(mut holds: impl FnMut() -> bool) {
+    let start = Instant::now();
+    while !holds() {
+        assert!(start.elapsed() < Duration::from_secs(120), "waited in vain");
+        std::thread::sleep(Duration::from_millis(10));
+    }
+}
