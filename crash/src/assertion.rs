@@ -37,7 +37,7 @@ static DEBUGGER_ARGUMENT: LazyLock<Regex> =
 
 /// Whether `line` opens an assertion that a later line closes.
 pub(crate) fn is_unfinished(line: &str) -> bool {
-    let Some(at) = line.find("ssertion ") else { return false };
+    let Some(at) = memchr::memmem::find(line.as_bytes(), b"ssertion ") else { return false };
     let rest = &line[at + "ssertion ".len()..];
     match rest.strip_prefix("failed:") {
         Some(rest) => {

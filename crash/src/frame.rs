@@ -134,7 +134,11 @@ fn describe(text: &str) -> RawFrame<'_> {
                 // The path may hold spaces; the name then ends where the path's root starts.
                 let starts_path =
                     |&at: &usize| at >= 2 && before.as_bytes()[at - 2] == b' ' && !before[at..].contains(['>', '\'']);
-                let root = before.rfind(":\\").filter(starts_path).filter(|_| !last.contains(":\\")).map(|at| at - 2);
+                let root = memchr::memrchr_iter(b':', before.as_bytes())
+                    .find(|&at| before[at..].starts_with(":\\"))
+                    .filter(starts_path)
+                    .filter(|_| !last.contains(":\\"))
+                    .map(|at| at - 2);
                 (rest, frame.location) = (before[..root.unwrap_or(before.len())].trim_end_matches(" at"), last);
             }
         } else if is_location(rest) {
@@ -241,7 +245,7 @@ fn dbghelp(line: &str) -> Option<RawFrame<'_>> {
     let start = if line.starts_with("0x") {
         0
     } else if line.ends_with(')') {
-        line.find("0x0000")?
+        memchr::memmem::find(line.as_bytes(), b"0x0000")?
     } else {
         return None;
     };
@@ -348,8 +352,10 @@ pub(crate) fn leading_number(text: &str) -> Option<(u32, &str)> {
 
 fn leading_address(text: &str) -> Option<(u64, &str)> {
     let rest = text.strip_prefix("0x")?;
-    let digits = rest.bytes().take_while(u8::is_ascii_hexdigit).count();
-    Some((hex(&rest[..digits]).filter(|_| digits >= 4)?, &rest[digits..]))
+    let digits = rest.bytes().map_while(|byte| char::from(byte).to_digit(16));
+    let (address, length) =
+        digits.fold((0, 0), |(address, length), digit| (address << 4 | u64::from(digit), length + 1));
+    (4..=16).contains(&length).then(|| (address, &rest[length..]))
 }
 
 fn hex(digits: &str) -> Option<u64> {

@@ -86,9 +86,8 @@ fn continues(line: &str, next: &str, follows_blank: bool) -> bool {
     if frame::looks_like_frame(line) {
         return !follows_blank && frame::continues(line, next);
     }
-    if let Some(at) = line.find("Running pass").filter(|&at| at > 0) {
-        let rest = &line[at..];
-        let is_whole = rest.contains(" on ") && rest.ends_with(['\'', '"', '.']);
+    if line.contains("Running pass") {
+        let is_whole = line.contains(" on ") && line.ends_with(['\'', '"', '.']);
         return !is_whole && event::margin(line).is_some();
     }
     if line.contains("Program arguments:") {

@@ -54,7 +54,7 @@ const OPERATORS: [&str; 41] = [
 /// The name in `symbol`, which may be mangled. `Ok(None)` when it holds none.
 pub(crate) fn function_name(symbol: &str) -> Result<Option<String>, Limit> {
     let symbol = symbol.trim();
-    let word = symbol.split(' ').next().unwrap_or_default();
+    let word = if symbol.starts_with(['_', '?']) { symbol.split(' ').next().unwrap_or_default() } else { "" };
     if word.starts_with("_Z") || word.starts_with("__Z") {
         return Ok(demangle_itanium(word)?.and_then(|name| plain_name(&name)));
     }

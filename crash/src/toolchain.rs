@@ -10,7 +10,7 @@ static FAMILIES: LazyLock<Vec<(&str, Patterns)>> =
     LazyLock::new(|| table::section_names(TABLE).map(|family| (family, Patterns::new(TABLE, family))).collect());
 
 pub(crate) fn file_name(path: &str) -> &str {
-    path.rfind(['/', '\\']).map_or(path, |slash| &path[slash + 1..])
+    memchr::memrchr2(b'/', b'\\', path.as_bytes()).map_or(path, |slash| &path[slash + 1..])
 }
 
 /// The family of a program known to be built on LLVM.

@@ -101,11 +101,13 @@ pub(super) fn document(issue: Issue) -> postcard::Result<TantivyDocument> {
     Ok(document)
 }
 
-/// A stack repeats its module's path and the same few parameter types, and recursion repeats whole
+/// Every frame of a stack repeats its module's path, and recursion or a second paste repeats whole
 /// frames. Indexing each once saves much time, and keeps BM25 from favouring deep stacks.
 fn without_repeats<'a>(text: &'a str, seen: &mut FxHashSet<&'a str>) -> String {
     let mut kept = String::with_capacity(text.len());
-    for line in text.split_inclusive('\n') {
+    let mut start = 0;
+    for end in memchr::memchr_iter(b'\n', text.as_bytes()).map(|newline| newline + 1).chain([text.len()]) {
+        let line = &text[std::mem::replace(&mut start, end)..end];
         let after_number =
             line.trim_start().strip_prefix('#').map(|rest| rest.trim_start_matches(|c: char| c.is_ascii_digit()));
         let Some(frame) = after_number
@@ -116,19 +118,13 @@ fn without_repeats<'a>(text: &'a str, seen: &mut FxHashSet<&'a str>) -> String {
             kept.push_str(line);
             continue;
         };
-        let module = frame.rfind('(').filter(|&at| frame[at..].starts_with("(/")).map(|at| frame.split_at(at));
+        let module = memchr::memrchr(b'(', frame.as_bytes())
+            .filter(|&at| frame[at..].starts_with("(/"))
+            .map(|at| frame.split_at(at));
         let (function, module) = module.map_or((frame, ""), |(function, module)| {
             (function, module.rsplit_once('+').map_or(module, |(path, _)| path))
         });
-        let (name, parameters) = function.split_at(
-            function
-                .find('(')
-                .filter(|&at| at > 0)
-                .or_else(|| function.match_indices('(').nth(1).map(|(at, _)| at))
-                .unwrap_or(function.len()),
-        );
-        let parts = std::iter::once(name).chain(parameters.split_inclusive(',')).chain([module]);
-        kept.extend(parts.filter(|part| seen.insert(part.trim_matches([' ', ',', '(', ')']))));
+        kept.extend([function, module].into_iter().filter(|part| seen.insert(part)));
         kept.push('\n');
     }
     kept

@@ -89,7 +89,8 @@ pub(super) fn decide(ours: &Profile, ranked: &[Ranked<'_>], weights: &Weights) -
         && features[Feature::FixedBefore] == 0.0
         && fix_days.len() < SEPARATE_FIXES
         && family.len() < SEPARATE_ISSUES;
-    let verdict = if is_eligible && weights.known.accepts(&features) {
+    let verdict = if is_eligible && (weights.known.accepts(&features) || (family.len() == 1 && is_identical(&features)))
+    {
         Verdict::Known
     } else if !is_thin && is_worth_reading(&features, weights) {
         Verdict::Related
@@ -99,6 +100,14 @@ pub(super) fn decide(ours: &Profile, ranked: &[Ranked<'_>], weights: &Weights) -
     let is_shared = family.len() > 1 && matches!(verdict, Verdict::Known | Verdict::Related);
     let twins = family.iter().filter(|_| is_shared).map(|issue| issue.id.clone()).collect();
     Decision { verdict, twins, is_eligible, features }
+}
+
+/// The same message and, frame for frame, the same stack.
+fn is_identical(features: &Features) -> bool {
+    let differences = [Feature::OtherPass, Feature::OtherDetail, Feature::OtherActivity];
+    features[Feature::SameMessage] > 0.0
+        && features[Feature::LogFrames].min(features[Feature::IssueFrames]) > 0.99
+        && differences.iter().all(|&difference| features[difference] == 0.0)
 }
 
 /// A pass, a target and options add up to a fair score, yet say nothing by themselves.

@@ -44,10 +44,7 @@ impl SearchQuery {
                 Some((name, _)) => query.add_filter(name, value, tokens)?,
                 None if tokens.is_empty() => {}
                 None if is_quoted => query.quoted.push(tokens),
-                // A frame's parameters are not indexed next to its name.
-                None => query.loose.extend(
-                    value.split('(').map(|part| words(part).collect::<Vec<_>>()).filter(|part| !part.is_empty()),
-                ),
+                None => query.loose.push(tokens),
             }
             rest = after.trim_start();
         }
