@@ -139,7 +139,11 @@ impl Crash {
             (_, Some(message)) => message.trim_end_matches(['.', '!']).to_owned(),
             (_, None) => "Crash".to_owned(),
         };
-        let place = self.culprit().map(|function| format!(" in {}", stack::without_namespace(function)));
+        let place = self.culprit().map(|function| {
+            let holder =
+                ["::lambda", "::$_"].iter().fold(function, |name, lambda| name.split(lambda).next().unwrap_or(name));
+            format!(" in {}", stack::without_namespace(holder))
+        });
         format!("{}{what}{}", tag.unwrap_or_default(), place.unwrap_or_default())
     }
 }

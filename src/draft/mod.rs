@@ -16,7 +16,7 @@ const LONGEST_URL: usize = 8000;
 const LONGEST_TITLE: usize = 240;
 const FRAMES_IN_ISSUE: usize = 40;
 const FRAMES_IN_COMMENT: usize = 12;
-const LEAST_RELATED_SCORE: f32 = 0.1;
+const LEAST_RELATED_SCORE: f32 = 0.2;
 
 pub struct Draft {
     /// `None` for a comment.
@@ -114,7 +114,9 @@ fn issue_body(crash: &Crash, answer: &Answer, mask: &Mask, frames: usize, width:
     };
 
     let is_worth_naming = |found: &&Match| {
-        found.score >= LEAST_RELATED_SCORE && answer.verdict != Verdict::Thin && !found.issue.id.is_local()
+        found.score >= LEAST_RELATED_SCORE
+            && matches!(answer.verdict, Verdict::Known | Verdict::Related)
+            && !found.issue.id.is_local()
     };
     let related = answer.matches.iter().filter(is_worth_naming).take(3);
     let related: String = related

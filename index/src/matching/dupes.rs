@@ -2,14 +2,16 @@
 //!
 //! Each issue's crashes are looked up in the index like any log, so no pairs are enumerated.
 
+use kb_crash::Crash;
 use rayon::prelude::*;
 
 use super::features::Features;
+use super::rank::{Candidate, Ranked};
 use super::rarity::Weighed;
 use super::weights::WEIGHTS;
 use super::{Evidence, Filter, rank, same, verdict};
 use crate::error::Result;
-use crate::index::{Clue, Record};
+use crate::index::{Clue, Profile, Record};
 use crate::{IssueId, KnowledgeBase, State, Summary};
 
 const CANDIDATES: usize = 12;
@@ -80,23 +82,16 @@ impl KnowledgeBase {
         let head = self.snapshot.survivor(record)?.map_or_else(|| record.summary.clone(), |survivor| survivor.summary);
         let mut pairs = Vec::new();
         for (index, profile) in record.profiles.iter().enumerate().take(CRASHES_PER_ISSUE) {
-            let candidates = rank::candidates(
-                &self.snapshot,
-                &Weighed::by_store(profile, &self.snapshot)?,
-                None,
-                &Filter::default(),
-                CANDIDATES,
-            )?;
-            let others = candidates
-                .iter()
-                .filter(|other| other.head().summary.id != head.id && !are_linked(&head, &other.head().summary));
-            let mut found = rank::rank(others, &WEIGHTS.rank);
-            found.retain(|other| {
-                other.profile().is_some_and(|theirs| {
-                    verdict::is_specific(profile, theirs, &other.features)
-                        && same::chance(profile, theirs, &WEIGHTS.same) >= WEIGHTS.same.threshold
-                })
-            });
+            let ours = Weighed::by_store(profile, &self.snapshot)?;
+            let look_up =
+                |crash: Option<&Crash>| rank::candidates(&self.snapshot, &ours, crash, &Filter::default(), CANDIDATES);
+            // Words sharpen the score but mean loading the issue, and most issues have no twin.
+            if twins_among(&look_up(None)?, profile, &head).is_empty() {
+                continue;
+            }
+            let crash = self.distinct_crash(&record.summary.id, index)?;
+            let candidates = look_up(crash.as_ref())?;
+            let found = twins_among(&candidates, profile, &head);
             // A crash that many issues show is more often several bugs than one.
             let crowding = 1.0 / (found.len() as f32).powf(0.25);
             for other in &found {
@@ -119,6 +114,19 @@ impl KnowledgeBase {
         }
         Ok(pairs)
     }
+}
+
+fn twins_among<'a>(candidates: &'a [Candidate], ours: &Profile, head: &Summary) -> Vec<Ranked<'a>> {
+    let others = candidates
+        .iter()
+        .filter(|other| other.head().summary.id != head.id && !are_linked(head, &other.head().summary));
+    let is_twin = |other: &Ranked<'_>| {
+        other.profile().is_some_and(|theirs| {
+            verdict::is_specific(ours, theirs, &other.features)
+                && same::chance(ours, theirs, &WEIGHTS.same) >= WEIGHTS.same.threshold
+        })
+    };
+    rank::rank(others, &WEIGHTS.rank).into_iter().filter(is_twin).collect()
 }
 
 /// Both were folded into the same issue, which is not stored.

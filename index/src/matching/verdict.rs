@@ -85,7 +85,8 @@ pub(super) fn decide(ours: &Profile, ranked: &[Ranked<'_>], weights: &Weights) -
         .collect();
     fix_days.sort_unstable();
     fix_days.dedup();
-    let is_eligible = first.profile().is_some_and(|theirs| is_specific(ours, theirs, &features))
+    let is_specific = first.profile().is_some_and(|theirs| is_specific(ours, theirs, &features));
+    let is_eligible = is_specific
         && features[Feature::FixedBefore] == 0.0
         && fix_days.len() < SEPARATE_FIXES
         && family.len() < SEPARATE_ISSUES;
@@ -97,7 +98,9 @@ pub(super) fn decide(ours: &Profile, ranked: &[Ranked<'_>], weights: &Weights) -
     } else {
         fallback
     };
-    let is_shared = family.len() > 1 && matches!(verdict, Verdict::Known | Verdict::Related);
+    let is_shared = family.len() > 1
+        && (is_specific || features[Feature::SameMessage] > 0.0)
+        && matches!(verdict, Verdict::Known | Verdict::Related);
     let twins = family.iter().filter(|_| is_shared).map(|issue| issue.id.clone()).collect();
     Decision { verdict, twins, is_eligible, features }
 }

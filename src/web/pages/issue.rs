@@ -12,6 +12,7 @@ use crate::output::prose;
 use crate::web::App;
 
 const NEAREST: usize = 4;
+const LEAST_SCORE: f32 = 0.08;
 const MOST_CRASHES_SHOWN: usize = 10;
 
 pub(in crate::web) async fn page(State(app): State<Arc<App>>, Path(path): Path<String>) -> Page {
@@ -23,9 +24,9 @@ pub(in crate::web) async fn page(State(app): State<Arc<App>>, Path(path): Path<S
         let mut seen = std::collections::HashSet::new();
         crashes.retain(|crash| seen.insert(crash.signature()));
         let mut nearest = Vec::new();
-        if let Some(crash) = crashes.iter().rev().max_by_key(|crash| (crash.message.is_some(), !crash.frames.is_empty())) {
+        if let Some(crash) = crashes.iter().rev().max_by_key(|crash| (crash.frames.iter().any(|frame| frame.function.is_some()), crash.message.is_some())) {
             let matches = knowledge.answer(crash, &Filter::default(), NEAREST + 1)?.matches;
-            for mut found in matches.into_iter().filter(|found| found.issue.id != summary.id && found.seen_in != summary.id).take(NEAREST) {
+            for mut found in matches.into_iter().filter(|found| found.issue.id != summary.id && found.seen_in != summary.id && found.score >= LEAST_SCORE).take(NEAREST) {
                 // There is no "your compiler" on this page.
                 found.outlook = None;
                 nearest.push(match_card(crash, &found, knowledge.matched_crash(&found)?.as_ref()));

@@ -10,7 +10,7 @@ use kb_index::{Answer, Filter, KnowledgeBase, Match, Verdict};
 use maud::{Markup, html};
 use serde::Deserialize;
 
-use super::{Page, facts, issue_heading, issue_path, outside_link, page, sentence};
+use super::{Page, breakable, facts, issue_heading, issue_path, outside_link, page, sentence};
 use crate::draft::{DEFAULT_REPOSITORY, Draft};
 use crate::lookup;
 use crate::output::prose;
@@ -141,7 +141,7 @@ pub(super) fn match_card(crash: &Crash, found: &Match, theirs: Option<&Crash>) -
             (issue_heading(&found.issue))
             dl.facts {
                 @for (label, items) in [("agrees", &found.evidence.agrees), ("differs", &found.evidence.differs)] {
-                    @if !items.is_empty() { dt.(label) { (label) } dd { (items.join("; ")) } }
+                    @if !items.is_empty() { dt.(label) { (label) } dd { (breakable(&items.join("; "))) } }
                 }
                 @if let Some(url) = &found.issue.url { dt { "tracker" } dd { (outside_link(url)) } }
                 @if let Some(fix) = &found.issue.status.fix { dt { "fix" } dd { (outside_link(fix)) } }
@@ -156,7 +156,7 @@ pub(super) fn match_card(crash: &Crash, found: &Match, theirs: Option<&Crash>) -
                         thead { tr { th scope="col" { "This crash" } th.mark scope="col" { span.hidden { "Shared" } } th scope="col" { (found.seen_in) } } }
                         tbody {
                             @for (left, right, is_shared) in rows {
-                                tr.shared[is_shared] { td { (left.map(prose::frame).unwrap_or_default()) } td.mark { @if is_shared { "=" } } td { (right.map(prose::frame).unwrap_or_default()) } }
+                                tr.shared[is_shared] { td { (breakable(&left.map(prose::frame).unwrap_or_default())) } td.mark { @if is_shared { "=" } } td { (breakable(&right.map(prose::frame).unwrap_or_default())) } }
                             }
                         }
                     }

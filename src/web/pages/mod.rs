@@ -73,6 +73,11 @@ fn sentence(text: &str) -> String {
     characters.next().into_iter().flat_map(char::to_uppercase).chain(characters).chain(['.']).collect()
 }
 
+/// Lets a long C++ name wrap after a `::` rather than inside a word.
+fn breakable(text: &str) -> Markup {
+    html! { @for piece in text.split_inclusive("::") { (piece) @if piece.ends_with("::") { wbr; } } }
+}
+
 fn issue_path(id: &IssueId) -> String {
     format!("/issues/{}", id.as_str().replace('#', "/"))
 }
@@ -104,7 +109,7 @@ fn facts(crash: &Crash) -> Markup {
     html! {
         dl.facts {
             @for (label, value) in prose::facts(crash).into_iter().chain([("stack", prose::stack_summary(crash))]) {
-                @if !value.is_empty() { dt { (label) } dd { code { (prose::shorten(&value, 600)) } } }
+                @if !value.is_empty() { dt { (label) } dd { code { (breakable(&prose::shorten(&value, 600))) } } }
             }
         }
     }
