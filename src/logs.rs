@@ -49,17 +49,16 @@ impl Log {
     pub fn read(name: String, input: impl Read + Send, most_bytes: u64) -> Self {
         let (mut scanner, mut bytes) = (Scanner::default(), 0);
         let mut scan = |mut text: Box<dyn Read + Send + '_>| {
-            let mut chunk = vec![0; CHUNK_BYTES];
-            while !scanner.is_full() && bytes <= most_bytes {
-                let length = text.read(&mut chunk)?;
-                match length {
-                    0 => break,
-                    _ if bytes == 0 && kb_importers::is_binary(&chunk[..length]) => {
-                        return Err(io::Error::other("it is a binary file, not a log"));
-                    }
-                    _ => scanner.push(&chunk[..length]),
-                }
+            let mut chunk = Vec::new();
+            text.by_ref().take(CHUNK_BYTES as u64).read_to_end(&mut chunk).inspect_err(|_| scanner.push(&chunk))?;
+            if kb_importers::is_binary(&chunk) {
+                return Err(io::Error::other("it is a binary file (or UTF-16 with no byte order mark), not a log"));
+            }
+            let mut length = chunk.len();
+            while length > 0 && !scanner.is_full() && bytes <= most_bytes {
+                scanner.push(&chunk[..length]);
                 bytes += length as u64;
+                length = text.read(&mut chunk)?;
             }
             Ok(())
         };

@@ -1,16 +1,19 @@
 //! Matches a whole log. The command line and the server both go through here.
 
 use kb_index::{Answer, Error, Filter, KnowledgeBase};
+use rayon::prelude::*;
 
 use crate::logs::Log;
 
 /// The answer for each of the log's crashes. One that repeats is looked up once.
 pub fn answers(knowledge: &KnowledgeBase, log: &Log, filter: &Filter, limit: usize) -> Result<Vec<Answer>, Error> {
-    let mut answers: Vec<Answer> = Vec::new();
-    for (crash, first) in log.crashes().iter().zip(log.first_occurrences()) {
-        answers.push(answers.get(first).cloned().map_or_else(|| knowledge.answer(crash, filter, limit), Ok)?);
-    }
-    Ok(answers)
+    let firsts = log.first_occurrences();
+    let answer = |(index, crash)| (firsts[index] == index).then(|| knowledge.answer(crash, filter, limit)).transpose();
+    let answers: Result<Vec<Option<Answer>>, Error> = match log.crashes() {
+        [only] => answer((0, only)).map(|answer| vec![answer]),
+        all => all.par_iter().enumerate().map(answer).collect(),
+    };
+    answers.map(|answers| firsts.iter().filter_map(|&first| answers[first].clone()).collect())
 }
 
 /// The index of each crash that is no repeat, with how often it occurs.

@@ -8,21 +8,15 @@ mod lookup;
 mod output;
 mod web;
 
-use std::io;
 use std::process::ExitCode;
 
-/// Importing allocates on every core, where the system allocator takes a fifth of the time.
+/// Importing allocates small strings on every core, and frees them on others.
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 fn main() -> ExitCode {
     match commands::run(commands::search::parse_with_hyphens(std::env::args_os().collect())) {
         Ok(status) => ExitCode::from(status as u8),
-        Err(error)
-            if error.downcast_ref::<io::Error>().is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe) =>
-        {
-            ExitCode::SUCCESS
-        }
         Err(error) => {
             output::terminal::error(&format!("{error:#}"));
             ExitCode::from(commands::Status::Error as u8)

@@ -192,6 +192,7 @@ fn enterprise_paths_old_schemas_and_proxies_work_and_redirects_are_not_followed(
     )
     .expect(0, &["1 new"]);
     let requests = tracker.server.take_requests();
+    assert_ne!(requests[1].header("content-length"), "");
     assert_eq!(requests[1].subject, format!("{}/api/graphql", elsewhere.url));
     assert!(!requests[1].text().contains("duplicateOf"));
 

@@ -58,7 +58,7 @@ fn a_saved_page_has_its_id_and_a_plain_report_does_not_borrow_one() {
 fn json_reads_the_same_in_every_layout_and_twice_changes_nothing() {
     let records = [
         issue(1, 1),
-        json!({ "number": 2, "title": "Bare {\"}", "body": null, "labels": null, "comments": [null, { "body": null }], "closedAt": "0001-01-01T00:00:00Z" }),
+        json!({ "number": 2.0, "title": "Bare {\"}", "body": null, "labels": null, "comments": [null, { "body": null }], "closedAt": "0001-01-01T00:00:00Z" }),
     ];
     let (lines, array) = (json_lines(&records), json!(records));
     let expected = Sandbox::with(&records).contents();

@@ -143,7 +143,7 @@ fn each_kind_of_bad_input_gets_one_line() {
     let sandbox = Sandbox::new();
     sandbox
         .write("empty", "")
-        .write("binary", [0, 1, 2, 3, 0x7f, 0, 0, 0])
+        .write("binary", b"\x7fELF\x02\x01\x01\0\0\0\0")
         .write("plain", "a.c:1:1: error: expected ';'\n")
         .write("good", crash(1, TRUNK));
     sandbox.write(
@@ -243,6 +243,7 @@ fn search_takes_pasted_text_phrases_and_filters() {
         "pass:instcombine",
         "frame:Gadget1::foldWidget1",
         "frame:visitWidget1",
+        "llvm::Gadget1::visitWidget1(int, char) const",
         "assert:width1",
         "target:x86_64",
         "crashes is:open repo:llvm/llvm-project",
@@ -255,4 +256,12 @@ fn search_takes_pasted_text_phrases_and_filters() {
     assert!(
         Run::of(sandbox.command(&["search", "gettype"]).env("CLICOLOR_FORCE", "1")).out.contains("\u{1b}[33mgetType")
     );
+}
+
+#[test]
+fn a_closed_pipe_is_quiet_and_keeps_the_exit_code() {
+    let sandbox = Sandbox::with(&issues(1));
+    let mut child = sandbox.write("a.log", crash(2, TRUNK)).spawn(&["match", "a.log"]);
+    drop(child.stdout.take());
+    assert_eq!(Run::from(child.wait_with_output().unwrap()).expect(1, &[]).err, "");
 }

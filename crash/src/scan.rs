@@ -20,47 +20,19 @@ const BYTES_BEFORE: usize = 64 << 10;
 const LINES_AFTER: u64 = 200;
 const WINDOW_BYTES: usize = 4 << 20;
 
-/// One of these is in every crash. None holds a space, which may be U+00A0 in the raw text.
+/// One of these is in every crash, and they are rare in build output. Those with no space also
+/// find a log whose spaces are all U+00A0.
 static ANCHORS: LazyLock<AhoCorasick> = LazyLock::new(|| {
-    let words = [
-        "dump:",
-        "ssertion",
-        "UNREACHABLE",
-        "ERROR:",
-        "backend:",
-        "PLEASE",
-        "llvm::",
-        "clang::",
-        "mlir::",
-        "lld::",
-        "Fortran::",
-        "_ZN",
-        "Sanitizer",
-        "SIG",
-        "signal",
-        "Segmentation",
-        "failed",
-        "Killed",
-        "Exception",
-        "Running",
-        "arguments:",
-        "faultingThread",
-        "imageOffset",
-        "+0x",
-        "0x0000",
-        "fatal",
-        "Pipeline",
-        "implemented:",
-        "code:",
-        "unhandled",
-        "Process:",
-        "Aborted",
-        "runtime",
-    ];
+    let words = concat!(
+        "dump:|ssertion|UNREACHABLE|ERROR:|backend:|PLEASE|(_ZN|0x0000|)[0x|arguments:|faultingThread|Sanitizer:|",
+        " llvm::| clang::| mlir::|!llvm::|!clang::|SIGSEGV|SIGABRT|SIGILL|SIGBUS|SIGFPE|SIGKILL|Segmentation|Aborted|Killed|",
+        "command failed|Running pass|fatal internal|implemented:|machine code:|unhandled Error|runtime error|",
+        "Exception Code|Exception Type|signal was|FIR failed|LLVM error|linker error|#0 0x"
+    );
     AhoCorasick::builder()
         .match_kind(MatchKind::LeftmostFirst)
         .kind(Some(AhoCorasickKind::ContiguousNFA))
-        .build(words)
+        .build(words.split('|'))
         .expect("the anchors are a few short literals")
 });
 
@@ -127,14 +99,19 @@ impl Scanner {
                     break;
                 }
                 self.take_context(&buffer[..skip_to]);
-                self.lines_wanted = 1;
+                self.lines_wanted = LINES_AFTER;
             }
             let rest = &buffer[self.position..end];
             let line = &rest[..memchr(b'\n', rest).unwrap_or(rest.len())];
             self.position += line.len() + 1;
             self.lines_seen += 1;
             self.take(self.lines_seen, line);
-            self.lines_wanted = if ANCHORS.is_match(line) { LINES_AFTER } else { self.lines_wanted - 1 };
+            self.lines_wanted -= 1;
+            if self.lines_wanted == 0 {
+                let is_recent = |line: &&Line| line.number + LINES_AFTER > self.lines_seen;
+                let last = self.window.iter().rev().take_while(is_recent).find(|line| is_crash_line(line));
+                self.lines_wanted = last.map_or(0, |line| line.number + LINES_AFTER - self.lines_seen);
+            }
         }
         let keep_from = context_start(&buffer[..self.position]);
         buffer.drain(..keep_from);
@@ -173,6 +150,10 @@ impl Scanner {
     }
 }
 
+fn is_crash_line(line: &Line) -> bool {
+    event::may_be_crash_line(&line.text) || apple_json::is_report_line(&line.text)
+}
+
 /// Offset of the first line that belongs to a crash.
 fn next_crash_line(bytes: &[u8]) -> Option<usize> {
     let mut from = 0;
@@ -183,7 +164,7 @@ fn next_crash_line(bytes: &[u8]) -> Option<usize> {
         let end = memchr(b'\n', &bytes[at..]).map_or(bytes.len(), |newline| at + newline);
         lines.clear();
         clean::push_lines(0, &bytes[start..end], &mut lines);
-        if lines.iter().any(|line| event::may_be_crash_line(&line.text) || apple_json::is_report_line(&line.text)) {
+        if lines.iter().any(is_crash_line) {
             return Some(start);
         }
         from = end;

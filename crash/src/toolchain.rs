@@ -86,7 +86,7 @@ pub(crate) fn version_in_path(path: &str) -> Option<String> {
 }
 
 fn leading_version(text: &str) -> Option<String> {
-    let length = text.bytes().take_while(|byte| byte.is_ascii_digit() || *byte == b'.').count();
+    let length = text.bytes().take(16).take_while(|byte| byte.is_ascii_digit() || *byte == b'.').count();
     let version = text[..length].trim_end_matches('.');
     let major: u32 = version.split('.').next()?.parse().ok()?;
     let suffix = if text[length..].starts_with("git") { "git" } else { "" };

@@ -1,6 +1,7 @@
 //! Finds the IR verifier's complaint, which stands above the line that only says "Broken module".
 
 use crate::clean::Line;
+use crate::event;
 
 const FURTHEST: usize = 400;
 /// How a value, block, type or metadata node starts when it is printed at the margin.
@@ -30,7 +31,11 @@ pub(crate) fn first_complaint(above: &[Line]) -> Option<(usize, &str)> {
             text.starts_with(|c: char| c.is_ascii_alphabetic()) && text.contains(' ') && !text.ends_with(':');
         let is_build_output =
             [" -", "FAILED:", "error: ", "warning: ", " generated."].iter().any(|mark| text.contains(mark));
-        if !is_sentence || is_build_output || !(precedes_ir || text.ends_with('!') || complaint.is_none()) {
+        if !is_sentence
+            || is_build_output
+            || event::may_be_crash_line(text)
+            || !(precedes_ir || text.ends_with('!') || complaint.is_none())
+        {
             break;
         }
         complaint = Some((distance, text));

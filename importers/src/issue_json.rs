@@ -9,6 +9,7 @@ use serde::de::IgnoredAny;
 #[derive(Debug, Default, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub(crate) struct IssueJson {
+    #[serde(default, deserialize_with = "whole_number")]
     pub(crate) number: Option<u64>,
     url: Option<String>,
     #[serde(rename = "html_url")]
@@ -214,4 +215,16 @@ impl IssueJson {
 fn time(text: Option<String>) -> Result<Option<Timestamp>, String> {
     let text = text.filter(|text| !text.is_empty() && !text.starts_with("0001-"));
     text.map(|text| text.parse().map_err(|_| format!("{text:?} is not a time like 2024-03-05T18:11:12Z"))).transpose()
+}
+
+/// Data frames write 12 as `12.0` or `"12"`.
+fn whole_number<'de, D: serde::Deserializer<'de>>(input: D) -> Result<Option<u64>, D::Error> {
+    let parse = |value: serde_json::Value| {
+        let text = value.to_string();
+        text.trim_matches('"')
+            .trim_end_matches(".0")
+            .parse()
+            .map_err(|_| serde::de::Error::custom("its number is not a whole number"))
+    };
+    Option::deserialize(input)?.map(parse).transpose()
 }

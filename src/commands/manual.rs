@@ -24,7 +24,7 @@ pub struct ManOptions {
 }
 
 pub fn completions(options: &CompletionOptions, out: &mut dyn Write) -> Result<Status> {
-    // The generator panics on a closed pipe, so it is given a buffer.
+    // The generator panics on a failed write, so it is given a buffer.
     let mut script = Vec::new();
     clap_complete::generate(options.shell, &mut Arguments::command(), "kb", &mut script);
     out.write_all(&script)?;

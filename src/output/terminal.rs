@@ -14,7 +14,25 @@ pub const RED: Style = AnsiColor::Red.on_default();
 pub const CYAN: Style = AnsiColor::Cyan.on_default();
 
 pub fn stdout() -> impl Write {
-    BufWriter::new(anstream::stdout())
+    BufWriter::new(QuietPipe(anstream::stdout()))
+}
+
+/// Drops what nobody reads. Stopping at a closed pipe would leave the exit code, which may
+/// mean "known", to chance.
+struct QuietPipe<W>(W);
+
+impl<W: Write> Write for QuietPipe<W> {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        unless_closed(self.0.write_all(bytes)).map(|()| bytes.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        unless_closed(self.0.flush())
+    }
+}
+
+fn unless_closed(outcome: io::Result<()>) -> io::Result<()> {
+    outcome.or_else(|error| if error.kind() == io::ErrorKind::BrokenPipe { Ok(()) } else { Err(error) })
 }
 
 /// One line of text with no escape sequence, control character or direction override.

@@ -12,6 +12,8 @@ use crate::mail::message::Mail;
 use crate::{is_binary, open_text};
 
 const LARGEST_EXPANSION_GIB: u64 = 32;
+/// Whatever a store took in must load again from its export, after JSON's escapes have grown it.
+const LARGEST_EXPORTED_RECORD: usize = 256 << 20;
 const SNIFFED_BYTES: u64 = 64 << 10;
 /// JSON is parsed in parallel, this much at a time.
 const BATCH_BYTES: usize = 4 << 20;
@@ -58,18 +60,20 @@ pub(super) fn read(
         let report = |issue: IssueJson| {
             (!issue.is_pull_request()).then(|| issue.into_report(Origin::Json, repository)).transpose()
         };
-        each_parsed(&mut input, &start, |record| parse(record).and_then(report), &mut |line,
-                                                                                       parsed: Result<
-            Option<Report>,
-            String,
-        >| match parsed {
-            Ok(report) => report.map_or(Ok(()), |report| take(Item::Report(Box::new(report)))),
-            Err(reason) => take(Item::Unreadable { line, reason }),
-        })
+        each_parsed(
+            &mut input,
+            &start,
+            LARGEST_RECORD,
+            |record| parse(record).and_then(report),
+            &mut |line, parsed: Result<Option<Report>, String>| match parsed {
+                Ok(report) => report.map_or(Ok(()), |report| take(Item::Report(Box::new(report)))),
+                Err(reason) => take(Item::Unreadable { line, reason }),
+            },
+        )
     } else if mbox::is_mbox(&start) {
         mbox::split(&mut input, |line, raw| {
             take(
-                within_limit(raw)
+                within_limit(raw, LARGEST_RECORD)
                     .and_then(|raw| Mail::parse(raw).ok_or_else(|| "it is not a mail".to_owned()))
                     .map_or_else(|reason| Item::Unreadable { line, reason }, |mail| item(line, mail)),
             )
@@ -77,7 +81,7 @@ pub(super) fn read(
     } else {
         let mut bytes = Vec::new();
         input.take(LARGEST_RECORD as u64 + 1).read_to_end(&mut bytes)?;
-        take(item(1, document::read(within_limit(&bytes).map_err(io::Error::other)?)))
+        take(item(1, document::read(within_limit(&bytes, LARGEST_RECORD).map_err(io::Error::other)?)))
     }
 }
 
@@ -90,6 +94,7 @@ fn read_export(
     each_parsed(
         input,
         start,
+        LARGEST_EXPORTED_RECORD,
         |record| serde_json::from_slice::<ExportLine>(record).map_err(describe),
         &mut |line, parsed| match parsed {
             Ok(ExportLine::KbExport(version)) if version > ExportLine::VERSION => Err(io::Error::other(format!(
@@ -123,16 +128,19 @@ fn read_export(
 fn each_parsed<T: Send>(
     input: &mut dyn io::BufRead,
     start: &[u8],
+    largest: usize,
     parse: impl Fn(&[u8]) -> Result<T, String> + Sync,
     take: &mut dyn FnMut(u64, Result<T, String>) -> io::Result<()>,
 ) -> io::Result<()> {
     let mut flush = |batch: Vec<(u64, Vec<u8>)>| {
-        let parsed: Vec<_> =
-            batch.into_par_iter().map(|(line, record)| (line, within_limit(&record).and_then(&parse))).collect();
+        let parsed: Vec<_> = batch
+            .into_par_iter()
+            .map(|(line, record)| (line, within_limit(&record, largest).and_then(&parse)))
+            .collect();
         parsed.into_iter().try_for_each(|(line, parsed)| take(line, parsed))
     };
     let (mut batch, mut bytes) = (Vec::new(), 0);
-    let split = json::split(input, start, |line, record| {
+    let split = json::split(input, start, largest, |line, record| {
         bytes += record.len() + size_of::<IssueJson>();
         batch.push((line, record));
         if bytes < BATCH_BYTES {
@@ -157,9 +165,9 @@ fn item(line: u64, mail: Mail) -> Item {
     }
 }
 
-fn within_limit(record: &[u8]) -> Result<&[u8], String> {
-    if record.len() > LARGEST_RECORD {
-        Err(format!("it is over the limit of {} MiB for one record", LARGEST_RECORD >> 20))
+fn within_limit(record: &[u8], largest: usize) -> Result<&[u8], String> {
+    if record.len() > largest {
+        Err(format!("it is over the limit of {} MiB for one record", largest >> 20))
     } else {
         Ok(record)
     }

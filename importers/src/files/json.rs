@@ -18,6 +18,7 @@ pub(super) fn is_json(start: &[u8]) -> bool {
 pub(super) fn split<E: From<io::Error>>(
     input: &mut dyn BufRead,
     start: &[u8],
+    largest: usize,
     mut take: impl FnMut(u64, Vec<u8>) -> Result<(), E>,
 ) -> Result<(), E> {
     let mut lines = start.trim_ascii_start().split(|&byte| byte == b'\n').map(<[u8]>::trim_ascii);
@@ -27,7 +28,7 @@ pub(super) fn split<E: From<io::Error>>(
     }
     for number in 1.. {
         let mut line = Vec::new();
-        read_line(input, &mut line)?;
+        read_line(input, &mut line, largest)?;
         if line.is_empty() {
             break;
         }

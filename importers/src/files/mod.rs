@@ -190,11 +190,11 @@ fn download(url: &Url, network: Network, observer: Observer<'_>) -> Result<File>
     http::runtime()?.block_on(Retrier::new(network, observer).run(url, fetch))
 }
 
-/// Replaces `line` with the next line; empty at the end. One past the size limit is cut just after it.
-pub(crate) fn read_line(input: &mut dyn BufRead, line: &mut Vec<u8>) -> io::Result<()> {
+/// Replaces `line` with the next line; empty at the end. One longer than `most` is cut just after that.
+pub(crate) fn read_line(input: &mut dyn BufRead, line: &mut Vec<u8>, most: usize) -> io::Result<()> {
     line.clear();
-    input.take(LARGEST_RECORD as u64 + 1).read_until(b'\n', line)?;
-    if line.len() > LARGEST_RECORD && !line.ends_with(b"\n") {
+    input.take(most as u64 + 1).read_until(b'\n', line)?;
+    if line.len() > most && !line.ends_with(b"\n") {
         input.skip_until(b'\n')?;
     }
     Ok(())

@@ -10,7 +10,10 @@ use crate::files::{LARGEST_RECORD, read_line};
 /// Whether `start` is the start of an mbox.
 pub(crate) fn is_mbox(start: &[u8]) -> bool {
     let mut lines = start.split(|&byte| byte == b'\n');
-    is_separator(lines.next().unwrap_or_default(), lines.next().unwrap_or_default())
+    lines.next().is_some_and(|first| first.starts_with(b"From"))
+        && !is_header(start)
+        && lines.next().is_some_and(is_header)
+        && lines.any(|line| line.starts_with(b"Subject:"))
 }
 
 /// Gives `take` each message and its line number. One past the size limit is cut just after it.
@@ -20,11 +23,11 @@ pub(crate) fn split<E: From<io::Error>>(
 ) -> Result<(), E> {
     let (mut message, mut line, mut next) = (Vec::new(), Vec::new(), Vec::new());
     let (mut number, mut start) = (0, 1);
-    read_line(input, &mut line)?;
+    read_line(input, &mut line, LARGEST_RECORD)?;
     while !line.is_empty() {
         number += 1;
-        read_line(input, &mut next)?;
-        if !is_separator(&line, &next) {
+        read_line(input, &mut next, LARGEST_RECORD)?;
+        if number > 1 && !is_separator(&line, &next) {
             let text = line.strip_prefix(b">").filter(|rest| rest.starts_with(b"From ")).unwrap_or(&line);
             message.extend_from_slice(if message.len() > LARGEST_RECORD { &[] } else { text });
         } else if !message.is_empty() {

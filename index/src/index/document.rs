@@ -12,6 +12,7 @@ use crate::{Issue, IssueId, Summary, links};
 /// A tracking issue may paste hundreds of different crashes.
 const MOST_PROFILES: usize = 32;
 const MOST_SEARCHABLE_FRAMES: usize = 128;
+const SHORTEST_REPEAT: usize = 16;
 
 /// All that ranking needs, so that no body is loaded to rank.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -101,33 +102,30 @@ pub(super) fn document(issue: Issue) -> postcard::Result<TantivyDocument> {
     Ok(document)
 }
 
-/// Every frame of a stack repeats its module's path, and recursion or a second paste repeats whole
-/// frames. Indexing each once saves much time, and keeps BM25 from favouring deep stacks.
+/// Leaves out repeated lines, and of each frame the parameters and a module already seen. They are
+/// over a third of a corpus's words, and would make BM25 favour deep stacks.
 fn without_repeats<'a>(text: &'a str, seen: &mut FxHashSet<&'a str>) -> String {
     let mut kept = String::with_capacity(text.len());
     let mut start = 0;
-    for end in memchr::memchr_iter(b'\n', text.as_bytes()).map(|newline| newline + 1).chain([text.len()]) {
-        let line = &text[std::mem::replace(&mut start, end)..end];
-        let after_number =
-            line.trim_start().strip_prefix('#').map(|rest| rest.trim_start_matches(|c: char| c.is_ascii_digit()));
-        let Some(frame) = after_number
-            .and_then(|rest| rest.strip_prefix(" 0x"))
-            .and_then(|rest| rest.split_once(' '))
-            .map(|(_, frame)| frame.trim_end())
-        else {
-            kept.push_str(line);
-            continue;
-        };
-        let module = memchr::memrchr(b'(', frame.as_bytes())
-            .filter(|&at| frame[at..].starts_with("(/"))
-            .map(|at| frame.split_at(at));
-        let (function, module) = module.map_or((frame, ""), |(function, module)| {
-            (function, module.rsplit_once('+').map_or(module, |(path, _)| path))
-        });
-        kept.extend([function, module].into_iter().filter(|part| seen.insert(part)));
-        kept.push('\n');
+    for end in memchr::memchr_iter(b'\n', text.as_bytes()).chain([text.len()]) {
+        let line = text[std::mem::replace(&mut start, end + 1)..end].trim_ascii();
+        for part in frame_parts(line).unwrap_or([line, ""]) {
+            // A short line may be the middle of a phrase.
+            if part.len() < SHORTEST_REPEAT || seen.insert(part) {
+                kept.extend([part, "\n"]);
+            }
+        }
     }
     kept
+}
+
+/// The name and the place in `#3 0x5500001234ab llvm::f(int) (/bin/clang+0x12ab)`.
+fn frame_parts(line: &str) -> Option<[&str; 2]> {
+    let address = line.strip_prefix('#')?.trim_start_matches(|c: char| c.is_ascii_digit()).strip_prefix(" 0x")?;
+    let frame = address.trim_start_matches(|c: char| c.is_ascii_hexdigit());
+    let parameters = memchr::memchr_iter(b'(', frame.as_bytes()).find(|&at| !frame[at..].starts_with("(anonymous"))?;
+    let place = &frame[memchr::memrchr(b' ', frame.as_bytes())?..];
+    Some([&frame[..parameters], memchr::memrchr(b'+', place.as_bytes()).map_or(place, |plus| &place[..plus])])
 }
 
 fn add_clues(crash: &Crash, profile: &Profile, clues: &mut Vec<Clue>) {

@@ -117,6 +117,16 @@ fn next_value(text: &str) -> (&str, bool, &str) {
         return (value, true, after);
     }
     let (value, after) = text.split_once(char::is_whitespace).unwrap_or((text, ""));
+    // The index holds a frame's name without its parameters.
+    if let Some((name, _)) = value.split_once('(').filter(|(name, _)| name.contains("::")) {
+        let mut depth = 0;
+        let closes = |character| {
+            depth += i32::from(character == '(') - i32::from(character == ')');
+            depth == 0
+        };
+        let rest = text[name.len()..].split_once(closes).map_or(after, |(_, rest)| rest);
+        return (name, false, rest.trim_start_matches(" const"));
+    }
     (value, false, after)
 }
 

@@ -155,7 +155,8 @@ fn pack(report: &Report) -> rusqlite::Result<Packed> {
     let json = serde_json::to_vec(report).map_err(unreadable)?;
     let data = CONTEXT.with_borrow_mut(|context| {
         context.set_parameter(CParameter::ChecksumFlag(true))?;
-        context.set_parameter(CParameter::CompressionLevel(1))?;
+        // No entropy coding: the store is a little larger, and importing is quicker.
+        context.set_parameter(CParameter::CompressionLevel(-1))?;
         context.compress(&json)
     });
     Ok(Packed { digest: xxhash_rust::xxh3::xxh3_64(&json).cast_signed(), data: data.map_err(unreadable)? })
