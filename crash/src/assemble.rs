@@ -62,10 +62,9 @@ impl Assembler {
     pub(crate) fn finish(mut self) -> Reading {
         self.close_all();
         for crash in &mut self.reading.crashes {
-            // A report often gives its version apart from its log.
-            if crash.version.is_none()
-                && matches!(crash.tool.as_deref(), None | Some("clang" | "flang" | "opt" | "llc"))
-            {
+            // A report often gives its version apart from its log. For any other tool, a clang
+            // named nearby is as likely to be the one that built it.
+            if crash.version.is_none() && matches!(crash.tool.as_deref(), None | Some("clang" | "flang")) {
                 crash.version.clone_from(&self.version);
             }
         }

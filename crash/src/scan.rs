@@ -20,14 +20,13 @@ const BYTES_BEFORE: usize = 64 << 10;
 const LINES_AFTER: u64 = 200;
 const WINDOW_BYTES: usize = 4 << 20;
 
-/// One of these is in every crash, and they are rare in build output. Those with no space also
-/// find a log whose spaces are all U+00A0.
+/// One of these is in every crash. The search runs at full speed with at most 32, each starting
+/// with four bytes that are rare in build output, which is why some are ends of words. Those with
+/// no space also find a log whose spaces are all U+00A0.
 static ANCHORS: LazyLock<AhoCorasick> = LazyLock::new(|| {
     let words = concat!(
-        "dump:|ssertion|UNREACHABLE|ERROR:|backend:|PLEASE|(_ZN|0x0000|)[0x|arguments:|faultingThread|Sanitizer:|",
-        " llvm::| clang::| mlir::|!llvm::|!clang::|SIGSEGV|SIGABRT|SIGILL|SIGBUS|SIGFPE|SIGKILL|Segmentation|Aborted|Killed|",
-        "command failed|Running pass|fatal internal|implemented:|machine code:|unhandled Error|runtime error|",
-        "Exception Code|Exception Type|signal was|FIR failed|LLVM error|linker error|#0 0x"
+        "dump:|ssertion|UNREACHABLE|ROR:|kend:|PLEASE|(_ZN|0x0000|)[0x|gThread\"|zer: |#0 0x|SIGS|SIGA|SIGK|Aborted|",
+        "Killed|failed|g pass|fatal |yet impl|Bad machine|Exception |M error|me error|n fault| llvm::|ang::|lir::|exe!"
     );
     AhoCorasick::builder()
         .match_kind(MatchKind::LeftmostFirst)

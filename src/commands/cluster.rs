@@ -97,7 +97,7 @@ fn summary(logs: &[Log], bugs: &[Bug<'_>]) -> String {
     format!(
         "{}: {} with a crash, in {} ({} known, {} thin); {} with no crash, {} killed, {} unreadable",
         prose::count(logs.len() as u64, "log"),
-        logs.len() - without_crash(|_| true),
+        indicatif::HumanCount((logs.len() - without_crash(|_| true)) as u64),
         prose::count(bugs.len() as u64, "group"),
         with_verdict(Verdict::Known),
         with_verdict(Verdict::Thin),
