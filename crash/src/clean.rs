@@ -2,6 +2,8 @@
 
 use serde_json::Value;
 
+use crate::entry;
+
 /// A line as the compiler printed it, and the number of the file's line that held it.
 #[derive(Debug)]
 pub(crate) struct Line {
@@ -30,7 +32,7 @@ pub(crate) fn push_lines(number: u64, bytes: &[u8], lines: &mut Vec<Line>) {
     // Validating is several times faster than the lossy conversion, and nearly always succeeds.
     let raw = std::str::from_utf8(bytes).map_or_else(|_| String::from_utf8_lossy(bytes), std::borrow::Cow::Borrowed);
     let raw = raw.trim_end_matches('\r');
-    let unquoted = json_text(raw).or_else(|| unescape_chunk(raw));
+    let unquoted = json_text(raw).or_else(|| unescape_chunk(raw)).or_else(|| split_padded_rows(raw));
     let text = unquoted.as_deref().map_or(raw, |text| text.trim_end_matches(['\r', '\n']));
     if text.bytes().fold(true, |plain, byte| plain & ((b' '..=b'~').contains(&byte) | (byte == b'\t'))) {
         lines.push(Line { number, text: decode_entities(text.to_owned()) });
@@ -126,6 +128,22 @@ fn unescape_chunk(line: &str) -> Option<String> {
     }
     if let Some(last_break) = text.rfind('\n').filter(|&at| text.len() - at <= 4) {
         text.truncate(last_break);
+    }
+    Some(text)
+}
+
+/// A copy from a Windows console may pad each row with spaces instead of ending it.
+fn split_padded_rows(line: &str) -> Option<String> {
+    const PADDING: &str = "                ";
+    const SHORTEST_RUN_OF_ROWS: usize = 400;
+    if line.len() < SHORTEST_RUN_OF_ROWS || !line.contains(PADDING) {
+        return None;
+    }
+    let mut text = String::with_capacity(line.len());
+    for piece in line.split(PADDING).map(str::trim_start).filter(|piece| !piece.is_empty()) {
+        let starts_row = entry::parse(piece).is_some()
+            || ["#", "PLEASE ", "Stack dump", "Exception Code"].iter().any(|start| piece.starts_with(start));
+        text.extend([if starts_row { "\n" } else { " " }, piece]);
     }
     Some(text)
 }
