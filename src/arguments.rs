@@ -27,6 +27,9 @@ pub struct Arguments {
     /// Print JSON Lines
     #[arg(long, global = true, help_heading = "Global options")]
     pub json: bool,
+    /// Say what was asked, dropped or rebuilt, and why
+    #[arg(long, short, global = true, help_heading = "Global options")]
+    pub verbose: bool,
     #[command(subcommand)]
     pub command: Command,
 }

@@ -2,17 +2,19 @@
 
 use std::fs::File;
 use std::io::{self, IsTerminal, Read};
+use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, anyhow, bail};
 use kb_crash::{Crash, Reading, Scanner};
+use kb_importers::Found;
 use rayon::prelude::*;
-use walkdir::WalkDir;
 
 use crate::output::terminal;
 
-const LARGEST_EXPANSION_GIB: u64 = 4;
+const LARGEST_EXPANSION: u64 = 4 << 30;
 const CHUNK_BYTES: usize = 128 << 10;
+const BETWEEN_MEMBERS: [u8; 256] = [b'\n'; 256];
 /// Logs are read in parallel this many at a time, and reported in order.
 const LOGS_PER_ROUND: usize = 128;
 
@@ -21,18 +23,27 @@ pub struct Log {
     pub name: String,
     pub bytes: u64,
     /// Why it could not be read, or not to its end.
-    pub error: Option<String>,
+    pub error: Option<io::Error>,
     pub reading: Reading,
 }
 
 impl Log {
-    /// `-` is standard input.
-    pub fn open(path: &Path) -> Self {
-        let name = path.display().to_string();
-        match open(path) {
-            Ok(input) => Self::read(name, input, u64::MAX),
-            Err(error) => Self { name, bytes: 0, error: Some(describe(&error)), reading: Reading::default() },
+    /// The log at `path`, or one for each member if it is an archive. `-` is standard input.
+    fn open_each(path: &Path) -> Vec<Self> {
+        let (name, mut logs) = (path.display().to_string(), Vec::new());
+        let outcome = open(path).and_then(|input| {
+            kb_importers::each_text(input, LARGEST_EXPANSION, |member, text| {
+                let mut scanner = Scanner::default();
+                let mut log = Self::empty(member.map_or_else(|| name.clone(), |member| format!("{name}/{member}")));
+                log.error = text.and_then(|text| log.scan(text, &mut scanner)).err();
+                logs.push(Self { reading: scanner.finish(), ..log });
+                ControlFlow::Continue(())
+            })
+        });
+        if outcome.is_err() || logs.is_empty() {
+            logs.push(Self { error: outcome.err(), ..Self::empty(name) });
         }
+        logs
     }
 
     /// One log that must be readable.
@@ -40,33 +51,40 @@ impl Log {
         if path == Path::new("-") && io::stdin().is_terminal() {
             bail!("no log given\n  name a file, or pipe the compiler's output in");
         }
-        let log = Self::open(path);
+        let name = path.display().to_string();
+        let log = Self::read(name.clone(), open(path).map_err(|error| anyhow!("{name}: {error}"))?, LARGEST_EXPANSION);
         log.warn_of_limits();
-        log.error.as_ref().map_or(Ok(()), |error| Err(anyhow!("{}: {error}", log.name))).map(|()| log)
+        log.error.as_ref().map_or(Ok(()), |error| Err(anyhow!("{name}: {error}"))).map(|()| log)
     }
 
-    /// Stops once more than `most_bytes` of text have been read.
+    /// Reads an archive's texts as one log. Fails if the input expands past `most_bytes`.
     pub fn read(name: String, input: impl Read + Send, most_bytes: u64) -> Self {
-        let (mut scanner, mut bytes) = (Scanner::default(), 0);
-        let mut scan = |mut text: Box<dyn Read + Send + '_>| {
-            let mut chunk = Vec::new();
-            text.by_ref().take(CHUNK_BYTES as u64).read_to_end(&mut chunk).inspect_err(|_| scanner.push(&chunk))?;
-            if kb_importers::is_binary(&chunk) {
-                return Err(io::Error::other("it is a binary file (or UTF-16 with no byte order mark), not a log"));
-            }
-            let mut length = chunk.len();
-            while length > 0 && !scanner.is_full() && bytes <= most_bytes {
-                scanner.push(&chunk[..length]);
-                bytes += length as u64;
-                length = text.read(&mut chunk)?;
-            }
-            Ok(())
-        };
-        let error = kb_importers::open_text(input, LARGEST_EXPANSION_GIB)
-            .and_then(&mut scan)
-            .err()
-            .map(|error| describe(&error));
-        Self { name, bytes, error, reading: scanner.finish() }
+        let (mut log, mut scanner) = (Self::empty(name), Scanner::default());
+        log.error = each_log_text(input, most_bytes, |text| {
+            // Far enough apart that one member's crash does not run on into the next's.
+            let has_earlier = log.bytes > 0;
+            scanner.push(if has_earlier { &BETWEEN_MEMBERS } else { &[] });
+            log.scan(text, &mut scanner)
+        })
+        .err();
+        Self { reading: scanner.finish(), ..log }
+    }
+
+    fn empty(name: String) -> Self {
+        Self { name, bytes: 0, error: None, reading: Reading::default() }
+    }
+
+    fn scan(&mut self, mut text: impl Read, scanner: &mut Scanner) -> io::Result<()> {
+        let mut chunk = Vec::new();
+        text.by_ref().take(CHUNK_BYTES as u64).read_to_end(&mut chunk).inspect_err(|_| scanner.push(&chunk))?;
+        refuse_binary(&chunk)?;
+        let mut length = chunk.len();
+        while length > 0 && !scanner.is_full() {
+            scanner.push(&chunk[..length]);
+            self.bytes += length as u64;
+            length = text.read(&mut chunk)?;
+        }
+        Ok(())
     }
 
     pub fn crashes(&self) -> &[Crash] {
@@ -122,8 +140,22 @@ impl Log {
     }
 }
 
-pub fn open(path: &Path) -> io::Result<Box<dyn Read + Send>> {
-    Ok(if path == Path::new("-") { Box::new(io::stdin()) } else { Box::new(File::open(path)?) })
+/// All the text of a log that is to be kept.
+pub fn whole_text(path: &Path, most_mib: u64) -> io::Result<String> {
+    let (mut bytes, most_bytes) = (Vec::new(), most_mib << 20);
+    each_log_text(open(path)?, LARGEST_EXPANSION, |text| {
+        let mut member = Vec::new();
+        text.take(most_bytes + 1).read_to_end(&mut member)?;
+        refuse_binary(&member)?;
+        bytes.extend(if bytes.is_empty() { &[][..] } else { &BETWEEN_MEMBERS }.iter().chain(&member));
+        if bytes.len() as u64 <= most_bytes {
+            return Ok(());
+        }
+        Err(io::Error::other(format!(
+            "it is over the limit of {most_mib} MiB for a stored log\n  cut out the crash; `kb extract` gives its line"
+        )))
+    })?;
+    Ok(String::from_utf8_lossy(&bytes).into_owned())
 }
 
 /// Reads every log named, on all cores, and gives each to `take` in order with what `work` made of it.
@@ -132,16 +164,45 @@ pub fn each<T: Send>(
     work: impl Fn(&Log) -> T + Sync,
     mut take: impl FnMut(Log, T) -> Result<()>,
 ) -> Result<()> {
-    let process = |path: &PathBuf| {
-        let log = Log::open(path);
-        let made = work(&log);
-        (log, made)
-    };
+    let process = |path: &PathBuf| Log::open_each(path).into_iter().map(|log| (work(&log), log)).collect::<Vec<_>>();
     for round in expand(paths)?.chunks(LOGS_PER_ROUND) {
         let done = if let [only] = round { vec![process(only)] } else { round.par_iter().map(process).collect() };
-        done.into_iter().try_for_each(|(log, made)| take(log, made))?;
+        done.into_iter().flatten().try_for_each(|(made, log)| take(log, made))?;
     }
     Ok(())
+}
+
+fn open(path: &Path) -> io::Result<Box<dyn Read + Send>> {
+    if path == Path::new("-") {
+        return Ok(Box::new(io::stdin()));
+    }
+    match File::open(path) {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => Err(io::Error::other("no such file")),
+        Ok(_) if path.is_dir() => Err(io::Error::other("it is a folder, not a log")),
+        file => Ok(Box::new(file?)),
+    }
+}
+
+/// Gives `take` the text, or each member of an archive but the object files that stand beside its logs.
+fn each_log_text(
+    input: impl Read + Send,
+    most_bytes: u64,
+    mut take: impl FnMut(&mut dyn Read) -> io::Result<()>,
+) -> io::Result<()> {
+    let mut outcome = Ok(());
+    kb_importers::each_text(input, most_bytes, |member, text| match text.and_then(|mut text| take(&mut text)) {
+        Err(error) if member.is_none() || error.kind() != io::ErrorKind::Unsupported => {
+            outcome = Err(error);
+            ControlFlow::Break(())
+        }
+        _ => ControlFlow::Continue(()),
+    })?;
+    outcome
+}
+
+fn refuse_binary(start: &[u8]) -> io::Result<()> {
+    const REASON: &str = "it is a binary file (or UTF-16 with no byte order mark), not a log";
+    if kb_importers::is_binary(start) { Err(io::Error::new(io::ErrorKind::Unsupported, REASON)) } else { Ok(()) }
 }
 
 /// Folders give their files in order, without hidden ones. No path at all is standard input.
@@ -156,15 +217,10 @@ fn expand(paths: &[PathBuf]) -> Result<Vec<PathBuf>> {
             continue;
         }
         let before = files.len();
-        let walk = WalkDir::new(path).follow_links(true).sort_by_file_name().into_iter();
-        for entry in
-            walk.filter_entry(|entry| entry.depth() == 0 || !entry.file_name().as_encoded_bytes().starts_with(b"."))
-        {
-            match entry {
-                Ok(entry) => files.extend(entry.file_type().is_file().then(|| entry.into_path())),
-                Err(error) if error.loop_ancestor().is_some() => terminal::warning(&error.to_string()),
-                // Opening it fails again, and is reported in its turn.
-                Err(error) => files.extend(error.path().map(Path::to_owned)),
+        for found in kb_importers::files_below(path) {
+            match found {
+                Found::File(file) => files.push(file),
+                Found::LinkLoop(warning) => terminal::warning(&warning),
             }
         }
         if files.len() == before {
@@ -172,12 +228,4 @@ fn expand(paths: &[PathBuf]) -> Result<Vec<PathBuf>> {
         }
     }
     Ok(files)
-}
-
-fn describe(error: &io::Error) -> String {
-    match error.kind() {
-        io::ErrorKind::NotFound => "no such file".to_owned(),
-        io::ErrorKind::IsADirectory => "it is a folder, not a log".to_owned(),
-        _ => error.to_string(),
-    }
 }

@@ -65,12 +65,7 @@ fn a_kill_at_any_moment_of_import_sync_or_rebuild_loses_nothing() {
 #[test]
 fn a_full_disk_is_a_clear_error_and_harms_neither_the_store_nor_an_earlier_export() {
     let sandbox = Sandbox::with(&issues(200));
-    let cramped = |blocks: u64, arguments: &str| {
-        Run::of(&mut sandbox.program(
-            "/bin/sh",
-            &["-c", &format!("trap '' XFSZ; ulimit -f {blocks}; exec \"$0\" {arguments}"), env!("CARGO_BIN_EXE_kb")],
-        ))
-    };
+    let cramped = |blocks: u64, arguments: &str| sandbox.after(&format!("trap '' XFSZ; ulimit -f {blocks}"), arguments);
     let (contents, before) = (sandbox.contents(), answers(&sandbox));
     let exported = fs::read(sandbox.path("contents.zst")).unwrap();
 
@@ -191,40 +186,50 @@ fn fifty_readers_at_once_all_succeed_during_an_import_and_during_a_rebuild() {
 
 #[cfg(unix)]
 #[test]
-fn a_read_only_store_can_be_searched_even_without_its_index() {
-    use std::os::unix::fs::{MetadataExt, PermissionsExt};
-    use std::os::unix::process::CommandExt;
-    const NOBODY: u32 = 65534;
-    let sandbox = Sandbox::with(&issues(5));
-    sandbox.write("a.log", crash(1, RELEASE));
-    // Root ignores permissions, and another user may not be able to reach the build folder.
-    assert!(
-        std::process::Command::new("cp")
-            .arg(env!("CARGO_BIN_EXE_kb"))
-            .arg(sandbox.path("kb"))
-            .status()
-            .unwrap()
-            .success()
-    );
-    fs::set_permissions(sandbox.path(""), fs::Permissions::from_mode(0o755)).unwrap();
-    let chmod = |mode: &str| {
-        assert!(
-            std::process::Command::new("chmod").args(["-R", mode]).arg(sandbox.path("db")).status().unwrap().success()
-        )
+fn a_colleague_reads_the_owners_index_and_gets_by_without_one() {
+    let sandbox = Sandbox::new();
+    sandbox.write("issues.jsonl", json_lines(&issues(5))).write("a.log", crash(1, RELEASE));
+    sandbox.after("umask 022", "import files issues.jsonl").expect(0, &["5 new"]);
+    assert!(!sandbox.as_colleague(&["match", "a.log"]).expect(0, &[&id(1)]).err.contains("rebuilt"));
+    sandbox.as_colleague(&["note", "1", "text"]).expect(2, &["read-only"]);
+    fs::remove_dir_all(sandbox.path("db/index")).unwrap();
+    sandbox.as_colleague(&["search", "gadget2"]).expect(0, &[&id(2), "rebuilt"]);
+}
+
+#[test]
+fn damage_within_an_index_file_is_mended_even_if_no_date_shows_it() {
+    // The larger index is too large to be checked on every opening, so reading it has to fail first.
+    let words = |issue: u64| {
+        (0..2500)
+            .map(|word| format!("w{:x} ", (issue * 2500 + word).wrapping_mul(0x9e37_79b9_7f4a_7c15)))
+            .collect::<String>()
     };
-    let run = |arguments: &[&str]| {
-        let mut command = sandbox.program(sandbox.path("kb"), arguments);
-        if fs::metadata(sandbox.path("kb")).unwrap().uid() == 0 {
-            command.uid(NOBODY);
+    let wordy =
+        issues(150).into_iter().zip(0..).map(|(issue, index)| with(issue, json!({ "comments": [words(index)] })));
+    for (sandbox, extensions) in [
+        (Sandbox::with(&issues(150)), &["idx", "term", "pos", "store", "fast"][..]),
+        (Sandbox::with(&wordy.collect::<Vec<_>>()), &["store"]),
+    ] {
+        let expected = answers(&sandbox);
+        for extension in extensions {
+            for path in
+                index_files(&sandbox).iter().filter(|path| path.extension().is_some_and(|found| found == *extension))
+            {
+                let (mut bytes, modified) = (fs::read(path).unwrap(), fs::metadata(path).unwrap().modified().unwrap());
+                let half = bytes.len() / 2;
+                bytes[..half].fill(0xff);
+                fs::write(path, bytes).unwrap();
+                fs::File::options().write(true).open(path).unwrap().set_modified(modified).unwrap();
+            }
+            let told = if extensions.len() == 1 { "index is damaged" } else { "being rebuilt" };
+            assert!(
+                !sandbox
+                    .run(&["search", "\"it crashes\""])
+                    .expect(0, &[told, "150 issues"])
+                    .err
+                    .contains("panicked at")
+            );
+            assert_eq!(answers(&sandbox), expected, "{extension}");
         }
-        Run::of(&mut command)
-    };
-    for _ in ["with its index", "without"] {
-        chmod("a-w,a+rX");
-        run(&["match", "a.log"]).expect(0, &[&id(1)]);
-        run(&["search", "gadget2"]).expect(0, &[&id(2)]);
-        run(&["note", "1", "text"]).expect(2, &["read-only"]);
-        chmod("u+w");
-        _ = fs::remove_dir_all(sandbox.path("db/index"));
     }
 }

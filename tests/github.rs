@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use crate::support::fixtures::{RELEASE, closed, crash, id, issue, issues, url, with};
 use crate::support::http::{Reply, Server};
-use crate::support::tracker::{Tracker, page};
+use crate::support::tracker::{Poison, Tracker, page};
 use crate::support::{Run, Sandbox, TOKEN, wait_until};
 
 fn imported(tracker: &Tracker) -> Sandbox {
@@ -63,7 +63,8 @@ fn comments_fixes_links_and_odd_values_all_arrive() {
     let sandbox = imported(&tracker);
     let first = sandbox.json(&["show", "1"]);
     assert_eq!((first["comments"].as_array().unwrap().len(), &first["comments"][249]), (250, &json!("comment 249")));
-    assert_eq!(first["duplicates"], json!([id(3), id(4)]));
+    // The event stands on originals too, so it links nothing.
+    assert_eq!((&first["duplicates"], &sandbox.json(&["show", "4"])["duplicate_of"]), (&json!([id(3)]), &Value::Null));
     assert_eq!(sandbox.json(&["show", "2"])["fix"], "https://github.com/llvm/llvm-project/commit/abc123");
     assert_eq!(sandbox.json(&["show", "6"])["state"], "unknown");
 }
@@ -110,7 +111,7 @@ fn retries_are_bounded_and_the_next_run_resumes() {
     tracker.script([None].into_iter().chain(vec![Some(Reply::new(503, &[], "")); 50]));
     let sandbox = Sandbox::new();
     sandbox.run(&tracker.import(&[])).expect(2, &["gave up", "run the same command again", "25 new"]);
-    assert_eq!(page_sizes(&tracker), [25, 25, 12, 6, 3, 1, 1, 1, 1]);
+    assert_eq!(page_sizes(&tracker), [25, 25, 12, 6, 3, 1, 1, 1, 1, 1, 1]);
     tracker.script([]);
     sandbox.run(&tracker.import(&[])).expect(0, &["5 new, 0 updated, 0 unchanged"]);
 }
@@ -199,4 +200,73 @@ fn enterprise_paths_old_schemas_and_proxies_work_and_redirects_are_not_followed(
     tracker.script([Some(Reply::new(307, &[("location", &elsewhere.url)], ""))]);
     sandbox.run(&tracker.import(&[])).expect(2, &["307"]);
     assert_eq!(elsewhere.count(), 0);
+}
+
+#[test]
+fn an_issue_that_cannot_be_served_is_named_skipped_and_tried_again() {
+    for (poison, name) in
+        [(Poison::Timeout, id(20)), (Poison::Null, id(20)), (Poison::Nameless, format!("the issue after {}", id(19)))]
+    {
+        let (tracker, sandbox) = (Tracker::start(issues(40)), Sandbox::new());
+        tracker.poison(Some((20, poison)));
+        let warning = format!("cannot serve {name} (");
+        sandbox.run(&tracker.import(&[])).expect(0, &[&warning, "39 new"]);
+        sandbox.run(&["sync"]).expect(0, &["cannot serve", "0 new"]);
+        tracker.poison(None);
+        assert!(!sandbox.run(&["sync"]).expect(0, &["1 new"]).err.contains("cannot serve"), "{poison:?}");
+        assert_eq!(sandbox.json(&["show", "20"])["title"], "Gadget20 breaks");
+        tracker.server.take_requests();
+        sandbox.run(&["sync"]).expect(0, &["0 new"]);
+        assert_eq!(tracker.server.count(), 1, "{poison:?}");
+    }
+}
+
+#[test]
+fn a_forgotten_issue_comes_back_with_its_import_and_not_with_a_sync() {
+    let tracker = Tracker::start(issues(3));
+    let sandbox = imported(&tracker);
+    sandbox.run(&["forget", "--issue", "2"]).expect(0, &[]);
+    sandbox.run(&["sync"]).expect(0, &["0 new"]);
+    sandbox.run(&tracker.import(&[])).expect(0, &["1 new"]);
+    assert_eq!(sandbox.contents(), imported(&tracker).contents());
+}
+
+#[test]
+fn a_misspelt_label_is_an_error_and_leaves_no_source() {
+    let (tracker, sandbox) = (Tracker::start(issues(2)), Sandbox::new());
+    sandbox.run(&tracker.import(&["--label", "crash", "--label", "carsh"])).expect(2, &["has no label \"carsh\""]);
+    assert_eq!(sandbox.json(&["stats"])["sources"], json!([]));
+}
+
+#[test]
+fn a_proxys_refusal_is_not_blamed_on_the_token() {
+    let tracker = Tracker::start(issues(1));
+    for status in [401, 403, 407] {
+        tracker.script([Some(Reply::new(status, &[], "<html>Blocked by policy</html>"))]);
+        assert!(!Sandbox::new().run(&tracker.import(&[])).expect(2, &["a proxy or a firewall"]).err.contains("token"));
+    }
+}
+
+#[test]
+fn a_schema_without_newer_fields_still_imports() {
+    let (tracker, sandbox) = (Tracker::start(issues(30)), Sandbox::new());
+    tracker.lack(&["stateReason", "closedByPullRequestsReferences", "closer"]);
+    sandbox
+        .run(&tracker.import(&[]))
+        .expect(0, &["lacks part of `stateReason`", "lacks part of `timelineItems`", "30 new"]);
+    let requests = tracker.server.take_requests();
+    assert!(requests.len() == 3 && requests[0].header("user-agent").starts_with("kb/"));
+    tracker.lack(&["body"]);
+    sandbox.run(&tracker.import(&[])).expect(2, &["'body' doesn't exist"]);
+}
+
+#[test]
+fn no_token_goes_over_plain_http_except_to_loopback() {
+    // Were the request made, it would end at this proxy.
+    let proxy = Tracker::start(issues(1));
+    let sandbox = Sandbox::new();
+    let mut command =
+        sandbox.command(&["import", "github", "llvm/llvm-project", "--api-url", "http://git.example.invalid/api"]);
+    Run::of(command.env("HTTP_PROXY", &proxy.server.url)).expect(2, &["plain HTTP", "https://"]);
+    assert_eq!(proxy.server.count(), 0);
 }

@@ -4,7 +4,8 @@ use serde_json::{Value, json};
 
 use crate::support::archive::{attachment_path, bugzilla_mails, stub};
 use crate::support::fixtures::{
-    RELEASE, TRUNK, attachment, closed, commented, crash, gzip, html_mail, id, issue, issues, json_lines, utf16, with,
+    RELEASE, TRUNK, attachment, closed, commented, crash, gzip, html_mail, id, issue, issues, json_lines, url, utf16,
+    with, zip,
 };
 use crate::support::{Sandbox, column};
 
@@ -22,7 +23,7 @@ fn all_three_forms_of_list_mail_give_the_same_issue() {
         let shown = sandbox.json(&["show", &id(7)]);
         assert_eq!(
             (&shown["title"], &shown["labels"], &shown["state"]),
-            (&json!("cast<Ty> fails"), &json!(["new issue"]), &json!("unknown"))
+            (&json!("cast<Ty> fails"), &json!(["backend:X86", "new issue"]), &json!("unknown"))
         );
         assert_eq!(shown["crashes"][0]["entries"][0], "<eof> parser at end of file");
         assert!(!shown["body"].as_str().unwrap().contains("<img"));
@@ -173,4 +174,86 @@ fn one_issue_from_two_sources_is_one_record_in_either_order() {
         sandbox.contents()
     });
     assert_eq!(forwards, backwards);
+}
+
+#[test]
+fn gitlabs_json_and_wrapped_lists_are_read() {
+    let gitlab = json!({
+        "id": 900, "iid": 3, "web_url": "https://gitlab.example.com/cc/tools/dsp/-/issues/3", "title": "Ours", "state": "opened",
+        "description": crash(3, TRUNK), "labels": ["crash"], "author": { "username": "ann", "name": "Ann" },
+    });
+    let sandbox = Sandbox::with(&[
+        gitlab,
+        json!({ "total_count": 1, "items": [issue(1, 1)] }),
+        json!({ "iid": 1, "title": "No URL" }),
+    ]);
+    let shown = sandbox.json(&["show", "3"]);
+    assert_eq!(
+        json!([shown["id"], shown["state"], shown["author"], shown["crashes"][0]["kind"]]),
+        json!(["gitlab.example.com/cc/tools/dsp#3", "open", "ann", "assertion"])
+    );
+    assert_eq!(sandbox.json(&["show", "1"])["title"], "Gadget1 breaks");
+}
+
+#[test]
+fn a_trackers_csv_is_read_row_by_row() {
+    let body = format!("\"{}\"", crash(7, TRUNK).replace('"', "\"\""));
+    let github = format!(
+        "number,url,title,body,state,closed_at,labels\n7,{},A,{body},CLOSED,2024-03-05 10:00:00,\"a,b\"\n\n8,,B,,open,,\n",
+        url(7)
+    );
+    let semicolons = format!(
+        "Our issues\r\nNumber;Title;Description;State;Closed At (UTC);Labels\r\n7.0;A;{body};Closed;2024-03-05T10:00:00Z;a,b\r\n8;B;;Open;;\r\n"
+    );
+    for table in [github.into_bytes(), utf16(&semicolons)] {
+        let sandbox = Sandbox::new();
+        assert_eq!(sandbox.write("table", table).json(&["import", "files", "table"]), counts(2, 0, 0, 1));
+        let shown = sandbox.json(&["show", &id(7)]);
+        assert_eq!(
+            json!([shown["title"], shown["closed_at"], shown["labels"]]),
+            json!(["A", "2024-03-05T10:00:00Z", ["a", "b"]])
+        );
+    }
+    let sandbox = Sandbox::with(&issues(1));
+    sandbox.write(
+        "bugzilla",
+        "\"Bug ID\",\"Status\",\"Summary\",\"Changed\"\n1,NEW,Theirs,2024-01-01\n2,NEW,Other,01/02/2024\n",
+    );
+    sandbox
+        .run(&["import", "files", "bugzilla"])
+        .expect(2, &["bugzilla:3: \"01/02/2024\" is not a time", "1 new, 0 updated"]);
+    sandbox.run(&["import", "files", "bugzilla", "--repo", "bugs.example.com/cc"]).expect(2, &["1 new, 0 updated"]);
+    assert_eq!(sandbox.json(&["show", "bugs.example.com/cc#1"])["title"], "Theirs");
+}
+
+#[test]
+fn a_list_of_issues_never_becomes_one_report() {
+    let (array, lines) = (json!(issues(2)), json_lines(&issues(2)));
+    let disguises = [
+        format!("Showing 2 issues\n\n{array}\n"),
+        format!("# Our \"issues\"\n\n```json\n{array:#}\n```\nThat is all.\n"),
+        format!("$ gh issue list\n{lines}$ "),
+        format!("issues = {array};"),
+    ];
+    for list in disguises.map(String::into_bytes).into_iter().chain([zip(&[("a.jsonl", lines.into_bytes())])]) {
+        let sandbox = Sandbox::new();
+        assert_eq!(sandbox.write("list", list).json(&["import", "files", "list"]), counts(2, 0, 0, 2));
+        assert_eq!(sandbox.json(&["show", "2"])["title"], "Gadget2 breaks");
+    }
+    let whole = array.to_string();
+    for (list, form) in [
+        (format!("Showing 2 issues\n{}", &whole[..whole.len() - 9]), "broken JSON"),
+        ("issues = [{'number': 1, 'title': 'a'}, {'number': 2, 'title': 'b'}]".to_owned(), "Python"),
+        ("- number: 1\n  title: a\n- number: 2\n  title: b\n".to_owned(), "YAML"),
+        ("<bugzilla><bug><bug_id>1</bug_id><short_desc>a</short_desc></bug><bug><bug_id>2</bug_id><short_desc>b</short_desc></bug>".to_owned(), "XML"),
+        ("1\tOPEN\ta\tcrash\n2\tCLOSED\tb\t\n".to_owned(), "a table"),
+    ] {
+        Sandbox::new().write("list", list).run(&["import", "files", "list"]).expect(2, &[form, "0 new"]);
+    }
+    let quoting = format!(
+        "It crashes:\n{}\nwhile parsing\n{}\n",
+        crash(5, TRUNK),
+        json!([{ "number": 1, "title": "a" }, { "number": 2, "title": "b" }])
+    );
+    assert_eq!(Sandbox::new().write("report", quoting).json(&["import", "files", "report"]), counts(1, 0, 0, 1));
 }

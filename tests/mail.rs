@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::support::archive::{Archive, attachment, attachment_path, bugzilla_mails, stub};
+use crate::support::archive::{Archive, attachment, attachment_path, bugzilla_mails, mail, stub};
 use crate::support::fixtures::{RELEASE, TRUNK, crash, id};
 use crate::support::http::{Reply, Server};
 use crate::support::{Sandbox, wait_until};
@@ -117,4 +117,71 @@ fn an_address_that_is_no_archive_is_refused() {
     let server = Server::start(|_| Reply::ok("<html>Welcome</html>"));
     Sandbox::new().run(&["import", "mail", &server.url]).expect(2, &["no pipermail index"]);
     Sandbox::new().run(&["sync"]).expect(2, &["nothing to sync"]);
+}
+
+#[test]
+fn a_challenge_page_or_a_refusal_never_counts_as_a_finished_month() {
+    let challenge = || Reply::ok("<html><h1>Making sure you are not a bot</h1></html>");
+    for (reply, text) in [(challenge(), "other than an mbox"), (Reply::new(403, &[], "<html>"), "HTTP 403")] {
+        let (archive, sandbox) = (Archive::start(), Sandbox::new());
+        for (month, number) in [("January", 1), ("February", 2), ("March", 3)] {
+            archive.put_month(month, [number]);
+        }
+        archive.put("2024-January.txt.gz", [reply.clone(), Reply::ok(stub("January", 1, &attachment_path(1)))]);
+        archive.put(&attachment_path(2), [reply, attachment(2)]);
+        sandbox
+            .run(&["import", "mail", &archive.url])
+            .expect(2, &["2024-January", text, "missing from the archive: 1", "1 new"]);
+        sandbox.run(&["sync"]).expect(0, &["2 new"]);
+    }
+}
+
+#[test]
+fn bugzillas_updates_give_the_state() {
+    let update = |day: u8, bug: u64, text: &str| {
+        let body = format!("https://bugs.llvm.org/show_bug.cgi?id={bug}\n\n{text}\n");
+        mail(&format!("{day:02} Apr 2019"), &format!("[Bug {bug}] Old gadget"), &body)
+    };
+    let changed = |from: &str, to: &str, status: &str| {
+        format!(
+            "Bo changed:\n\n   What    |Removed |Added\n-------\n Resolution|{from}  |{to}\n     Status|X  |{status}\n"
+        )
+    };
+    let fixed = changed("---", "FIXED", "RESOLVED");
+    let mails = [
+        update(1, 1, &fixed),
+        update(2, 1, "Bo changed:\n\n  CC| |bo\n"),
+        update(1, 2, &changed("---", "WONTFIX", "RESOLVED")),
+        update(1, 3, &fixed),
+        update(2, 3, &changed("FIXED", "---", "REOPENED")),
+        update(1, 4, &format!("Bug 4 depends on bug 1, which changed state.\n\n{fixed}")),
+        update(1, 1, &changed("---", "INVALID", "RESOLVED")).replace("bugs.llvm.org", "gcc.gnu.org/bugzilla"),
+    ];
+    let sandbox = Sandbox::new();
+    sandbox.write("old.mbox", mails.concat()).run(&["import", "files", "old.mbox"]).expect(0, &["5 new"]);
+    let states = [1, 2, 3, 4].map(|bug| {
+        let shown = sandbox.json(&["show", &format!("llvm-bugzilla#{bug}")]);
+        json!([shown["state"], shown["resolution"], shown["closed_at"]])
+    });
+    let day = "2019-04-01T18:11:12Z";
+    let expected = json!([
+        ["closed", "completed", day],
+        ["closed", "not-planned", day],
+        ["open", "reopened", null],
+        ["unknown", null, null]
+    ]);
+    assert_eq!(json!(states), expected);
+}
+
+#[test]
+fn a_forgotten_issue_comes_back_from_a_finished_month() {
+    let (archive, sandbox) = (Archive::start(), Sandbox::new());
+    for (month, number) in [("January", 1), ("February", 2), ("March", 3)] {
+        archive.put_month(month, [number]);
+    }
+    sandbox.run(&["import", "mail", &archive.url]).expect(0, &["3 new"]);
+    let whole = sandbox.contents();
+    sandbox.run(&["forget", "--issue", "1"]).expect(0, &[]);
+    sandbox.run(&["import", "mail", &archive.url]).expect(0, &["1 new"]);
+    assert_eq!(sandbox.contents(), whole);
 }

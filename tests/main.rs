@@ -1,11 +1,16 @@
 //! Drives the real binary in scratch folders. Every server here listens on loopback.
 
+mod drafts;
 mod durability;
 mod export;
+mod files;
+mod formats;
 mod github;
 mod import_files;
+mod limits;
 mod mail;
 mod matching;
+mod records;
 mod serve;
 mod support;
 mod workflows;

@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use crate::support::fixtures::{
-    Build, RELEASE, TRUNK, closed, commented, crash, frames, gzip, id, issue, issues, log, url, utf16, with,
+    Build, RELEASE, TRUNK, closed, commented, crash, frames, gzip, id, issue, issues, log, tar, url, utf16, with, zip,
 };
 use crate::support::{Run, Sandbox, column};
 
@@ -187,6 +187,32 @@ fn a_log_reads_the_same_however_it_was_saved() {
 }
 
 #[test]
+fn every_stream_and_every_member_of_an_archive_is_read() {
+    let (sandbox, logs) = (Sandbox::new(), [crash(1, TRUNK), crash(2, TRUNK)]);
+    let xz = |text: &String| liblzma::encode_all(text.as_bytes(), 1).unwrap();
+    for joined in [logs.iter().flat_map(xz).collect::<Vec<u8>>(), logs.iter().flat_map(gzip).collect()] {
+        assert_eq!(
+            sandbox.write("joined", joined).json(&["extract", "joined"])["crashes"].as_array().unwrap().len(),
+            2
+        );
+    }
+    let members = [
+        ("build/1.txt", logs[0].clone().into_bytes()),
+        ("__MACOSX/._1.txt", vec![0; 64]),
+        ("2.txt.gz", gzip(&logs[1])),
+    ];
+    for archive in [zip(&members), gzip(tar(&members)), [tar(&members[..1]), tar(&members[1..])].concat()] {
+        let rows = sandbox.write("logs", archive).run(&["extract", "--json", "logs"]).expect(0, &[]).rows();
+        assert_eq!(column(&rows, "log"), ["logs/build/1.txt", "logs/2.txt.gz"]);
+        assert!(rows.iter().all(|row| row["crashes"][0]["kind"] == "assertion"));
+        assert_eq!(sandbox.pipe("logs", &["report", "--json", "-"]).rows().len(), 2);
+    }
+    sandbox.write("cut", &zip(&members)[..200]).run(&["match", "cut"]).expect(2, &["zip archive is damaged"]);
+    let nested = (0..4).fold(logs[0].clone().into_bytes(), |inner, _| zip(&[("in", inner)]));
+    sandbox.write("nested", nested).run(&["match", "nested"]).expect(2, &["limit of 3 archives"]);
+}
+
+#[test]
 fn escape_sequences_never_reach_the_terminal() {
     let hostile = "\u{1b}]0;title\u{7}\u{1b}[2J\u{9b}31m\u{202e}";
     let sandbox = Sandbox::with(&[
@@ -215,6 +241,32 @@ fn escape_sequences_never_reach_the_terminal() {
             "{arguments:?}: {text:?}"
         );
     }
+}
+
+#[test]
+fn a_ci_runner_finds_no_command_in_any_output() {
+    let hostile = "::error::a ##[error]b ##vso[task.x]c";
+    let texts = json!({ "title": hostile, "comments": [format!("{hostile}\n \u{a0}\t{hostile}\n#\u{1b}[0m#[group]")] });
+    let sandbox = Sandbox::with(&[with(issue(1, 1), texts)]);
+    sandbox.write(hostile, crash(1, TRUNK).replace("no width", hostile)).run(&["note", "1", hostile]).expect(0, &[]);
+    let commands: [&[&str]; 8] = [
+        &["match", hostile],
+        &["match", "--markdown", hostile],
+        &["extract", hostile],
+        &["report", "--new", hostile],
+        &["show", "1"],
+        &["show", "--json", "1"],
+        &["search", "error"],
+        &["show", &format!("x\n{hostile}")],
+    ];
+    for arguments in commands {
+        let run = Run::of(sandbox.command(arguments).env("CLICOLOR_FORCE", "1"));
+        let text = anstream::adapter::strip_str(&(run.out + &run.err)).to_string();
+        let is_obeyed =
+            |line: &str| line.trim_start().starts_with("::") || line.contains("##[") || line.contains("##vso[");
+        assert!(text.contains("error") && !text.lines().any(is_obeyed), "{arguments:?}: {text}");
+    }
+    assert_eq!(sandbox.json(&["show", "1"])["title"], hostile);
 }
 
 #[test]

@@ -131,3 +131,42 @@ fn pages_do_the_main_job_without_javascript_and_keep_text_as_text() {
         assert!(!page.text().contains("<script>alert") && !page.text().contains("href=\"javascript"), "{path}");
     }
 }
+
+#[test]
+fn a_store_swapped_for_a_diverged_copy_never_answers_from_the_old_index() {
+    // With as many changes as the original, with more, and with fewer.
+    for (ours, theirs) in [(1, 1), (1, 2), (2, 1)] {
+        let (sandbox, copy) = (Sandbox::with(&issues(2)), Sandbox::new());
+        copy.write("db/kb.sqlite", std::fs::read(sandbox.path("db/kb.sqlite")).unwrap());
+        sandbox.import(&[issue(10, 10), issue(11, 11)][..ours]);
+        copy.import(&[issue(20, 20), issue(21, 21)][..theirs]);
+        let served = Served::start(&sandbox);
+        let totals =
+            || ["gadget10", "gadget20"].map(|word| served.get(&format!("/api/search?q={word}")).json()["total"].take());
+        assert_eq!(totals(), [1, 0]);
+        std::fs::copy(copy.path("db/kb.sqlite"), sandbox.path("db/kb.sqlite")).unwrap();
+        assert_eq!(totals(), [0, 1]);
+        sandbox.run(&["search", "gadget10"]).expect(1, &[]);
+
+        // A copy over the whole folder cuts short the files that the server has mapped.
+        for file in std::fs::read_dir(sandbox.path("db/index")).unwrap() {
+            std::fs::write(file.unwrap().path(), "").unwrap();
+        }
+        assert_eq!(totals(), [0, 1]);
+    }
+}
+
+#[test]
+fn control_characters_reach_neither_a_page_nor_the_api() {
+    let hostile = "a\u{1b}[31mb\u{1b}]0;t\u{7}\u{202e}c\u{2066}\u{200f}\u{9b}";
+    let sandbox =
+        Sandbox::with(&[with(issue(1, 1), json!({ "title": hostile, "comments": [hostile], "labels": [hostile] }))]);
+    let served = Served::start(&sandbox);
+    let pages = ["/issues/1", "/search?q=gadget1%E2%80%AE", "/issues/%1B%E2%80%AE", "/api/issues/1"]
+        .map(|path| served.get(path).text());
+    for page in pages.iter().chain([&served.paste(&crash(1, TRUNK).replace("no width", hostile))]) {
+        assert!(!page.contains(['\u{1b}', '\u{7}', '\u{202e}', '\u{2066}', '\u{200f}', '\u{9b}']), "{page}");
+    }
+    assert!(pages[0].contains("ab]0;tc"));
+    assert_eq!(served.get("/api/issues/1").json()["title"], hostile);
+}

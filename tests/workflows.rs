@@ -1,4 +1,4 @@
-//! `report`, `cluster`, `same`, `dupes`, a team's own knowledge, and fitting in.
+//! `cluster`, `same`, `dupes`, a team's own knowledge, and fitting in.
 
 use serde_json::json;
 
@@ -6,56 +6,6 @@ use crate::support::fixtures::{Build, RELEASE, TRUNK, closed, commented, crash, 
 use crate::support::{Sandbox, column};
 
 const STRIPPED: Build = Build { has_symbols: false, ..RELEASE };
-
-#[test]
-fn a_new_crash_gets_a_masked_issue_that_kb_itself_would_find() {
-    let sandbox = Sandbox::with(&issues(2));
-    let draft = sandbox.write("a.log", crash(9, TRUNK)).json(&["report", "a.log"]);
-    assert_eq!(
-        draft["title"],
-        "[Combine redundant instructions] Assertion `Width > 0 && \"gadget9 has no width9\"' failed in Gadget9::foldWidget9"
-    );
-    let printed = sandbox.run(&["report", "a.log"]).expect(
-        0,
-        &[
-            "clang 19.0.0git",
-            "x86_64-pc-linux-gnu",
-            "\nclang -O2 -c widget.c\n",
-            "`~/tmp/widget-1a2b.c`",
-            "/issues/new?title=",
-        ],
-    );
-    assert!(!printed.out.contains("ann"), "{}", printed.out);
-
-    sandbox.import(&[json!({ "number": 9, "title": draft["title"], "body": draft["body"] })]);
-    assert_eq!(sandbox.answer(&crash(9, RELEASE))["verdict"], "known");
-}
-
-#[test]
-fn a_known_crash_gets_a_comment_with_what_is_new() {
-    let sandbox = Sandbox::with(&issues(2));
-    sandbox
-        .write("a.log", crash(1, RELEASE))
-        .run(&["report", "a.log"])
-        .expect(0, &["I see this crash too with `clang 17.0.6`", "above: version.", &url(1)]);
-    assert_eq!(sandbox.json(&["report", "--new", "a.log"])["kind"], "issue");
-    sandbox.write("none.log", "all is well").run(&["report", "none.log"]).expect(1, &["no compiler crash"]);
-}
-
-#[test]
-fn a_draft_keeps_markup_as_text_and_its_url_within_the_limit() {
-    let deep: Vec<String> = (0..200).map(|depth| format!("llvm::{}::visit{depth}", "Long".repeat(60))).collect();
-    let draft = Sandbox::new()
-        .write("a.log", log("ok && \"``` ping @someone about #12\"", "Gadget.cpp", &deep, TRUNK))
-        .json(&["report", "a.log"]);
-    assert!(draft["url"].as_str().unwrap().len() <= 8000 && draft["url"].as_str().unwrap().contains("visit1"));
-    let outside_fences: String = draft["body"].as_str().unwrap().split("````\n").step_by(2).collect();
-    assert!(
-        draft["body"].as_str().unwrap().contains("@someone")
-            && !outside_fences.contains("@someone")
-            && !outside_fences.contains("#12")
-    );
-}
 
 #[test]
 fn cluster_groups_by_bug_and_counts_the_rest_openly() {

@@ -18,7 +18,6 @@ const LONGEST_SILENCE: u64 = 200;
 const LONGEST_ENTRY: u64 = 40;
 /// Parallel jobs deliver their parts out of order, so this many crashes stay open.
 const OPEN_DRAFTS: usize = 8;
-const MOST_ENTRIES: usize = 256;
 
 #[derive(Default)]
 pub(crate) struct Assembler {
@@ -37,6 +36,7 @@ pub(crate) struct Assembler {
     /// Said before the crash, as by `clang --version`.
     program: Option<String>,
     version: Option<String>,
+    version_line: Option<String>,
     target: Option<String>,
 }
 
@@ -67,6 +67,12 @@ impl Assembler {
             if crash.version.is_none() && matches!(crash.tool.as_deref(), None | Some("clang" | "flang")) {
                 crash.version.clone_from(&self.version);
             }
+            let is_of_this_compiler = |line: &&String| match &crash.version {
+                Some(version) => line.contains(&format!("version {version}")),
+                None => crash.tool.as_deref() == Some("clang"),
+            };
+            crash.version_line =
+                crash.version_line.take().or_else(|| self.version_line.iter().find(is_of_this_compiler).cloned());
         }
         Reading { limits: self.limits, ..self.reading }
     }
@@ -76,12 +82,13 @@ impl Assembler {
         match event {
             Event::Message(message) => self.message(lines[index - message.lines_above].number, *message),
             Event::BadMachineCode(complaint) => {
-                let message = Message { from_verifier: true, ..message::fatal(complaint, &[]) };
+                let verifier_line = Some("Found 1 machine code errors.".to_owned());
+                let message = Message { from_verifier: true, verifier_line, ..message::fatal(complaint, &[]) };
                 let draft = self.draft_unless(line, |draft| !draft.awaits_error_count);
                 draft.message.get_or_insert(message);
                 draft.awaits_error_count = true;
             }
-            Event::Banner => {
+            Event::Banner { address } => {
                 // Abseil prints its own stack for an assertion before LLVM's handler runs.
                 let is_adjacent = line.saturating_sub(self.last_line) <= 1;
                 let is_own_stack = |draft: &Draft| {
@@ -93,7 +100,7 @@ impl Assembler {
                 if !draft.stack.is_empty() {
                     draft.begin_dump();
                 }
-                draft.has_banner = true;
+                (draft.has_banner, draft.report_to) = (true, address.map(str::to_owned));
             }
             Event::DumpHeader => {
                 let is_awaited =
@@ -141,25 +148,37 @@ impl Assembler {
                     self.drafts.pop();
                 }
             }
-            other => return self.describe(other),
+            other => return self.describe(other, &lines[..index]),
         }
         self.last_line = line;
     }
 
     /// Takes what says more about a crash without showing that there is one.
-    fn describe(&mut self, event: Event<'_>) {
+    fn describe(&mut self, event: Event<'_>, above: &[Line]) {
         let draft = self.drafts.last_mut();
         match (event, draft) {
             (Event::Program(program), _) => self.program = Some(program.to_owned()),
-            (Event::Version(version), Some(draft)) if draft.has_ended() && draft.version.is_none() => {
-                draft.version = Some(version)
+            (Event::Version { line, llvm }, Some(draft))
+                if draft.has_ended() && draft.version.is_none() && draft.version_line.is_none() =>
+            {
+                (draft.version, draft.version_line) = (llvm, Some(line.to_owned()))
             }
-            (Event::Version(version), _) => self.version = Some(version),
+            (Event::Version { line, llvm }, _) => {
+                self.version = llvm.or(self.version.take());
+                self.version_line = Some(line.to_owned());
+            }
+            (Event::ReportTo(address), Some(draft)) => _ = draft.report_to.get_or_insert_with(|| address.to_owned()),
             (Event::Target(target), Some(draft)) if draft.has_ended() && draft.target.is_none() => {
-                draft.target = Some(target.to_owned())
+                draft.target = Some(target.to_owned());
+                // Some vendors word their version otherwise, but the driver always prints it just above.
+                let line_above = above
+                    .last()
+                    .map(|line| line.text.trim())
+                    .filter(|line| line.contains("Compiler") && !line.contains("error"));
+                draft.version_line = draft.version_line.take().or(line_above.map(str::to_owned));
             }
             (Event::Target(target), _) => self.target = Some(target.to_owned()),
-            (Event::Attachment(path), Some(draft)) if draft.attachments.len() < MOST_ENTRIES => {
+            (Event::Attachment(path), Some(draft)) if draft.attachments.len() < limits::ENTRIES_PER_CRASH => {
                 draft.attachments.push(path.to_owned())
             }
             (Event::FailedPass(pass), Some(draft)) => draft.failed_pass = Some(pass.to_owned()),
@@ -171,6 +190,7 @@ impl Assembler {
         if let Some(draft) = self.drafts.last_mut() {
             let is_count = message.text.as_deref().is_some_and(message::counts_machine_code_errors);
             if std::mem::take(&mut draft.awaits_error_count) && is_count {
+                draft.message.iter_mut().for_each(|complaint| complaint.verifier_line.clone_from(&message.text));
                 return;
             }
             // A sanitizer also reports the signal or abort that LLVM has just explained,
@@ -207,8 +227,8 @@ impl Assembler {
         draft.last_entry = Some(number);
         match text.strip_prefix("Program arguments:") {
             Some(command) => draft.command = Some(command.trim().to_owned()),
-            None if draft.entries.len() < MOST_ENTRIES => draft.entries.push(text.to_owned()),
-            None => {}
+            None if draft.entries.len() < limits::ENTRIES_PER_CRASH => draft.entries.push(text.to_owned()),
+            None => Limit::Entries.record(&mut self.limits),
         }
         true
     }

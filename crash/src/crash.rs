@@ -25,11 +25,15 @@ pub struct Crash {
     pub message: Option<String>,
     /// The message is a verifier's complaint, so the stack shows who noticed and not who erred.
     pub from_verifier: bool,
+    /// The fatal error that followed the complaint, such as `Broken module found, compilation aborted!`.
+    pub verifier_line: Option<String>,
     /// File name of the failed check.
     pub source_file: Option<String>,
     pub source_line: Option<u32>,
     /// The function that the failed check names.
     pub source_function: Option<String>,
+    /// That function as printed, with its types.
+    pub source_signature: Option<String>,
     /// That function's template arguments, such as the two types of a failed cast.
     pub source_types: Option<String>,
     /// The innermost running pass, as printed.
@@ -45,7 +49,11 @@ pub struct Crash {
     pub tool: Option<String>,
     /// An LLVM version, never a vendor's own.
     pub version: Option<String>,
+    /// The compiler's own line about its version, with any vendor and build.
+    pub version_line: Option<String>,
     pub target: Option<String>,
+    /// The address at which the log asks for a bug report.
+    pub report_to: Option<String>,
     /// Files that the log asks to have attached to a report.
     pub reproducers: Vec<String>,
     /// Where macOS wrote the backtrace that the log lacks.
@@ -75,6 +83,13 @@ pub struct Frame {
     pub offset: Option<u64>,
     /// Address in the process.
     pub address: Option<u64>,
+}
+
+impl Crash {
+    /// The words of the command line, the program first. Windows paths have forward slashes.
+    pub fn arguments(&self) -> Vec<String> {
+        self.command.as_deref().map(crate::command::words).unwrap_or_default()
+    }
 }
 
 impl Kind {

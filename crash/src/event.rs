@@ -14,7 +14,9 @@ pub(crate) enum Event<'a> {
     Message(Box<Message>),
     BadMachineCode(&'a str),
     /// `PLEASE submit a bug report`
-    Banner,
+    Banner {
+        address: Option<&'a str>,
+    },
     DumpHeader,
     Entry {
         number: u32,
@@ -44,7 +46,13 @@ pub(crate) enum Event<'a> {
     /// The driver's second run, made to save a reproducer, crashed as well.
     NoReproducer,
     Program(&'a str),
-    Version(String),
+    /// A compiler's line about its version, and the LLVM version in it.
+    Version {
+        line: &'a str,
+        llvm: Option<String>,
+    },
+    /// Where to report, in a note of the driver's.
+    ReportTo(&'a str),
     Target(&'a str),
     Attachment(&'a str),
     FailedPass(&'a str),
@@ -236,7 +244,8 @@ fn other_cue<'a>(cue: Cue, before: &'a str, after: &'a str, line: &'a str) -> Op
     };
     Some(match cue {
         Cue::BadMachineCode => Event::BadMachineCode(after.trim_matches(['*', ' '])),
-        Cue::Banner if !before.contains("diagnostic msg") => Event::Banner,
+        Cue::Banner if before.contains("diagnostic msg") => Event::ReportTo(first_address(after)?),
+        Cue::Banner => Event::Banner { address: first_address(after) },
         Cue::DumpHeader if after.trim().is_empty() || after.contains("Program arguments") => Event::DumpHeader,
         Cue::Entry => {
             let start = entry::start_before(line, before.len())?;
@@ -267,7 +276,9 @@ fn other_cue<'a>(cue: Cue, before: &'a str, after: &'a str, line: &'a str) -> Op
         }
         Cue::Killed => Event::Killed,
         Cue::FailedPass => Event::FailedPass(after.split('`').nth(1)?),
-        Cue::Version => Event::Version(toolchain::version_in_banner(before, after)?),
+        Cue::Version if after.trim_start_matches([':', ' ']).starts_with(|c: char| c.is_ascii_digit()) => {
+            Event::Version { line: line.trim(), llvm: toolchain::version_in_banner(before, after) }
+        }
         Cue::Target => {
             Event::Target(Some(after.trim()).filter(|target| toolchain::is_triple(target) && target.contains('-'))?)
         }
@@ -277,6 +288,13 @@ fn other_cue<'a>(cue: Cue, before: &'a str, after: &'a str, line: &'a str) -> Op
         ),
         _ => return None,
     })
+}
+
+/// The URL in `to https://example.com/issues/ and include…` or `(https://example.com) and include…`.
+fn first_address(text: &str) -> Option<&str> {
+    let word =
+        text.split([' ', '(', '<', '[']).find(|word| word.starts_with("http://") || word.starts_with("https://"))?;
+    Some(word.trim_end_matches([')', '>', ']', ',', '.']))
 }
 
 fn signal<'a>(before: &'a str, report: &'a str) -> Option<Event<'a>> {

@@ -123,7 +123,9 @@ impl Crash {
         const LONGEST_MESSAGE: usize = 120;
         let pass = self.pass.as_deref().filter(|_| !self.from_verifier).or(self.inferred_pass.as_deref());
         let tag = pass.or(self.tool.as_deref()).map(|tag| format!("[{}] ", tag.split('<').next().unwrap_or(tag)));
-        let stable = self.identity().message;
+        // The stable form has `_` for each number and name, which nobody would put in a title.
+        let has_blanks = |text: &String| text.split(' ').any(|word| word == "_");
+        let stable = self.identity().message.filter(|stable| !has_blanks(stable)).or_else(|| self.message.clone());
         let is_whole = |message: &&str| self.kind == crate::Kind::Assertion && message.len() <= LONGEST_MESSAGE;
         let message = self.message.as_deref().filter(is_whole).or(stable.as_deref()).map(|text| {
             match text.floor_char_boundary(LONGEST_MESSAGE) {

@@ -9,6 +9,7 @@ mod apple_json;
 mod assemble;
 mod assertion;
 mod clean;
+mod command;
 mod crash;
 mod entry;
 mod event;
@@ -35,7 +36,7 @@ pub use pass::pass_key;
 pub use scan::Scanner;
 
 /// Grows whenever the same text would be read differently, so that derived data is rebuilt.
-pub const READER_VERSION: u32 = 1;
+pub const READER_VERSION: u32 = 2;
 
 /// Reads every crash in `text`. For input that may not fit in memory, use [`Scanner`].
 pub fn read(text: &str) -> Reading {

@@ -4,6 +4,7 @@ use std::fmt;
 
 pub(crate) const LINE_BYTES: usize = 1 << 20;
 pub(crate) const FRAMES_PER_CRASH: usize = 1024;
+pub(crate) const ENTRIES_PER_CRASH: usize = 256;
 pub(crate) const CRASHES_PER_LOG: usize = 10_000;
 pub(crate) const MANGLED_BYTES: usize = 8192;
 pub(crate) const MANGLED_DEPTH: u32 = 96;
@@ -18,6 +19,7 @@ pub enum Limit {
     Crashes,
     MangledName,
     MessageLength,
+    Entries,
 }
 
 impl Limit {
@@ -35,6 +37,9 @@ impl fmt::Display for Limit {
                 write!(f, "a line is over the limit of {} MiB and was read in pieces", LINE_BYTES >> 20)
             }
             Self::Frames => write!(f, "a stack is over the limit of {FRAMES_PER_CRASH} frames and was truncated"),
+            Self::Entries => {
+                write!(f, "a stack dump is over the limit of {ENTRIES_PER_CRASH} entries and was truncated")
+            }
             Self::Crashes => write!(f, "over the limit of {CRASHES_PER_LOG} crashes in a log; the rest was not read"),
             Self::MangledName => write!(
                 f,

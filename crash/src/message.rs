@@ -13,6 +13,7 @@ pub(crate) struct Message {
     pub(crate) function: Option<String>,
     pub(crate) program: Option<String>,
     pub(crate) from_verifier: bool,
+    pub(crate) verifier_line: Option<String>,
     pub(crate) blamed_pass: Option<String>,
     /// Only LLVM words it so; any program could print the others.
     pub(crate) is_llvm_wording: bool,
@@ -56,6 +57,7 @@ pub(crate) fn fatal(reason: &str, above: &[Line]) -> Message {
         message.blamed_pass = reason.split('"').nth(1).map(str::to_owned);
         if let Some((distance, complaint)) = verifier::first_complaint(above) {
             (message.lines_above, message.text) = (distance, Some(complaint.to_owned()));
+            message.verifier_line = Some(reason.to_owned());
         }
     }
     message.from_verifier |= counts_machine_code_errors(reason);

@@ -74,9 +74,11 @@ pub(crate) fn from_model(symbol: &str) -> Option<String> {
 
 /// The pass of `opt -passes=sroa`, when it is the only one.
 pub(crate) fn from_command(command: &str) -> Option<&str> {
-    let (_, rest) = command.split_once("-passes=").or_else(|| command.split_once(" -p "))?;
+    let (_, rest) = command
+        .split_once("-passes=")
+        .or_else(|| command.split_once(" -p ").filter(|(before, _)| before.contains("opt")))?;
     let name = rest.split(' ').next()?.trim_matches(['"', '\'']);
-    (!name.contains([',', '(']) && !name.contains("<O")).then_some(name)
+    (!name.contains([',', '(', '/', '\\']) && !name.contains("<O")).then_some(name)
 }
 
 #[cfg(test)]

@@ -19,6 +19,14 @@ pub enum Error {
     Unavailable { url: String, reason: String },
     #[error("{url} answered unexpectedly: {reason}\n  check the URL")]
     Unexpected { url: String, reason: String },
+    #[error(
+        "a proxy or a firewall refused {url} (HTTP {status}); the answer is not GitHub's\n  check HTTPS_PROXY and NO_PROXY, or ask whoever runs your network"
+    )]
+    Intercepted { url: String, status: u16 },
+    #[error(
+        "{url} refused the request (HTTP {status})\n  the server may be turning robots away; try again later, or from another network"
+    )]
+    Refused { url: String, status: u16 },
     #[error("{0}")]
     Argument(String),
 }

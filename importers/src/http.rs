@@ -7,11 +7,11 @@ use backon::{ExponentialBuilder, Retryable};
 use jiff::Timestamp;
 use reqwest::header::HeaderMap;
 use reqwest::redirect::Policy;
-use reqwest::{Client, Response, StatusCode};
-use url::Url;
+use reqwest::{Client, ClientBuilder, Response, StatusCode};
+use url::{Host, Url};
 
 use crate::error::{Error, Result};
-use crate::{Event, Observer};
+use crate::progress::{Event, Observer};
 
 pub(crate) const USER_AGENT: &str = concat!("kb/", env!("CARGO_PKG_VERSION"), " (LLVM crash knowledge base)");
 const MOST_RETRIES: usize = 7;
@@ -54,19 +54,42 @@ impl Network {
 
     /// Proxy variables are honoured.
     pub(crate) fn client(self, redirects: Policy) -> Result<Client> {
+        self.build(Client::builder().redirect(redirects))
+    }
+
+    /// A client that cannot carry a token for `api` anywhere else: it follows no redirect, and
+    /// gives plain HTTP to no proxy on another machine.
+    pub(crate) fn client_for_token(self, api: &Url) -> Result<Client> {
+        let is_remote = |proxy: String| {
+            let url = if proxy.contains("://") { Url::parse(&proxy) } else { Url::parse(&format!("http://{proxy}")) };
+            !url.is_ok_and(|url| is_loopback(&url))
+        };
+        let proxies = ["HTTP_PROXY", "http_proxy", "ALL_PROXY", "all_proxy"].map(|name| std::env::var(name).ok());
+        let mut proxies = proxies.into_iter().flatten().peekable();
+        // With no variable set, the system's own settings might name one.
+        let has_local_proxy = proxies.peek().is_some() && !proxies.any(is_remote);
+        let builder = Client::builder().redirect(Policy::none());
+        self.build(if api.scheme() == "https" || has_local_proxy { builder } else { builder.no_proxy() })
+    }
+
+    fn build(self, builder: ClientBuilder) -> Result<Client> {
         #[allow(deprecated, reason = "ring has no post-quantum key exchange, but builds in seconds and needs no CMake")]
         let _ = rustls::crypto::ring::default_provider().install_default();
-        let builder = Client::builder().user_agent(USER_AGENT).connect_timeout(self.timeout).read_timeout(self.timeout);
-        builder
-            .redirect(redirects)
-            .build()
-            .map_err(|error| Error::Argument(format!("cannot set up the network: {}", causes(&error))))
+        let builder = builder.user_agent(USER_AGENT).connect_timeout(self.timeout).read_timeout(self.timeout);
+        builder.build().map_err(|error| Error::Argument(format!("cannot set up the network: {}", causes(&error))))
     }
 }
 
 impl Failure {
     pub(crate) fn passing(reason: impl Into<String>) -> Self {
         Self::Passing { reason: reason.into(), wait: None }
+    }
+
+    pub(crate) fn into_error(self, url: &Url) -> Error {
+        match self {
+            Self::Passing { reason, .. } | Self::Unreachable(reason) => Error::Unavailable { url: shown(url), reason },
+            Self::Final(error) => error,
+        }
     }
 
     pub(crate) fn transport(error: &reqwest::Error) -> Self {
@@ -113,12 +136,7 @@ impl<'a> Retrier<'a> {
             })
             .await;
         self.has_contact.set(self.has_contact.get() || outcome.is_ok());
-        outcome.map_err(|failure| match failure {
-            Failure::Passing { reason, .. } | Failure::Unreachable(reason) => {
-                Error::Unavailable { url: shown(url), reason }
-            }
-            Failure::Final(error) => error,
-        })
+        outcome.map_err(|failure| failure.into_error(url))
     }
 
     pub(crate) async fn wait(&self, reason: &str, duration: Duration) {
@@ -130,6 +148,7 @@ impl<'a> Retrier<'a> {
 
 /// Starts a GET. `None` means that the server has nothing there.
 pub(crate) async fn get(client: &Client, url: &Url) -> std::result::Result<Option<Response>, Failure> {
+    tracing::debug!("fetching {}", shown(url));
     let response = client.get(url.clone()).send().await.map_err(|error| Failure::transport(&error))?;
     let (status, wait) = (response.status(), retry_after(response.headers()));
     match status {
@@ -137,7 +156,10 @@ pub(crate) async fn get(client: &Client, url: &Url) -> std::result::Result<Optio
         _ if status.is_server_error() || status == StatusCode::TOO_MANY_REQUESTS || wait.is_some() => {
             Err(Failure::Passing { reason: format!("HTTP {status}"), wait })
         }
-        _ => Ok(None),
+        // A redirect that is not followed leads out of bounds.
+        _ if status.is_redirection() => Ok(None),
+        StatusCode::NOT_FOUND | StatusCode::GONE => Ok(None),
+        _ => Err(Failure::Final(Error::Refused { url: shown(url), status: status.as_u16() })),
     }
 }
 
@@ -189,6 +211,14 @@ pub(crate) fn base_url(text: &str) -> Result<Url> {
     url.set_query(None);
     url.set_fragment(None);
     Ok(url)
+}
+
+pub(crate) fn is_loopback(url: &Url) -> bool {
+    match url.host() {
+        Some(Host::Ipv4(address)) => address.is_loopback(),
+        Some(Host::Ipv6(address)) => address.is_loopback(),
+        other => other == Some(Host::Domain("localhost")),
+    }
 }
 
 /// Without credentials or a query, which may hold a signed token.

@@ -1,10 +1,16 @@
-//! An issue as GitHub writes it in JSON: GraphQL's shape, which `gh issue list --json` flattens,
-//! and REST's. Any key may be missing or null, and enums are strings so that new values pass.
+//! An issue as trackers write it in JSON: GitHub's GraphQL shape, which `gh issue list --json`
+//! flattens, its REST shape, and GitLab's. Any key may be missing or null, and enums are strings so
+//! that new values pass.
 
 use jiff::Timestamp;
+use jiff::civil::DateTime;
+use jiff::tz::TimeZone;
 use kb_index::{IssueId, Origin, Report, Resolution, State, Status};
 use serde::Deserialize;
 use serde::de::IgnoredAny;
+
+/// Where a record with a number and no URL is taken to be, unless the user says otherwise.
+pub(crate) const DEFAULT_REPOSITORY: &str = "llvm/llvm-project";
 
 #[derive(Debug, Default, Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -12,8 +18,23 @@ pub(crate) struct IssueJson {
     #[serde(default, deserialize_with = "whole_number")]
     pub(crate) number: Option<u64>,
     url: Option<String>,
-    #[serde(rename = "html_url")]
-    html_url: Option<String>,
+    #[serde(rename = "html_url", alias = "web_url", alias = "webUrl")]
+    page_url: Option<String>,
+    /// GitLab's number.
+    #[serde(default, deserialize_with = "whole_number")]
+    iid: Option<u64>,
+    /// GitLab's body.
+    description: Option<String>,
+    /// GitLab's comments.
+    notes: Option<List<Comment>>,
+    /// Only in a comment or an event from GitHub's REST API.
+    #[serde(rename = "issue_url")]
+    issue_url: Option<String>,
+    /// Only in a note from GitLab's API, which does not say on which server it is.
+    #[serde(rename = "noteable_iid")]
+    noteable_iid: Option<IgnoredAny>,
+    #[serde(rename = "_links")]
+    links: Option<GitlabLinks>,
     title: Option<String>,
     body: Option<String>,
     state: Option<String>,
@@ -63,14 +84,21 @@ pub(crate) struct PageInfo {
 #[derive(Debug, Deserialize)]
 #[serde(untagged, expecting = "a comment")]
 pub(crate) enum Comment {
-    Object { body: Option<String> },
+    Object {
+        #[serde(alias = "note")]
+        body: Option<String>,
+    },
     Text(String),
 }
 
 #[derive(Debug, Deserialize)]
 #[serde(untagged, expecting = "a name")]
 enum Named {
-    Object { login: Option<String>, name: Option<String> },
+    Object {
+        #[serde(alias = "username")]
+        login: Option<String>,
+        name: Option<String>,
+    },
     Text(String),
 }
 
@@ -86,8 +114,12 @@ struct TimelineItem {
     #[serde(rename = "__typename")]
     kind: Option<String>,
     closer: Option<Link>,
-    canonical: Option<Link>,
-    duplicate: Option<Link>,
+}
+
+#[derive(Debug, Deserialize)]
+struct GitlabLinks {
+    /// An API address, which names no project's path.
+    closed_as_duplicate_of: Option<String>,
 }
 
 impl<T> Connection<T> {
@@ -133,69 +165,83 @@ impl Link {
 
 impl IssueJson {
     pub(crate) fn is_pull_request(&self) -> bool {
-        self.pull_request.is_some() || self.url.as_ref().is_some_and(|url| url.contains("/pull/"))
+        let is_of_one = |url: &String| url.contains("/pull/") || url.contains("/merge_requests/");
+        self.pull_request.is_some() || self.url.iter().chain(&self.page_url).any(is_of_one)
+    }
+
+    /// Whether it has none of the keys by which an issue is known.
+    pub(crate) fn is_nameless(&self) -> bool {
+        let texts = [&self.url, &self.page_url, &self.title, &self.body];
+        self.number.is_none() && self.iid.is_none() && texts.iter().all(|text| text.is_none())
     }
 
     /// `repository` is assumed for an issue that has a number and no URL.
     pub(crate) fn into_report(mut self, origin: Origin, repository: &str) -> Result<Report, String> {
-        let url = self.html_url.take().or(self.url.take()).filter(|url| !url.is_empty());
-        let id = match (&url, self.number) {
-            (Some(url), _) => IssueId::parse(url).unwrap_or_else(|| IssueId::local(url)),
-            (None, Some(number)) => {
-                IssueId::tracker(repository, number).ok_or_else(|| format!("{repository:?} is not OWNER/REPO"))?
-            }
-            (None, None) if self.title.is_none() && self.body.is_none() => {
-                return Err("it has no number, url, title or body".to_owned());
-            }
-            (None, None) => {
-                IssueId::local(&[self.title.as_deref(), self.body.as_deref()].map(Option::unwrap_or_default).concat())
-            }
+        if self.noteable_iid.is_some() {
+            return Err("it is a GitLab note, which does not name its issue's URL".to_owned());
+        }
+        let url = self.page_url.take().or(self.url.take()).filter(|url| !url.is_empty());
+        let is_comment =
+            |url: &String| ["#issuecomment-", "/issues/comments/", "#note_"].iter().any(|mark| url.contains(mark));
+        if self.title.is_none() && (self.issue_url.is_some() || url.as_ref().is_some_and(is_comment)) {
+            return self.into_comment(url, origin);
+        }
+        // GitLab's issue 7 must not replace LLVM's.
+        let number = self.number.or(self.iid.filter(|_| repository != DEFAULT_REPOSITORY));
+        let body = self.body.take().or(self.description.take());
+        let words = if url.is_none() {
+            [self.title.as_deref(), body.as_deref()].map(Option::unwrap_or_default).concat()
+        } else {
+            String::new()
         };
-        let mut report = Report::new(id, origin);
+        let mut report = Report::new(id_of(url.as_deref(), number, repository, &words)?, origin);
+        if report.id.is_local() && self.title.is_none() && body.is_none() {
+            return Err("it is no issue: it has no title or body, and its URL is not an issue's".to_owned());
+        }
         report.url = url;
         report.status = self.status(&report)?;
-        (report.title, report.body) = (self.title, self.body);
+        (report.title, report.body) = (self.title, body);
         (report.created_at, report.updated_at) = (time(self.created_at)?, time(self.updated_at)?);
         report.author = self.author.and_then(Named::into_name);
         report.labels = List::items(self.labels).map(|labels| labels.filter_map(Named::into_name).collect());
-        report.comments = List::items(self.comments).map(|comments| comments.filter_map(Comment::into_text).collect());
+        report.comments =
+            List::items(self.comments.or(self.notes)).map(|comments| comments.filter_map(Comment::into_text).collect());
         Ok(report)
     }
 
+    /// A comment adds to its issue. Its author, dates and text are not the issue's.
+    fn into_comment(self, url: Option<String>, origin: Origin) -> Result<Report, String> {
+        let id = url.iter().chain(&self.issue_url).find_map(|url| IssueId::parse(url));
+        let mut report = Report::new(id.ok_or("it is a comment that does not name its issue")?, origin);
+        let text = self.body.ok_or("it is an event or an empty comment, not an issue")?;
+        let own_number = url.as_deref().and_then(|url| url.rsplit(['-', '_', '/']).next());
+        report.part = format!("comment {:0>20}", own_number.unwrap_or(IssueId::local(&text).as_str()));
+        (report.created_at, report.updated_at) = (time(self.created_at)?, time(self.updated_at)?);
+        report.comments = Some(vec![text]);
+        Ok(report)
+    }
+
+    /// `MarkedAsDuplicateEvent` is not read: it stands on originals as well as on duplicates.
     fn status(&mut self, report: &Report) -> Result<Status, String> {
-        let lower = |text: &Option<String>| text.as_deref().unwrap_or_default().to_ascii_lowercase();
         let mut status = Status::default();
-        status.state = match lower(&self.state).as_str() {
-            "open" => State::Open,
-            "closed" => State::Closed,
-            _ => State::Unknown,
-        };
-        status.resolution = match lower(&self.state_reason).as_str() {
-            "" => None,
-            "completed" => Some(Resolution::Completed),
-            "duplicate" => Some(Resolution::Duplicate),
-            "reopened" => Some(Resolution::Reopened),
-            // Whatever a reason that GitHub adds may mean, it is not known to be a fix.
-            _ => Some(Resolution::NotPlanned).filter(|_| status.state == State::Closed),
-        };
+        status.state = self.state.as_deref().map_or(State::Unknown, state);
+        status.resolution = self.state_reason.as_deref().and_then(|reason| resolution(reason, status.state));
         let mut closer = None;
         for item in List::items(self.timeline_items.take()).into_iter().flatten() {
             match item.kind.as_deref() {
                 Some("ClosedEvent") => closer = item.closer,
-                // The two sides have been seen swapped.
-                Some("MarkedAsDuplicateEvent") => {
-                    let mut sides = [item.canonical, item.duplicate].into_iter().filter_map(|side| side?.issue());
-                    (status.duplicate_of, status.is_unmarked) = (sides.find(|side| *side != report.id), false);
-                }
-                Some("UnmarkedAsDuplicateEvent") => (status.duplicate_of, status.is_unmarked) = (None, true),
+                // At worst this keeps a duplicate from being folded.
+                Some("UnmarkedAsDuplicateEvent") => status.is_unmarked = true,
                 _ => {}
             }
         }
         if status.state == State::Open {
-            status.duplicate_of.take_if(|_| status.resolution == Some(Resolution::Reopened));
             return Ok(status);
         }
-        status.duplicate_of = self.duplicate_of.take().and_then(Link::issue).or(status.duplicate_of);
+        if self.links.as_ref().is_some_and(|links| links.closed_as_duplicate_of.is_some()) {
+            status.resolution = Some(Resolution::Duplicate);
+        }
+        status.duplicate_of = self.duplicate_of.take().and_then(Link::issue);
         status.closed_at = time(self.closed_at.take())?;
         let home = report
             .url
@@ -211,10 +257,50 @@ impl IssueJson {
     }
 }
 
-/// `gh` writes year 1, or nothing, for a date that is not set.
-fn time(text: Option<String>) -> Result<Option<Timestamp>, String> {
-    let text = text.filter(|text| !text.is_empty() && !text.starts_with("0001-"));
-    text.map(|text| text.parse().map_err(|_| format!("{text:?} is not a time like 2024-03-05T18:11:12Z"))).transpose()
+/// From the URL, else from the number, else made of the record's `words`.
+pub(crate) fn id_of(url: Option<&str>, number: Option<u64>, repository: &str, words: &str) -> Result<IssueId, String> {
+    match (url, number) {
+        (Some(url), _) => Ok(IssueId::parse(url).unwrap_or_else(|| IssueId::local(url))),
+        (None, Some(number)) => {
+            IssueId::tracker(repository, number).ok_or_else(|| format!("{repository:?} is not OWNER/REPO"))
+        }
+        (None, None) if words.is_empty() => Err("it has no number, url, title or body".to_owned()),
+        (None, None) => Ok(IssueId::local(words)),
+    }
+}
+
+/// As any common tracker words it.
+pub(crate) fn state(word: &str) -> State {
+    match word.trim_matches([' ', '.']).to_ascii_lowercase().as_str() {
+        "open" | "opened" | "new" | "reopened" | "assigned" | "confirmed" | "unconfirmed" | "in progress"
+        | "in_progress" | "to do" => State::Open,
+        "closed" | "resolved" | "verified" | "done" | "rejected" => State::Closed,
+        _ => State::Unknown,
+    }
+}
+
+/// As any common tracker words it.
+pub(crate) fn resolution(word: &str, state: State) -> Option<Resolution> {
+    match word.to_ascii_lowercase().as_str() {
+        "" | "---" => None,
+        "completed" | "fixed" | "done" => Some(Resolution::Completed),
+        "duplicate" => Some(Resolution::Duplicate),
+        "reopened" => Some(Resolution::Reopened),
+        // Whatever another reason may mean, it is not known to be a fix.
+        _ => Some(Resolution::NotPlanned).filter(|_| state == State::Closed),
+    }
+}
+
+/// A time with no zone is taken as UTC. `gh` writes year 1, or nothing, for one that is not set.
+pub(crate) fn time(text: Option<String>) -> Result<Option<Timestamp>, String> {
+    const JIRA_FORM: &str = "%d/%b/%y %I:%M %p";
+    let Some(text) = text.filter(|text| !text.is_empty() && !text.starts_with("0001-")) else { return Ok(None) };
+    let without_zone = || {
+        let time = text.trim_end_matches(" UTC").parse().or_else(|_| DateTime::strptime(JIRA_FORM, &text))?;
+        TimeZone::UTC.to_timestamp(time)
+    };
+    let time = text.parse().or_else(|_| without_zone());
+    time.map(Some).map_err(|_| format!("{text:?} is not a time like 2024-03-05T18:11:12Z"))
 }
 
 /// Data frames write 12 as `12.0` or `"12"`.

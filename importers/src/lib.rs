@@ -11,8 +11,10 @@ mod http;
 mod issue_json;
 mod mail;
 mod progress;
+mod sources;
 mod sync;
 mod text;
+mod unpack;
 
 pub use error::Error;
 pub use files::{import_files, read_reports};
@@ -22,3 +24,4 @@ pub use mail::{DEFAULT_ARCHIVE, import_mail};
 pub use progress::{Event, Observer};
 pub use sync::{is_syncable, sync};
 pub use text::{is_binary, open_text};
+pub use unpack::{Found, each_text, files_below};

@@ -28,6 +28,8 @@ pub enum Error {
     Index(String),
     #[error("{0} is in several repositories: {1}\n  give the whole id")]
     Ambiguous(String, String),
+    #[error("{url} is ambiguous: it is the URL of {ids}\n  give one of these ids")]
+    SharedUrl { url: String, ids: String },
     #[error("{0}")]
     Query(String),
 }

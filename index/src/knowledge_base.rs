@@ -3,19 +3,21 @@
 use std::collections::BTreeMap;
 use std::io::Write;
 use std::path::{Path, PathBuf};
-use std::sync::{Mutex, MutexGuard, PoisonError};
-use std::time::Duration;
+use std::sync::{Arc, Mutex, MutexGuard, Once, PoisonError};
 
 use crate::error::{Error, Result};
-use crate::index::{Clue, Indexer, Snapshot};
+use crate::index::{Clue, Indexer, MOST_PROFILES, Record, Snapshot, upkeep};
 use crate::store::{Lock, Store};
 use crate::{Issue, IssueId, Note, Source, State, Summary, export, starter};
 
 /// A store and its index, safe to share between threads.
 pub struct KnowledgeBase {
     store: Mutex<Store>,
-    pub(crate) snapshot: Snapshot,
+    /// Replaced only if reading it fails.
+    snapshot: Mutex<Arc<Snapshot>>,
     folder: PathBuf,
+    /// The store's edition when this was opened.
+    edition: (String, i64),
     is_starter: bool,
     is_behind: bool,
 }
@@ -44,22 +46,34 @@ impl KnowledgeBase {
     /// Opens the store in `folder`, or the starter set while that is missing or empty.
     /// A stale index is brought up to date first; `on_rebuild` is told if that will take long.
     pub fn open(folder: &Path, on_rebuild: &dyn Fn()) -> Result<Self> {
-        let (store, is_starter) = match Store::open(folder)? {
+        let told = Once::new();
+        let on_rebuild = &|| told.call_once(on_rebuild);
+        let (store, is_starter) = match Store::open(folder, on_rebuild)? {
             Some(store) if !store.is_empty()? => (store, false),
             _ => (starter::store()?, true),
         };
-        let (snapshot, is_behind) = if is_starter {
-            (Indexer::in_memory(&store)?, false)
-        } else {
-            current_snapshot(folder, &store, on_rebuild)?
-        };
-        Ok(Self { store: Mutex::new(store), snapshot, folder: folder.to_owned(), is_starter, is_behind })
+        let edition = if store.is_copy() { Self::edition_in(folder)?.unwrap_or_default() } else { store.edition()? };
+        let snapshot =
+            if is_starter { Indexer::in_memory(&store)? } else { upkeep::current(folder, &store, on_rebuild)? };
+        let is_behind = *snapshot.position() != store.position()?;
+        let (store, snapshot) = (Mutex::new(store), Mutex::new(Arc::new(snapshot)));
+        Ok(Self { store, snapshot, folder: folder.to_owned(), edition, is_starter, is_behind })
+    }
+
+    /// Whether `folder` holds a store, even an empty one.
+    pub fn exists(folder: &Path) -> Result<bool> {
+        Store::exists(folder)
+    }
+
+    /// Whether `file`, a path with no links in it, is or may become part of the store in `folder`.
+    pub fn owns(folder: &Path, file: &Path) -> bool {
+        folder.canonicalize().is_ok_and(|folder| Store::owns(&folder, file) || upkeep::owns(&folder, file))
     }
 
     /// Writes the whole store as one compressed file; `name` is for error messages.
     /// Returns `false`, having written nothing, if there is nothing to export.
     pub fn export(folder: &Path, output: impl Write, name: &Path, on_wait: &dyn Fn(&str)) -> Result<bool> {
-        let Some(store) = Store::open(folder)? else { return Ok(false) };
+        let Some(store) = Store::open(folder, &|| ())? else { return Ok(false) };
         // Cursors must not run ahead of the reports. A read-only store has no writer to keep out.
         let _lock = match Lock::acquire(folder, "kb export", on_wait) {
             Err(Error::ReadOnly(_)) => None,
@@ -83,35 +97,16 @@ impl KnowledgeBase {
 
     /// Whether opening again would give newer answers.
     pub fn is_outdated(&self) -> Result<bool> {
-        let Some(store) = Store::open(&self.folder)? else { return Ok(!self.is_starter) };
-        Ok(if self.is_starter { !store.is_empty()? } else { store.position()? != *self.snapshot.position() })
+        if self.is_starter {
+            return Store::open_as_it_is(&self.folder)?.map_or(Ok(false), |store| Ok(!store.is_empty()?));
+        }
+        Ok(self.is_behind
+            || Self::edition_in(&self.folder)?.as_ref() != Some(&self.edition)
+            || !self.snapshot().is_untouched())
     }
 
     pub fn issue_count(&self) -> u64 {
-        self.snapshot.issues()
-    }
-
-    /// Finds an issue by id, URL, or a bare number that only one repository has.
-    pub fn find(&self, reference: &str) -> Result<Option<Issue>> {
-        if let Some(id) = IssueId::parse(reference) {
-            return self.issue(&id);
-        }
-        let Ok(number) = reference.trim().trim_start_matches('#').parse() else {
-            return self
-                .snapshot
-                .record_with(Clue::url(reference))?
-                .filter(|record| record.summary.url.as_deref() == Some(reference))
-                .map_or(Ok(None), |record| self.issue(&record.summary.id));
-        };
-        let ids = self.store().ids_numbered(number)?;
-        match ids.as_slice() {
-            [] => Ok(None),
-            [id] => self.issue(id),
-            _ => Err(Error::Ambiguous(
-                reference.to_owned(),
-                ids.iter().map(IssueId::as_str).collect::<Vec<_>>().join(", "),
-            )),
-        }
+        self.snapshot().issues()
     }
 
     pub fn issue(&self, id: &IssueId) -> Result<Option<Issue>> {
@@ -119,7 +114,7 @@ impl KnowledgeBase {
     }
 
     pub fn notes(&self, id: &IssueId) -> Result<Vec<Note>> {
-        self.store().notes(Some(id))
+        self.store().notes_on(id)
     }
 
     pub fn sources(&self) -> Result<Vec<Source>> {
@@ -128,30 +123,79 @@ impl KnowledgeBase {
 
     /// The issues folded into this one, directly or through others.
     pub fn duplicates(&self, id: &IssueId) -> Result<Vec<Summary>> {
-        self.snapshot.record(id)?.map_or(Ok(Vec::new()), |record| self.snapshot.duplicates(&record))
+        self.reading(|snapshot| snapshot.record(id)?.map_or(Ok(Vec::new()), |record| snapshot.duplicates(&record)))
     }
 
     pub fn stats(&self) -> Result<Stats> {
-        let (mut issues_with_crash, mut crashes) = (0, 0);
-        self.snapshot
-            .each_crash_count(|_, count| (issues_with_crash, crashes) = (issues_with_crash + 1, crashes + count))?;
-        let notes = self.store().notes(None)?.len() as u64;
-        Ok(Stats {
-            issues: self.issue_count(),
-            issues_with_crash,
-            crashes,
-            open: self.snapshot.documents_with(Clue::state(State::Open))?.len() as u64,
-            closed: self.snapshot.documents_with(Clue::state(State::Closed))?.len() as u64,
-            notes,
-            sources: self.sources()?,
+        let notes = self.store().all_notes()?.len() as u64;
+        let sources = self.sources()?;
+        self.reading(|snapshot| {
+            let (mut issues_with_crash, mut crashes) = (0, 0);
+            snapshot
+                .each_crash_count(|_, count| (issues_with_crash, crashes) = (issues_with_crash + 1, crashes + count))?;
+            Ok(Stats {
+                issues: snapshot.issues(),
+                issues_with_crash,
+                crashes,
+                open: snapshot.documents_with(Clue::state(State::Open))?.len() as u64,
+                closed: snapshot.documents_with(Clue::state(State::Closed))?.len() as u64,
+                notes,
+                sources: sources.clone(),
+            })
         })
     }
 
     /// Reads every open issue's record, so keep the result.
     pub fn overview(&self, rows: usize) -> Result<Overview> {
+        self.reading(|snapshot| Overview::of(snapshot, rows))
+    }
+
+    /// Runs `read` on the index. If that fails or panics, rebuilds the index and runs it once more.
+    pub(crate) fn reading<T>(&self, read: impl Fn(&Snapshot) -> Result<T>) -> Result<T> {
+        let failed = self.snapshot();
+        let reason = match upkeep::catching_panics(|| read(&failed)) {
+            Err(Error::Index(reason)) if !self.is_starter => reason,
+            other => return other,
+        };
+        let mut current = self.snapshot.lock().unwrap_or_else(PoisonError::into_inner);
+        // Another thread may have met the same damage first.
+        if Arc::ptr_eq(&current, &failed) {
+            tracing::warn!("the search index is damaged ({reason}), and is being rebuilt from the store");
+            *current = Arc::new(upkeep::rebuilt(&self.folder, &mut self.store())?);
+        }
+        let rebuilt = current.clone();
+        drop(current);
+        upkeep::catching_panics(|| read(&rebuilt))
+    }
+
+    pub(crate) fn store(&self) -> MutexGuard<'_, Store> {
+        self.store.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn snapshot(&self) -> Arc<Snapshot> {
+        self.snapshot.lock().unwrap_or_else(PoisonError::into_inner).clone()
+    }
+
+    fn edition_in(folder: &Path) -> Result<Option<(String, i64)>> {
+        Store::open_as_it_is(folder)?.map(|store| store.edition()).transpose()
+    }
+}
+
+impl Issue {
+    /// Matching uses this many of an issue's different crashes.
+    pub const MOST_MATCHED_CRASHES: usize = MOST_PROFILES;
+
+    /// Whether it shows more different crashes than matching uses.
+    pub fn is_past_crash_limit(&self) -> bool {
+        Record::crashes(self).is_past_limit
+    }
+}
+
+impl Overview {
+    fn of(snapshot: &Snapshot, rows: usize) -> Result<Self> {
         let mut counts: [BTreeMap<Clue, (String, u64)>; 2] = Default::default();
-        for document in self.snapshot.documents_with(Clue::state(State::Open))? {
-            let profiles = self.snapshot.load(document)?.profiles;
+        for document in snapshot.documents_with(Clue::state(State::Open))? {
+            let profiles = snapshot.load(document)?.profiles;
             let passes = profiles.iter().filter_map(|profile| profile.pass.zip(profile.pass_name.clone()));
             let assertions = profiles
                 .iter()
@@ -169,40 +213,6 @@ impl KnowledgeBase {
             counts.truncate(rows);
             counts
         });
-        Ok(Overview { passes, assertions })
-    }
-
-    fn store(&self) -> MutexGuard<'_, Store> {
-        self.store.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-}
-
-/// A usable index, and whether it lags behind a running writer.
-fn current_snapshot(folder: &Path, store: &Store, on_rebuild: &dyn Fn()) -> Result<(Snapshot, bool)> {
-    let mut has_told = false;
-    loop {
-        let snapshot = Snapshot::open(folder).ok();
-        let position = store.position()?;
-        let snapshot = match snapshot.filter(|snapshot| snapshot.can_follow(&position) && snapshot.is_complete()) {
-            Some(snapshot) if *snapshot.position() == position => return Ok((snapshot, false)),
-            other => other.filter(|snapshot| snapshot.issues() > 0),
-        };
-        let lock = Lock::try_acquire(folder, "a rebuild of the index");
-        if snapshot.is_none() && !std::mem::replace(&mut has_told, true) {
-            on_rebuild();
-        }
-        match (lock, snapshot) {
-            (Ok(Some(lock)), _) => {
-                return match Indexer::open(folder, store, &lock).and_then(Indexer::finish) {
-                    Ok(()) => Ok((Snapshot::open(folder)?, false)),
-                    Err(Error::ReadOnly(_) | Error::Write { .. }) => Ok((Indexer::in_memory(store)?, false)),
-                    Err(other) => Err(other),
-                };
-            }
-            (Ok(None), Some(snapshot)) => return Ok((snapshot, true)),
-            // Half an index would call known crashes new, so wait for whoever is building it.
-            (Ok(None), None) => std::thread::sleep(Duration::from_millis(50)),
-            (Err(_), _) => return Ok((Indexer::in_memory(store)?, false)),
-        }
+        Ok(Self { passes, assertions })
     }
 }

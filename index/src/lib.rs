@@ -5,26 +5,26 @@
 
 mod error;
 mod export;
-mod id;
+mod find;
 mod index;
-mod issue;
 mod knowledge_base;
-mod links;
 mod matching;
+mod records;
 mod search;
 mod starter;
 mod store;
 mod writer;
 
 pub use error::Error;
-pub use export::ExportLine;
-pub use id::IssueId;
-pub use issue::{Issue, Note, Origin, Report, Resolution, Source, State, Status, Summary};
+pub use export::{Export, ExportLine};
 pub use knowledge_base::{KnowledgeBase, Overview, Stats};
 #[cfg(feature = "fit")]
 pub use matching::fit;
 pub use matching::{
     Answer, Comparison, Evidence, Filter, FixOutlook, Group, Match, Pair, Verdict, cluster, compare, side_by_side,
+};
+pub use records::{
+    Fact, Gap, GapCause, Issue, IssueId, Note, Origin, Report, Resolution, Source, State, Status, Summary,
 };
 pub use search::{Hit, Page, Snippet};
 pub use writer::{Tally, Writer};

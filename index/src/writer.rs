@@ -8,7 +8,7 @@ use rustc_hash::FxHashMap;
 use crate::error::{Error, Result};
 use crate::index::{Indexer, Snapshot};
 use crate::store::{Lock, Outcome, Store};
-use crate::{IssueId, Note, Report, Source};
+use crate::{Export, Gap, IssueId, Note, Report, Source};
 
 /// A store up to this size is checked page by page before each write, in a few milliseconds.
 const LARGEST_CHECKED_STORE: u64 = 32 << 20;
@@ -19,7 +19,7 @@ pub struct Writer {
     indexer: Indexer,
     folder: PathBuf,
     outcomes: FxHashMap<u64, Outcome>,
-    _lock: Lock,
+    lock: Lock,
 }
 
 /// How many issues an import touched, and how.
@@ -46,7 +46,9 @@ impl Writer {
     }
 
     fn start(folder: &Path, purpose: &str, on_wait: &dyn Fn(&str), rebuilds: bool) -> Result<Self> {
-        if let Some(store) = Store::open(folder)?.filter(|store| rebuilds || store.bytes() <= LARGEST_CHECKED_STORE) {
+        if let Some(store) =
+            Store::open_as_it_is(folder)?.filter(|store| rebuilds || store.bytes() <= LARGEST_CHECKED_STORE)
+        {
             store.check()?;
         }
         std::fs::create_dir_all(folder).map_err(|error| Error::writing(folder, &error))?;
@@ -54,7 +56,7 @@ impl Writer {
         let store = Store::open_or_create(folder, &lock)?;
         let indexer =
             if rebuilds { Indexer::rebuild(folder, &store, &lock)? } else { Indexer::open(folder, &store, &lock)? };
-        Ok(Self { store, indexer, folder: folder.to_owned(), outcomes: FxHashMap::default(), _lock: lock })
+        Ok(Self { store, indexer, folder: folder.to_owned(), outcomes: FxHashMap::default(), lock })
     }
 
     /// Stores a page of reports and its source's cursor in one transaction.
@@ -63,6 +65,47 @@ impl Writer {
             self.outcomes.entry(id.key()).and_modify(|earlier| *earlier = outcome.max(*earlier)).or_insert(outcome);
         }
         self.indexer.catch_up(&self.store)
+    }
+
+    /// Joins an export to the store. Of a damaged one, only the issues that the store lacks are
+    /// taken, and no cursor: without all the issues before it, a sync would skip them for good.
+    pub fn load(&mut self, export: Export) -> Result<()> {
+        let is_whole = export.damage().is_none();
+        let unreadable = |error: std::io::Error| Error::Store { path: std::env::temp_dir(), reason: error.to_string() };
+        for batch in export.into_batches().map_err(unreadable)? {
+            let mut batch = batch.map_err(unreadable)?;
+            if !is_whole {
+                batch.reports = self.without_earlier_issues(batch.reports, |report| &report.id)?;
+                batch.notes = self.without_earlier_issues(batch.notes, |note| &note.issue)?;
+                batch.facts = self.without_earlier_issues(batch.facts, |fact| &fact.issue)?;
+                batch.sources.clear();
+            }
+            self.save(batch.reports, None)?;
+            self.store.add_notes(&batch.notes)?;
+            self.store.add_facts(&batch.facts)?;
+            batch.sources.into_iter().try_for_each(|source| self.restore_source(source))?;
+        }
+        Ok(())
+    }
+
+    /// The issues that an importer must ask for again, although its cursor has passed them.
+    pub fn gaps(&self) -> Result<Vec<Gap>> {
+        Ok(self
+            .store
+            .facts(Some(Gap::KIND))?
+            .into_iter()
+            .filter_map(|fact| serde_json::from_value(fact.data).ok())
+            .collect())
+    }
+
+    /// Says that `gap`'s issue has been asked for.
+    pub fn close_gap(&mut self, gap: &Gap) -> Result<()> {
+        self.store.remove_fact(&gap.to_fact(Timestamp::now()))
+    }
+
+    /// The issues indexed by this writer that show more crashes than matching uses.
+    pub fn past_crash_limit(&self) -> Vec<IssueId> {
+        self.indexer.past_crash_limit.iter().cloned().collect()
     }
 
     /// Lets readers see everything saved so far. Otherwise that happens every few seconds.
@@ -95,7 +138,7 @@ impl Writer {
 
     /// Adds a note from an export.
     pub fn restore_note(&mut self, note: &Note) -> Result<()> {
-        self.store.add_note(note)
+        self.store.add_notes(std::slice::from_ref(note))
     }
 
     /// Returns how many there were.
@@ -111,7 +154,14 @@ impl Writer {
 
     /// Publishes everything, and counts what was saved.
     pub fn finish(self) -> Result<Tally> {
-        self.indexer.finish()?;
+        if let Err(error) = self.indexer.finish() {
+            // A merge reads parts of the index that nothing else has.
+            if Snapshot::open(&self.folder).and_then(|snapshot| snapshot.check()).is_ok() {
+                return Err(error);
+            }
+            tracing::warn!("the search index is damaged, and is being rebuilt from the store");
+            Indexer::rebuild(&self.folder, &self.store, &self.lock)?.finish()?;
+        }
         let count = |wanted| self.outcomes.values().filter(|outcome| **outcome == wanted).count() as u64;
         let mut with_crash = 0;
         Snapshot::open(&self.folder)?
@@ -122,5 +172,27 @@ impl Writer {
             unchanged: count(Outcome::Unchanged),
             with_crash,
         })
+    }
+
+    /// Leaves out what is about an issue that was stored before this writer opened.
+    fn without_earlier_issues<T>(&self, items: Vec<T>, issue_of: fn(&T) -> &IssueId) -> Result<Vec<T>> {
+        let mut kept = Vec::new();
+        for item in items {
+            let id = issue_of(&item);
+            if self.outcomes.get(&id.key()) == Some(&Outcome::New) || !self.store.has_issue(id)? {
+                kept.push(item);
+            }
+        }
+        Ok(kept)
+    }
+
+    /// Either cursor is true of the joined store; the later one saves requests.
+    fn restore_source(&mut self, source: Source) -> Result<()> {
+        let own = self.sources()?.into_iter().find(|own| own.name.eq_ignore_ascii_case(&source.name));
+        match own {
+            Some(own) if own.synced_at >= source.synced_at => Ok(()),
+            own => self
+                .save(Vec::new(), Some(&Source { token_variable: own.and_then(|own| own.token_variable), ..source })),
+        }
     }
 }

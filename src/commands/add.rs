@@ -1,6 +1,6 @@
 //! `kb add`
 
-use std::io::{Read, Write};
+use std::io::Write;
 use std::path::PathBuf;
 
 use anyhow::{Context as _, Result, bail};
@@ -33,15 +33,7 @@ pub struct Options {
 
 pub fn run(options: Options, context: &Context, out: &mut dyn Write) -> Result<Status> {
     let name = options.log.display();
-    let mut bytes = Vec::new();
-    let read = logs::open(&options.log)
-        .and_then(|input| kb_importers::open_text(input, 1)?.take((LARGEST_LOG_MIB << 20) + 1).read_to_end(&mut bytes));
-    if read.with_context(|| name.to_string())? as u64 > LARGEST_LOG_MIB << 20 {
-        bail!(
-            "{name} is over the limit of {LARGEST_LOG_MIB} MiB for a stored log\n  cut out the crash; `kb extract` gives its line"
-        );
-    }
-    let text = String::from_utf8_lossy(&bytes);
+    let text = logs::whole_text(&options.log, LARGEST_LOG_MIB).with_context(|| name.to_string())?;
     let Some(crash) = kb_crash::read(&text).crashes.into_iter().next() else {
         bail!("{name}: no compiler crash found, so there is nothing to add")
     };
@@ -52,13 +44,13 @@ pub fn run(options: Options, context: &Context, out: &mut dyn Write) -> Result<S
     let knowledge = context.knowledge()?;
     let id = IssueId::local(&text);
     let earlier_title = knowledge.issue(&id)?.map(|issue| issue.summary.title);
-    let title = options.title.or(earlier_title).unwrap_or_else(|| crash.headline());
-    let mut report = Report::new(id.clone(), Origin::Text);
-    (report.title, report.url, report.body) = (Some(title.clone()), options.url, Some(text.into_owned()));
+    let title = options.title.clone().or(earlier_title).unwrap_or_else(|| crash.headline());
+    let mut report = Report::new(id.clone(), Origin::User);
+    (report.title, report.url, report.body) = (options.title, options.url, Some(text));
     let mut writer = context.writer("kb add")?;
     writer.save(vec![report], None)?;
     options.note.map_or(Ok(()), |note| writer.add_note(id.clone(), note))?;
-    writer.finish()?;
+    super::finish(writer)?;
 
     if context.json {
         json::line(out, &json!({ "id": id, "title": title }))?;

@@ -40,7 +40,7 @@ pub fn run(options: &Options, context: &Context, out: &mut dyn Write) -> Result<
 }
 
 fn forget_source(name: &str, context: &Context) -> Result<String> {
-    if !context.folder()?.exists() || !context.writer("kb forget")?.remove_source(name)? {
+    if !context.has_store()? || !context.writer("kb forget")?.remove_source(name)? {
         bail!("there is no source named {name:?}\n  `kb stats` lists them");
     }
     Ok(format!("the source {name}"))

@@ -17,15 +17,15 @@ use crate::output::{json, terminal};
 
 #[derive(clap::Subcommand)]
 pub enum Options {
-    /// Saved reports, mbox, `gh issue list --json` output, JSON Lines or a kb export
+    /// Saved reports, mbox, issues as JSON or CSV, or a kb export
     #[command(after_help = "Examples:
   kb import files reports/ issues.jsonl.gz
   kb import files https://files.example.com/kb-export.jsonl.zst")]
     Files {
-        /// Files (compressed or not), folders, URLs, or -
+        /// Files (compressed or not), zip and tar archives, folders, URLs, or -
         #[arg(required = true, value_name = "PATH")]
         paths: Vec<PathBuf>,
-        /// The repository of JSON records that have a number and no URL
+        /// The repository of records that have a number and no URL
         #[arg(long, value_name = "OWNER/REPO", default_value = "llvm/llvm-project")]
         repo: String,
         #[command(flatten)]
@@ -118,7 +118,7 @@ pub(super) fn with_writer(
         outcome?;
         return Ok(Status::Error);
     }
-    let tally = writer.finish()?;
+    let tally = super::finish(writer)?;
     if context.json {
         json::line(
             out,

@@ -11,7 +11,7 @@ use super::{Context, Status};
 use crate::logs::{self, Log};
 use crate::lookup;
 use crate::output::json::{self, LogJson};
-use crate::output::terminal::safe;
+use crate::output::terminal::{self, safe};
 use crate::output::{answer, markdown};
 
 #[derive(clap::Args)]
@@ -50,6 +50,10 @@ pub fn run(options: &Options, context: &Context, out: &mut dyn Write) -> Result<
         .find(|state| Some(state.as_str()) == options.state.as_deref());
     filter.repository.clone_from(&options.repo);
     let limit = options.limit.unwrap_or(if context.json { 5 } else { 3 });
+
+    if limit > Answer::MOST_MATCHES {
+        terminal::warning(&format!("--limit is over the limit of {} matches for a crash", Answer::MOST_MATCHES));
+    }
 
     // Opened here and not in a worker: rebuilding an index uses the workers too.
     let opened = OnceLock::new();

@@ -24,7 +24,7 @@ use std::path::PathBuf;
 
 use anyhow::{Context as _, Result, bail};
 use etcetera::BaseStrategy;
-use kb_index::{Issue, KnowledgeBase, Writer};
+use kb_index::{Issue, KnowledgeBase, Tally, Writer};
 
 use crate::arguments::{Arguments, Command};
 use crate::output::{prose, terminal};
@@ -96,6 +96,10 @@ impl Context {
         })?)
     }
 
+    fn has_store(&self) -> Result<bool> {
+        Ok(KnowledgeBase::exists(&self.folder()?)?)
+    }
+
     fn writer(&self, purpose: &str) -> Result<Writer> {
         Ok(Writer::open(&self.folder()?, purpose, &announce_wait)?)
     }
@@ -103,11 +107,17 @@ impl Context {
     /// An issue of the user's own store, which the starter set's are not.
     fn stored_issue(&self, reference: &str) -> Result<Issue> {
         let knowledge = self.knowledge()?;
-        match knowledge.find(reference)? {
+        match knowledge.find_only(reference)? {
             Some(issue) if !knowledge.is_starter() => Ok(issue),
             _ => bail!("{reference} is not in the store\n  import it first; `kb search` finds an issue's id"),
         }
     }
+}
+
+/// Publishes what `writer` has saved, and says which issues ran into a limit.
+fn finish(writer: Writer) -> Result<Tally> {
+    writer.past_crash_limit().iter().for_each(|id| terminal::warning(&prose::crash_limit(id)));
+    Ok(writer.finish()?)
 }
 
 fn announce_wait(holder: &str) {

@@ -11,7 +11,7 @@ use crate::output::{json, prose};
 
 pub fn run(context: &Context, out: &mut dyn Write) -> Result<Status> {
     let folder = context.folder()?;
-    if !folder.exists() {
+    if !context.has_store()? {
         bail!("there is no store in {}", folder.display());
     }
     let issues = Writer::rebuild(&folder, &announce_wait)?;

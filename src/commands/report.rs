@@ -4,14 +4,15 @@ use std::io::Write;
 use std::path::PathBuf;
 
 use anyhow::Result;
-use kb_index::{Filter, Verdict};
+use kb_crash::Crash;
+use kb_index::{Answer, Filter, KnowledgeBase, Verdict};
 use serde_json::json;
 
 use super::{Context, Status};
-use crate::draft::{self, Draft};
+use crate::draft::{Draft, Plan, Wishes};
 use crate::logs::Log;
 use crate::lookup;
-use crate::output::terminal::{self, safe};
+use crate::output::terminal::{self, BOLD, field, paint, safe};
 use crate::output::{json, markdown, prose};
 
 #[derive(clap::Args)]
@@ -23,59 +24,114 @@ The draft is printed; nothing is ever posted. Exits with 1 if the log shows no c
 pub struct Options {
     /// The log, or -
     log: PathBuf,
-    /// Draft a new issue even if the crash is known
+    /// Draft a new issue even if the crash is known or fixed, or the log says little
     #[arg(long)]
     new: bool,
-    /// The repository to file in
-    #[arg(long, value_name = "OWNER/REPO", default_value = draft::DEFAULT_REPOSITORY, value_parser = parse_repository)]
-    repo: String,
+    /// The repository to file in [default: where the log says to report]
+    #[arg(long, value_name = "OWNER/REPO", value_parser = parse_repository)]
+    repo: Option<String>,
 }
 
 pub fn run(options: &Options, context: &Context, out: &mut dyn Write) -> Result<Status> {
     let log = Log::open_one(&options.log)?;
-    let Some(crash) = log.crashes().first() else {
+    if log.crashes().is_empty() {
         terminal::note(&format!("{}: {}", log.name, log.absence()));
         return Ok(Status::NotFound);
-    };
+    }
     let knowledge = context.knowledge()?;
-    let answer = knowledge.answer(crash, &Filter::default(), 5)?;
     let user = ["USER", "USERNAME"].iter().find_map(|variable| std::env::var(variable).ok());
-    let known = answer.matches.first().filter(|_| answer.verdict == Verdict::Known && !options.new);
-    let draft = match known {
-        Some(found) => Draft::comment(crash, found, knowledge.matched_crash(found)?.as_ref(), user.as_deref()),
-        None => Draft::issue(crash, &answer, &options.repo, user.as_deref()),
-    };
-
-    if context.json {
-        let kind = if known.is_some() { "comment" } else { "issue" };
-        let row = json!({ "verdict": answer.verdict.as_str(), "kind": kind, "id": known.map(|found| &found.issue.id), "title": draft.title, "body": draft.body, "url": draft.url });
-        json::line(out, &row)?;
-        return Ok(Status::Found);
-    }
-    match (&draft.title, known) {
-        (Some(title), _) => writeln!(out, "Title: {}\n", markdown::code(title))?,
-        (None, Some(found)) => {
-            writeln!(out, "Known as {} ({}). A comment for it:\n", found.issue.id, prose::state(&found.issue.status))?
+    let wishes = Wishes { is_new: options.new, repository: options.repo.as_deref(), user: user.as_deref() };
+    let distinct = lookup::distinct(&log);
+    for (position, &(index, _)) in distinct.iter().enumerate() {
+        let crash = &log.crashes()[index];
+        let answer = knowledge.answer(crash, &Filter::default(), 5)?;
+        let plan = Plan::of(crash, &answer, wishes);
+        if context.json {
+            json::line(out, &to_json(crash, &answer, &plan, &knowledge, wishes)?)?;
+            continue;
         }
-        (None, None) => {}
+        if distinct.len() > 1 {
+            let heading = format!("=== Crash {} of {}, at line {}", position + 1, distinct.len(), crash.line);
+            writeln!(out, "{}{}\n", if position > 0 { "\n" } else { "" }, paint(BOLD, heading))?;
+        }
+        print(out, crash, &answer, &plan, &knowledge, wishes)?;
     }
-    writeln!(out, "{}", draft.body)?;
-    if let Some(url) = &draft.url {
-        writeln!(out, "---\n{}: {}", if known.is_some() { "Post it at" } else { "File it at" }, safe(url))?;
+    if !context.json {
+        super::close_with_caveats(&knowledge, out)?;
+    }
+    Ok(Status::Found)
+}
+
+fn to_json(
+    crash: &Crash,
+    answer: &Answer,
+    plan: &Plan<'_>,
+    knowledge: &KnowledgeBase,
+    wishes: Wishes<'_>,
+) -> Result<serde_json::Value> {
+    let known = answer.matches.first().filter(|_| answer.verdict == Verdict::Known && !wishes.is_new);
+    let (kind, title, body, url) = match plan {
+        Plan::File(draft) => ("issue", draft.title.clone(), draft.body.clone(), draft.url.clone()),
+        Plan::Comment(found) => {
+            let draft = Draft::comment(crash, found, knowledge.matched_crash(found)?.as_ref(), wishes.user);
+            ("comment", None, draft.body, draft.url)
+        }
+        Plan::Advise(_) => ("advice", None, String::new(), known.and_then(|found| found.issue.url.clone())),
+    };
+    let advice = if let Plan::Advise(advice) = plan { advice.clone() } else { prose::advice(crash, answer) };
+    Ok(json!({
+        "verdict": answer.verdict.as_str(), "kind": kind, "id": known.map(|found| &found.issue.id),
+        "title": title, "body": body, "url": url, "line": crash.line, "advice": advice,
+    }))
+}
+
+fn print(
+    out: &mut dyn Write,
+    crash: &Crash,
+    answer: &Answer,
+    plan: &Plan<'_>,
+    knowledge: &KnowledgeBase,
+    wishes: Wishes<'_>,
+) -> Result<()> {
+    let known = answer.matches.first().filter(|_| answer.verdict == Verdict::Known);
+    let mut notes = prose::advice(crash, answer);
+    match plan {
+        Plan::File(draft) => {
+            writeln!(out, "Title: {}\n\n{}", markdown::code(draft.title.as_deref().unwrap_or_default()), draft.body)?;
+            writeln!(out, "---\nFile it at: {}", safe(draft.url.as_deref().unwrap_or_default()))?;
+            notes.extend((answer.verdict == Verdict::Related).then(|| prose::meaning(answer)));
+            notes.extend(
+                crash
+                    .reproducers
+                    .iter()
+                    .map(|path| format!("attach {path}; it holds your source and your whole command line"))
+                    .take(1),
+            );
+        }
+        Plan::Comment(found) => {
+            let draft = Draft::comment(crash, found, knowledge.matched_crash(found)?.as_ref(), wishes.user);
+            writeln!(
+                out,
+                "Known as {} ({}). A comment for it:\n\n{}",
+                found.issue.id,
+                prose::state(&found.issue.status),
+                draft.body
+            )?;
+            draft.url.iter().try_for_each(|url| writeln!(out, "---\nPost it at: {}", safe(url)))?;
+        }
+        Plan::Advise(advice) => {
+            writeln!(out, "{}  {}", paint(BOLD, "Nothing to report yet:"), safe(&crash.headline()))?;
+            advice.iter().try_for_each(|advice| field(out, 2, "instead", advice))?;
+            field(out, 2, "issue", known.and_then(|found| found.issue.url.as_deref()).unwrap_or_default())?;
+            field(out, 2, "fix", known.and_then(|found| found.issue.status.fix.as_deref()).unwrap_or_default())?;
+            field(out, 2, "or", "`kb report --new` drafts an issue all the same")?;
+            notes.clear();
+        }
     }
     out.flush()?;
-
-    let mut notes = prose::advice(crash, &answer);
-    notes.extend(known.and_then(|found| prose::outlook(crash, found)));
     notes.extend(known.iter().flat_map(|found| &found.notes).map(|note| format!("your note: {}", note.text)));
-    notes.extend((answer.verdict == Verdict::Related).then(|| prose::meaning(&answer)));
-    notes.extend(
-        (lookup::distinct(&log).len() > 1)
-            .then(|| "the log shows several different crashes, and this draft is for the first".to_owned()),
-    );
     notes.iter().for_each(|note| terminal::note(note));
-    super::close_with_caveats(&knowledge, out)?;
-    Ok(Status::Found)
+    Ok(())
 }
 
 fn parse_repository(text: &str) -> Result<String, &'static str> {

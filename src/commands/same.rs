@@ -12,7 +12,7 @@ use crate::logs::Log;
 use crate::lookup;
 use crate::output::answer;
 use crate::output::json::{self, EvidenceJson};
-use crate::output::terminal::{BOLD, GREEN, field, paint, safe};
+use crate::output::terminal::{self, BOLD, GREEN, field, paint, safe};
 
 /// Of a log with several different crashes, this many are compared.
 const MOST_CRASHES: usize = 100;
@@ -38,6 +38,16 @@ pub fn run(options: &Options, context: &Context, out: &mut dyn Write) -> Result<
         bail!("only one of the two logs can be standard input");
     }
     let logs = [Log::open_one(&options.a)?, Log::open_one(&options.b)?];
+    let over_limit = logs.iter().filter(|log| lookup::distinct(log).len() > MOST_CRASHES);
+    let limits: Vec<String> = over_limit
+        .map(|log| {
+            format!(
+                "{} is over the limit of {MOST_CRASHES} different crashes; only its first {MOST_CRASHES} were compared",
+                log.name
+            )
+        })
+        .collect();
+    limits.iter().for_each(|limit| terminal::warning(limit));
     let [ours, theirs] = logs.each_ref().map(|log| {
         lookup::distinct(log).into_iter().take(MOST_CRASHES).map(|(index, _)| &log.crashes()[index]).collect::<Vec<_>>()
     });
@@ -51,7 +61,7 @@ pub fn run(options: &Options, context: &Context, out: &mut dyn Write) -> Result<
             comparison.is_some_and(|comparison| comparison.is_thin),
             comparison.map(|comparison| EvidenceJson::new(&comparison.evidence)),
         );
-        json::line(out, &json!({ "same": is_same, "thin": thin, "evidence": evidence }))?;
+        json::line(out, &json!({ "same": is_same, "thin": thin, "evidence": evidence, "limits": limits }))?;
     } else if let (false, Some((a, b, comparison))) = (options.quiet, &best) {
         let verdict = if is_same {
             "same crash"

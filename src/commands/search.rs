@@ -46,7 +46,7 @@ pub fn parse_with_hyphens<T: Parser>(words: Vec<std::ffi::OsString>) -> T {
         index <= command
             || follows_option(index)
             || WITH_VALUE.contains(&name)
-            || ["--json", "--help", "-h"].contains(&name)
+            || ["--json", "--verbose", "--help", "-h"].contains(&name)
     };
     let (own, query): (Vec<usize>, Vec<usize>) = (0..words.len()).partition(|&index| is_own(index));
     let pick = |indices: Vec<usize>| indices.into_iter().map(|index| words[index].clone());
@@ -59,6 +59,9 @@ pub fn run(options: &Options, context: &Context, out: &mut dyn Write) -> Result<
     let page = knowledge.search(&query, options.offset, options.limit)?;
     if page.is_partial && page.total > 0 {
         terminal::note("no issue has every word; these have some of them");
+    }
+    if page.is_past_limit {
+        terminal::warning(&prose::hit_limit());
     }
     for hit in &page.hits {
         if context.json {

@@ -28,6 +28,9 @@ pub fn run(options: &Options, context: &Context, out: &mut dyn Write) -> Result<
     let summary = &issue.summary;
     let (crashes, duplicates, notes) =
         (issue.crashes(), knowledge.duplicates(&summary.id)?, knowledge.notes(&summary.id)?);
+    if let Err(shared @ kb_index::Error::SharedUrl { .. }) = knowledge.find_only(&options.id) {
+        terminal::note(&shared.to_string());
+    }
     if context.json {
         json::line(out, &IssueJson::new(&issue, &crashes, &duplicates, &notes))?;
         return Ok(Status::Found);
@@ -58,6 +61,10 @@ pub fn run(options: &Options, context: &Context, out: &mut dyn Write) -> Result<
             writeln!(out, "{}", paint(DIM, format!("--- comment {number}")))?;
         }
         text.lines().try_for_each(|line| writeln!(out, "{}", safe(&line.replace('\t', "    "))))?;
+    }
+    if issue.is_past_crash_limit() {
+        out.flush()?;
+        terminal::warning(&prose::crash_limit(&summary.id));
     }
     if knowledge.is_starter() {
         super::close_with_caveats(&knowledge, out)?;

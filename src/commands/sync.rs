@@ -16,7 +16,7 @@ pub struct Options {
 }
 
 pub fn run(options: &Options, context: &Context, out: &mut dyn Write) -> Result<Status> {
-    let writer = context.folder()?.exists().then(|| context.writer("kb sync")).transpose()?;
+    let writer = context.has_store()?.then(|| context.writer("kb sync")).transpose()?;
     let mut sources = writer.as_ref().map_or(Ok(Vec::new()), kb_index::Writer::sources)?;
     sources.retain(kb_importers::is_syncable);
     let Some(writer) = writer.filter(|_| !sources.is_empty()) else {

@@ -1,180 +1,195 @@
-//! Drafts a bug report, or a comment on a known one. Nothing here posts anything.
+//! Drafts a bug report or a comment on a known one, or says why neither is needed. Nothing here
+//! posts anything.
 
 mod command;
+mod destination;
 mod mask;
+mod rules;
+mod trace;
 
-use kb_crash::{Crash, FrameRole, Kind};
-use kb_index::{Answer, Match, Verdict};
+use kb_crash::Crash;
+use kb_index::{Answer, FixOutlook, Match, Verdict};
 
 use crate::output::{markdown, prose};
+use destination::Destination;
 use mask::Mask;
+use trace::Size;
 
-pub const DEFAULT_REPOSITORY: &str = "llvm/llvm-project";
-
-/// GitHub refuses URLs of about 8,192 bytes and more.
-const LONGEST_URL: usize = 8000;
 const LONGEST_TITLE: usize = 240;
-const FRAMES_IN_ISSUE: usize = 40;
-const FRAMES_IN_COMMENT: usize = 12;
+/// The whole draft, and then what its link may hold: that gives up frames and long lines until it fits.
+const SIZES: [Size; 5] = [
+    Size { frames: 60, width: 8000 },
+    Size { frames: 24, width: 600 },
+    Size { frames: 12, width: 300 },
+    Size { frames: 5, width: 120 },
+    Size { frames: 2, width: 40 },
+];
 const LEAST_RELATED_SCORE: f32 = 0.2;
+const MOST_RELATED: usize = 5;
+
+/// What to do about a crash.
+pub enum Plan<'a> {
+    File(Draft),
+    Comment(&'a Match),
+    /// A report would help nobody; this is what to do instead.
+    Advise(Vec<String>),
+}
 
 pub struct Draft {
     /// `None` for a comment.
     pub title: Option<String>,
     /// Markdown.
     pub body: String,
-    /// The prefilled new-issue page, or the issue to comment on.
+    /// The page on which to file, or the issue to comment on.
     pub url: Option<String>,
+    /// `url` opens a form that is already filled in.
+    pub is_prefilled: bool,
+}
+
+/// What the user has said about a draft.
+#[derive(Clone, Copy, Default)]
+pub struct Wishes<'a> {
+    /// Draft an issue whatever is known.
+    pub is_new: bool,
+    /// Where to file, in place of where the log says.
+    pub repository: Option<&'a str>,
+    /// Masked in file names, along with the owners of the log's home folders.
+    pub user: Option<&'a str>,
+}
+
+impl<'a> Plan<'a> {
+    pub fn of(crash: &Crash, answer: &'a Answer, wishes: Wishes<'_>) -> Self {
+        if wishes.is_new {
+            return Self::File(Draft::issue(crash, answer, wishes));
+        }
+        match answer.matches.first().filter(|_| answer.verdict == Verdict::Known) {
+            Some(found) if matches!(found.outlook, Some(FixOutlook::FixedLater { .. })) => {
+                let outlook = prose::outlook(crash, found).unwrap_or_default();
+                Self::Advise(vec![format!("this is {}, which was {outlook}", found.issue.id)])
+            }
+            _ if crash.ran_out_of_memory() => Self::Advise(prose::advice(crash, answer)),
+            Some(found) => Self::Comment(found),
+            None if answer.verdict == Verdict::Thin => Self::Advise(prose::advice(crash, answer)),
+            None => Self::File(Draft::issue(crash, answer, wishes)),
+        }
+    }
 }
 
 impl Draft {
-    /// `user` is masked along with the user names found in the log's paths.
-    pub fn issue(crash: &Crash, answer: &Answer, repository: &str, user: Option<&str>) -> Self {
-        let mask = Mask::new(crash, user);
-        let title = prose::shorten(&mask.apply(&crash.headline()), LONGEST_TITLE);
-        let body = |frames: usize, width: usize| issue_body(crash, answer, &mask, frames, width);
-        let url = |body: &str| {
-            let query = url::form_urlencoded::Serializer::new(String::new())
-                .append_pair("title", &title)
-                .append_pair("body", body)
-                .finish();
-            format!("https://github.com/{repository}/issues/new?{query}")
-        };
-        // The link gives up frames, then long lines, until it fits.
-        let sizes = [(FRAMES_IN_ISSUE, 2000), (24, 600), (12, 300), (5, 120), (2, 40)];
-        let fitting =
-            sizes.into_iter().map(|(frames, width)| url(&body(frames, width))).find(|url| url.len() <= LONGEST_URL);
-        Self { url: Some(fitting.unwrap_or_else(|| url(""))), body: body(sizes[0].0, sizes[0].1), title: Some(title) }
+    fn issue(crash: &Crash, answer: &Answer, wishes: Wishes<'_>) -> Self {
+        let destination = Destination::of(crash, wishes.repository);
+        let crash = trace::masked(crash, &Mask::new(crash, wishes.user));
+        let title = prose::shorten(&crash.headline(), LONGEST_TITLE);
+        let related = related(answer, &destination);
+        let body = |size| issue_body(&crash, &related, size);
+        Self {
+            url: Some(destination.link(&title, SIZES.into_iter().map(body))),
+            is_prefilled: matches!(destination, Destination::Github(_)),
+            body: body(SIZES[0]),
+            title: Some(title),
+        }
     }
 
     /// Says only what `theirs`, the issue's own crash, does not.
     pub fn comment(crash: &Crash, found: &Match, theirs: Option<&Crash>, user: Option<&str>) -> Self {
-        let mask = Mask::new(crash, user);
-        let compiler = Some(prose::compiler(crash))
-            .filter(|compiler| !compiler.is_empty())
-            .map(|compiler| format!(" with {}", markdown::code(&mask.apply(&compiler))));
+        let crash = &trace::masked(crash, &Mask::new(crash, user));
+        let compiler = version(crash)
+            .or_else(|| crash.tool.clone())
+            .map(|compiler| format!(" with {}", markdown::code(&compiler)));
         let target = crash.target.as_ref().map(|target| format!(" for {}", markdown::code(target)));
         let mut body = format!("I see this crash too{}{}.\n", compiler.unwrap_or_default(), target.unwrap_or_default());
 
-        let names = |crash: &Crash| {
+        let top_names = |crash: &Crash| {
             crash.identity().frames.iter().filter_map(|frame| frame.function.clone()).take(5).collect::<Vec<_>>()
         };
-        let is_new = |part: fn(&Crash) -> &Option<String>| {
+        let differs = |part: fn(&Crash) -> &Option<String>| {
             part(crash).is_some() && theirs.is_none_or(|theirs| part(theirs) != part(crash))
         };
-        let has_new_stack = theirs.is_none_or(|theirs| names(theirs) != names(crash));
-        let news = [
-            (is_new(|crash| &crash.version), "version"),
-            (is_new(|crash| &crash.target), "target"),
+        let has_new_stack = theirs.is_none_or(|theirs| top_names(theirs) != top_names(crash));
+        let parts = [
+            (differs(|crash| &crash.version), "version"),
+            (differs(|crash| &crash.target), "target"),
             (has_new_stack, "stack"),
         ];
-        let news: Vec<&str> = news.into_iter().filter_map(|(is_new, name)| is_new.then_some(name)).collect();
+        let news: Vec<&str> = parts.into_iter().filter_map(|(is_new, name)| is_new.then_some(name)).collect();
         if !news.is_empty() {
             body += &format!("\nDifferent from the report above: {}.\n", news.join(", "));
         }
-        body += &format!(
-            "\n{}",
-            markdown::block(&mask.apply(&trace(crash, if has_new_stack { FRAMES_IN_COMMENT } else { 3 }, 600)))
-        );
-        Self { title: None, body, url: found.issue.url.clone() }
+        let size = Size { frames: if has_new_stack { 12 } else { 3 }, ..SIZES[0] };
+        body += &format!("\n{}", markdown::block(&trace::write(crash, size)));
+        Self { title: None, body, url: found.issue.url.clone(), is_prefilled: false }
     }
 }
 
-fn issue_body(crash: &Crash, answer: &Answer, mask: &Mask, frames: usize, width: usize) -> String {
-    let or_ask = |value: Option<String>| {
-        value.map_or_else(
-            || "(not in the log; please fill in)".to_owned(),
-            |value| markdown::code(&prose::shorten(&mask.apply(&value), width)),
-        )
+/// The whole line where the log has it: a vendor's build number is what its triagers go by.
+fn version(crash: &Crash) -> Option<String> {
+    crash.version_line.clone().or_else(|| crash.version.as_ref().map(|_| prose::compiler(crash)))
+}
+
+/// The matches that kb told the user to read.
+fn related<'a>(answer: &'a Answer, destination: &Destination) -> Vec<&'a Match> {
+    let is_close = matches!(answer.verdict, Verdict::Known | Verdict::Related);
+    let is_worth_naming = |&(rank, found): &(usize, &Match)| {
+        is_close && (rank == 0 || found.score >= LEAST_RELATED_SCORE || answer.shared_by.contains(&found.issue.id))
     };
-    let mut body = format!(
-        "**Version:** {}\n**Target:** {}\n",
-        or_ask(crash.version.as_ref().map(|_| prose::compiler(crash))),
-        or_ask(crash.target.clone())
+    let close = answer.matches.iter().enumerate().filter(is_worth_naming).map(|(_, found)| found);
+    close.filter(|found| destination.may_name(&found.issue.id)).take(MOST_RELATED).collect()
+}
+
+fn issue_body(crash: &Crash, related: &[&Match], size: Size) -> String {
+    let code = |text: &str| markdown::code(&prose::shorten(text, size.width.max(200)));
+    let or_ask = |value: Option<String>| {
+        value.map_or_else(|| "(not in the log; please fill in)".to_owned(), |value| code(&value))
+    };
+    let mut body = format!("**Version:** {}\n**Target:** {}\n", or_ask(version(crash)), or_ask(crash.target.clone()));
+    body += &format!(
+        "\n**Crash** (paths and the command line are trimmed):\n{}",
+        markdown::block(&trace::write(crash, size))
     );
-    if let Some(line) = &crash.command {
-        body += &format!(
-            "\n**Command** (trimmed):\n{}",
-            markdown::block(&prose::shorten(&mask.apply(&command::trim(line)), width))
-        );
-    }
-    body += &format!("\n**Crash:**\n{}", markdown::block(&mask.apply(&trace(crash, frames, width))));
 
     body += "\n**Reproducer:** ";
-    let files: Vec<String> = crash
-        .reproducers
-        .iter()
-        .take(frames)
-        .map(|path| format!("- {}\n", markdown::code(&prose::shorten(&mask.apply(path), width))))
-        .collect();
-    body += &if files.is_empty() {
-        "(please attach the input file, reduced if you can)\n".to_owned()
+    body += if crash.reproducers.is_empty() {
+        "(please attach the input file, reduced if you can)\n"
     } else {
-        format!("(please zip and attach)\n{}", files.concat())
+        "(please zip and attach)\n"
     };
+    body.extend(crash.reproducers.iter().take(size.frames).map(|name| format!("- {}\n", code(name))));
 
-    let is_worth_naming = |found: &&Match| {
-        found.score >= LEAST_RELATED_SCORE
-            && matches!(answer.verdict, Verdict::Known | Verdict::Related)
-            && !found.issue.id.is_local()
-    };
-    let related = answer.matches.iter().filter(is_worth_naming).take(3);
-    let related: String = related
-        .map(|found| {
-            format!(
-                "- {} ({}) {}\n",
-                markdown::link(&found.issue),
-                prose::state(&found.issue.status),
-                markdown::code(&prose::shorten(&found.issue.title, width.min(120)))
-            )
-        })
-        .collect();
     if !related.is_empty() {
-        body += &format!("\n**Possibly related:**\n{related}");
+        body += "\n**Possibly related:**\n";
+    }
+    for Match { issue, .. } in related {
+        let title = markdown::code(&prose::shorten(&issue.title, size.width.min(120)));
+        body += &format!("- {} ({}) {title}\n", markdown::link(issue), prose::state(&issue.status));
     }
     body
 }
 
-/// The crash in LLVM's own layout, so that searches and kb itself find the filed issue.
-fn trace(crash: &Crash, frames: usize, width: usize) -> String {
-    let message = prose::shorten(crash.message.as_deref().unwrap_or_default(), width);
-    let place = crash.source_file.as_ref().map(|file| format!("{file}:{}", crash.source_line.unwrap_or(0)));
-    let mut lines = match crash.kind {
-        Kind::Unreachable => vec![
-            message,
-            format!("UNREACHABLE executed{}!", place.map(|place| format!(" at {place}")).unwrap_or_default()),
-        ],
-        _ if message.is_empty() => Vec::new(),
-        Kind::Assertion => {
-            let header: String = place.iter().chain(&crash.source_function).map(|part| format!("{part}: ")).collect();
-            vec![format!("{header}Assertion `{message}' failed.")]
-        }
-        Kind::FatalError if !crash.from_verifier => vec![format!("LLVM ERROR: {message}")],
-        Kind::FatalError | Kind::Sanitizer | Kind::Signal => vec![message],
-    };
-    lines.push("Stack dump:".to_owned());
-    let innermost = crash.entries.iter().zip(1..).skip(crash.entries.len().saturating_sub(frames.min(8)));
-    lines.extend(innermost.map(|(entry, number)| format!("{number}. {}", prose::shorten(entry, width.min(200)))));
+#[cfg(test)]
+mod tests {
+    use super::*;
 
-    // Below the first driver, every stack is the same.
-    let end = crash
-        .frames
-        .iter()
-        .position(|frame| FrameRole::of(frame.function.as_deref()) == FrameRole::Driver)
-        .map_or(usize::MAX, |driver| driver + 1)
-        .min(frames);
-    for (depth, frame) in crash.frames.iter().enumerate().take(end) {
-        let name = prose::shorten(&prose::frame(frame), width);
-        lines.push(
-            frame
-                .address
-                .map_or_else(|| format!("#{depth} {name}"), |address| format!("#{depth} {address:#014x} {name}")),
-        );
+    #[test]
+    fn every_form_of_log_reads_back_from_its_draft_as_the_same_crash() {
+        let forms = std::fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/crash/tests/forms")).unwrap();
+        let (mut count, mut faults) = (0, Vec::new());
+        for path in forms
+            .map(|entry| entry.unwrap().path())
+            .filter(|path| path.extension().is_some_and(|ending| ending == "log"))
+        {
+            for crash in kb_crash::read(&std::fs::read_to_string(&path).unwrap()).crashes {
+                let body = issue_body(&trace::masked(&crash, &Mask::new(&crash, None)), &[], SIZES[0]);
+                let facts = |crash: &Crash| {
+                    (crash.signature(), crash.identity().detail, crash.from_verifier, crash.tool.clone())
+                };
+                let read_back: Vec<_> = kb_crash::read(&body).crashes.iter().map(facts).collect();
+                faults.extend(
+                    (read_back != [facts(&crash)])
+                        .then(|| format!("{}: {read_back:?} {:?}\n{body}", path.display(), facts(&crash))),
+                );
+                count += 1;
+            }
+        }
+        assert!(count > 60 && faults.is_empty(), "{}", faults.join("\n"));
     }
-    lines.extend(
-        (end < crash.frames.len())
-            .then(|| format!("... and {}", prose::count((crash.frames.len() - end) as u64, "outer frame"))),
-    );
-    lines.retain(|line| !line.is_empty());
-    lines.join("\n")
 }

@@ -11,16 +11,23 @@ use serde::Serialize;
 use super::{prose, terminal};
 use crate::logs::Log;
 
-/// Writes one line. serde escapes ASCII's control characters only, and terminals obey others too.
 pub fn line(out: &mut dyn Write, value: &impl Serialize) -> io::Result<()> {
+    writeln!(out, "{}", text(value)?)
+}
+
+/// serde escapes ASCII's control characters only. Terminals obey others too, and CI runners `##[`.
+pub fn text(value: &impl Serialize) -> serde_json::Result<String> {
     let mut json = serde_json::to_string(value)?;
     if json.contains(terminal::is_hazard) {
-        json = json
-            .chars()
-            .map(|c| if terminal::is_hazard(c) { format!("\\u{:04x}", u32::from(c)) } else { c.to_string() })
-            .collect();
+        let escaped = |c: char| if terminal::is_hazard(c) { format!("\\u{:04x}", u32::from(c)) } else { c.to_string() };
+        json = json.chars().map(escaped).collect();
     }
-    writeln!(out, "{json}")
+    for command in ["##[", "##vso[", "##teamcity["] {
+        if json.contains(command) {
+            json = json.replace(command, &command.replace('[', "\\u005b"));
+        }
+    }
+    Ok(json)
 }
 
 #[derive(Serialize)]
@@ -29,7 +36,7 @@ pub struct LogJson<'a> {
     crashes: Vec<CrashJson<'a>>,
     killed: bool,
     limits: Vec<String>,
-    error: Option<&'a str>,
+    error: Option<String>,
 }
 
 #[derive(Serialize)]
@@ -126,6 +133,7 @@ pub struct IssueJson<'a> {
     crashes: Vec<CrashJson<'a>>,
     duplicates: Vec<&'a IssueId>,
     notes: Vec<&'a str>,
+    limits: Vec<String>,
 }
 
 #[derive(Serialize)]
@@ -161,8 +169,14 @@ impl<'a> LogJson<'a> {
                 .collect(),
             killed: log.reading.killed,
             limits: log.reading.limits.iter().map(ToString::to_string).collect(),
-            error: log.error.as_deref(),
+            error: log.error.as_ref().map(ToString::to_string),
         }
+    }
+
+    /// Adds a limit that the request, and not the log, ran into.
+    pub fn with_limits(mut self, limit: Option<String>) -> Self {
+        self.limits.extend(limit);
+        self
     }
 }
 
@@ -261,6 +275,7 @@ impl<'a> IssueJson<'a> {
             crashes: crashes.iter().map(|crash| CrashJson::new(crash, None)).collect(),
             duplicates: duplicates.iter().map(|duplicate| &duplicate.id).collect(),
             notes: notes.iter().map(|note| note.text.as_str()).collect(),
+            limits: Vec::from_iter(issue.is_past_crash_limit().then(|| prose::crash_limit(&issue.summary.id))),
         }
     }
 }

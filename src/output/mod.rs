@@ -2,6 +2,7 @@
 //! function that makes it harmless: `terminal::safe`, `json::line` and `markdown::code`.
 
 pub mod answer;
+pub mod diagnostics;
 pub mod json;
 pub mod markdown;
 pub mod progress;

@@ -84,7 +84,7 @@ impl Progress {
 
     fn log(&self, text: &str) {
         if self.bar.is_hidden() {
-            _ = writeln!(std::io::stderr(), "{}", safe(text));
+            _ = writeln!(std::io::stderr(), "{}", terminal::without_runner_commands(&safe(text)));
         }
     }
 }

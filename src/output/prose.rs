@@ -3,7 +3,9 @@
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
 use kb_crash::{Crash, Frame, Kind};
-use kb_index::{Answer, FixOutlook, KnowledgeBase, Match, Resolution, Source, State, Status, Verdict};
+use kb_index::{
+    Answer, FixOutlook, Issue, IssueId, KnowledgeBase, Match, Page, Resolution, Source, State, Status, Verdict,
+};
 
 const STALE_AFTER_DAYS: i64 = 14;
 /// A release follows its branch by about this long.
@@ -197,6 +199,15 @@ pub fn caveats(knowledge: &KnowledgeBase) -> Result<Vec<String>, kb_index::Error
         }
     }
     Ok(caveats)
+}
+
+pub fn crash_limit(id: &IssueId) -> String {
+    let most = Issue::MOST_MATCHED_CRASHES;
+    format!("{id} is over the limit of {most} different crashes in an issue; only its first {most} are matched against")
+}
+
+pub fn hit_limit() -> String {
+    format!("search is past its limit of {}; narrow the query to see the rest", count(Page::DEEPEST_HIT as u64, "hit"))
 }
 
 /// `updated 3 days ago`

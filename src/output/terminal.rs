@@ -1,10 +1,12 @@
 //! Colour and safe text for a terminal. anstream drops the colour for pipes and `NO_COLOR`.
 
 use std::fmt::Display;
-use std::io::{self, BufWriter, Write};
+use std::io::{self, Write};
+use std::sync::LazyLock;
 
 use anstyle::{AnsiColor, Style};
 use kb_index::Verdict;
+use regex::Regex;
 
 pub const BOLD: Style = Style::new().bold();
 pub const DIM: Style = Style::new().dimmed();
@@ -13,22 +15,61 @@ pub const YELLOW: Style = AnsiColor::Yellow.on_default();
 pub const RED: Style = AnsiColor::Red.on_default();
 pub const CYAN: Style = AnsiColor::Cyan.on_default();
 
+/// `::error::` counts at the start of a line, after any spaces. GitHub's older `##[error]`, and
+/// Azure's and TeamCity's like it, count anywhere.
+static RUNNER_COMMAND: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r"(?m)^([^\S\n]*:)(:)|(##(?i:vso|teamcity)?)(\[)").expect("a fixed pattern"));
+
 pub fn stdout() -> impl Write {
-    BufWriter::new(QuietPipe(anstream::stdout()))
+    Gate { unwritten: Vec::new(), stream: anstream::stdout() }
 }
 
-/// Drops what nobody reads. Stopping at a closed pipe would leave the exit code, which may
+/// Passes on whole lines, since a runner's command may be put together from harmless pieces.
+///
+/// It also drops what nobody reads. Stopping at a closed pipe would leave the exit code, which may
 /// mean "known", to chance.
-struct QuietPipe<W>(W);
+struct Gate<W> {
+    unwritten: Vec<u8>,
+    stream: W,
+}
 
-impl<W: Write> Write for QuietPipe<W> {
+impl<W: Write> Gate<W> {
+    fn pass_on(&mut self, length: usize) -> io::Result<()> {
+        let text = without_runner_commands(&String::from_utf8_lossy(&self.unwritten[..length]));
+        self.unwritten.drain(..length);
+        unless_closed(self.stream.write_all(text.as_bytes()))
+    }
+}
+
+impl<W: Write> Write for Gate<W> {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        unless_closed(self.0.write_all(bytes)).map(|()| bytes.len())
+        const BUFFERED_BYTES: usize = 8192;
+        self.unwritten.extend_from_slice(bytes);
+        if self.unwritten.len() > BUFFERED_BYTES && bytes.ends_with(b"\n") {
+            self.pass_on(self.unwritten.len())?;
+        }
+        Ok(bytes.len())
     }
 
     fn flush(&mut self) -> io::Result<()> {
-        unless_closed(self.0.flush())
+        self.pass_on(self.unwritten.len())?;
+        unless_closed(self.stream.flush())
     }
+}
+
+/// Puts a space into whatever a CI runner would obey. An invisible character would not do: .NET's
+/// comparisons skip those.
+pub fn without_runner_commands(text: &str) -> String {
+    let harmless = |line: &str| {
+        // Colour may stand within a command, and be dropped later.
+        let plain = anstream::adapter::strip_str(line).to_string();
+        if (plain.contains("##") || plain.trim_start().starts_with("::")) && RUNNER_COMMAND.is_match(&plain) {
+            RUNNER_COMMAND.replace_all(&plain, "$1$3 $2$4").into_owned()
+        } else {
+            line.to_owned()
+        }
+    };
+    text.split_inclusive('\n').map(harmless).collect()
 }
 
 fn unless_closed(outcome: io::Result<()>) -> io::Result<()> {
@@ -43,7 +84,7 @@ pub fn safe(text: &str) -> String {
 
 pub fn is_hazard(character: char) -> bool {
     character.is_control()
-        || matches!(character, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}' | '\u{2028}' | '\u{2029}')
+        || matches!(character, '\u{61c}' | '\u{200e}' | '\u{200f}' | '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}' | '\u{2028}' | '\u{2029}')
 }
 
 /// Safe text in a style.
@@ -77,7 +118,11 @@ pub fn note(text: &str) {
     tell(BOLD, "note:", text);
 }
 
+pub fn debug(text: &str) {
+    tell(DIM, "debug:", text);
+}
+
 fn tell(style: Style, label: &str, text: &str) {
-    let text = text.lines().map(safe).collect::<Vec<_>>().join("\n");
+    let text = without_runner_commands(&text.lines().map(safe).collect::<Vec<_>>().join("\n"));
     _ = writeln!(anstream::stderr(), "{style}{label}{style:#} {text}");
 }

@@ -2,16 +2,17 @@
 
 use std::sync::Arc;
 
-use axum::Json;
 use axum::body::Bytes;
 use axum::extract::{Path, Query, State};
+use axum::http::header;
 use axum::response::{IntoResponse, Response};
 use kb_index::Filter;
 use serde::Deserialize;
 use serde_json::json;
 
 use super::{App, Refusal};
-use crate::output::json::{HitJson, IssueJson, LogJson, StatsJson};
+use crate::output::json::{self, HitJson, IssueJson, LogJson, StatsJson};
+use crate::output::prose;
 
 const MOST_RESULTS: usize = 50;
 
@@ -40,7 +41,7 @@ pub(super) async fn match_log(
     (filter.state, filter.repository) = (parameters.state, parameters.repo);
     app.work(move |edition| {
         let (log, answers) = edition.match_log(&body, &filter, parameters.limit.unwrap_or(5).min(MOST_RESULTS))?;
-        Ok(Json(LogJson::new(&log, &answers)).into_response())
+        Ok(reply(&LogJson::new(&log, &answers).with_limits(result_limit(parameters.limit))))
     })
     .await
 }
@@ -55,7 +56,9 @@ pub(super) async fn search(State(app): State<Arc<App>>, Query(parameters): Query
             parameters.limit.unwrap_or(10).min(MOST_RESULTS),
         )?;
         let hits: Vec<_> = page.hits.iter().map(HitJson::new).collect();
-        Ok(Json(json!({ "total": page.total, "partial": page.is_partial, "hits": hits })).into_response())
+        let limits: Vec<String> =
+            result_limit(parameters.limit).into_iter().chain(page.is_past_limit.then(prose::hit_limit)).collect();
+        Ok(reply(&json!({ "total": page.total, "partial": page.is_partial, "hits": hits, "limits": limits })))
     })
     .await
 }
@@ -65,15 +68,24 @@ pub(super) async fn issue(State(app): State<Arc<App>>, Path(path): Path<String>)
         let issue = edition.issue(&path)?;
         let (duplicates, notes) =
             (edition.knowledge.duplicates(&issue.summary.id)?, edition.knowledge.notes(&issue.summary.id)?);
-        Ok(Json(IssueJson::new(&issue, &issue.crashes(), &duplicates, &notes)).into_response())
+        Ok(reply(&IssueJson::new(&issue, &issue.crashes(), &duplicates, &notes)))
     })
     .await
 }
 
 pub(super) async fn stats(State(app): State<Arc<App>>) -> Reply {
-    app.work(|edition| Ok(Json(StatsJson::new(&edition.knowledge)?).into_response())).await
+    app.work(|edition| Ok(reply(&StatsJson::new(&edition.knowledge)?))).await
 }
 
 pub(super) async fn health(State(app): State<Arc<App>>) -> Reply {
-    app.work(|_| Ok(Json(json!({ "status": "ok", "version": env!("CARGO_PKG_VERSION") })).into_response())).await
+    app.work(|_| Ok(reply(&json!({ "status": "ok", "version": env!("CARGO_PKG_VERSION") })))).await
+}
+
+pub(super) fn reply(value: &impl serde::Serialize) -> Response {
+    ([(header::CONTENT_TYPE, "application/json")], json::text(value).unwrap_or_default()).into_response()
+}
+
+fn result_limit(asked_for: Option<usize>) -> Option<String> {
+    (asked_for > Some(MOST_RESULTS))
+        .then(|| format!("`limit` is over the limit of {MOST_RESULTS} results in a response"))
 }

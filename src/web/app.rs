@@ -90,10 +90,10 @@ impl Edition {
             ))
         };
         match &log.error {
-            Some(error) => Err(Refusal::new(StatusCode::BAD_REQUEST, format!("the log cannot be read: {error}"))),
-            None if log.bytes > LARGEST_TEXT_MIB << 20 => {
+            Some(error) if error.kind() == std::io::ErrorKind::FileTooLarge => {
                 too_large(format!("expands past the limit of {LARGEST_TEXT_MIB} MiB"))
             }
+            Some(error) => Err(Refusal::new(StatusCode::BAD_REQUEST, format!("the log cannot be read: {error}"))),
             None if log.crashes().len() > MOST_CRASHES => {
                 too_large(format!("is over the limit of {MOST_CRASHES} crashes"))
             }

@@ -4,7 +4,6 @@ use std::net::IpAddr;
 use std::sync::Arc;
 use std::time::Duration;
 
-use axum::Json;
 use axum::extract::{Request, State};
 use axum::http::uri::Authority;
 use axum::http::{HeaderValue, StatusCode, header};
@@ -25,7 +24,7 @@ pub(super) async fn guard(State(app): State<Arc<App>>, request: Request, next: N
             response.extensions_mut().remove().unwrap_or_else(|| rejection(response.status()));
         let allowed = response.headers_mut().remove(header::ALLOW);
         response = if is_api {
-            (status, Json(serde_json::json!({ "error": reason }))).into_response()
+            (status, super::api::reply(&serde_json::json!({ "error": reason }))).into_response()
         } else {
             (status, pages::refusal(status, &reason)).into_response()
         };

@@ -25,7 +25,10 @@ impl IntoResponse for Refusal {
 
 impl From<kb_index::Error> for Refusal {
     fn from(error: kb_index::Error) -> Self {
-        if matches!(error, kb_index::Error::Query(_) | kb_index::Error::Ambiguous(..)) {
+        if matches!(
+            error,
+            kb_index::Error::Query(_) | kb_index::Error::Ambiguous(..) | kb_index::Error::SharedUrl { .. }
+        ) {
             return Self::new(StatusCode::BAD_REQUEST, error.to_string().replace("\n  ", "; "));
         }
         // The details name the server's files, so they are for its operator alone.

@@ -94,6 +94,25 @@ pub fn gzip(bytes: impl AsRef<[u8]>) -> Vec<u8> {
     encoder.finish().unwrap()
 }
 
+pub fn zip(members: &[(&str, Vec<u8>)]) -> Vec<u8> {
+    let mut archive = zip::ZipWriter::new(std::io::Cursor::new(Vec::new()));
+    for (name, content) in members {
+        archive.start_file(*name, zip::write::SimpleFileOptions::default()).unwrap();
+        std::io::Write::write_all(&mut archive, content).unwrap();
+    }
+    archive.finish().unwrap().into_inner()
+}
+
+pub fn tar(members: &[(&str, Vec<u8>)]) -> Vec<u8> {
+    let mut archive = tar::Builder::new(Vec::new());
+    for (name, content) in members {
+        let mut header = tar::Header::new_gnu();
+        header.set_size(content.len() as u64);
+        archive.append_data(&mut header, name, &content[..]).unwrap();
+    }
+    archive.into_inner().unwrap()
+}
+
 pub fn utf16(text: &str) -> Vec<u8> {
     format!("\u{feff}{text}").encode_utf16().flat_map(u16::to_le_bytes).collect()
 }
@@ -103,7 +122,7 @@ pub fn html_mail(number: u64, title: &str, body: &str) -> String {
     let rows = [
         ("Issue", format!("<a href={}>{number}</a>", url(number))),
         ("Summary", title.to_owned()),
-        ("Labels", "new issue".to_owned()),
+        ("Labels", "backend:X86,\n            new\n            issue".to_owned()),
         ("Reporter", "ann".to_owned()),
     ];
     let rows: String = rows

@@ -80,6 +80,37 @@ impl Sandbox {
         Run::of(&mut self.command(arguments))
     }
 
+    /// Runs as somebody who may read what the umask allows, and write nothing.
+    #[cfg(unix)]
+    pub fn as_colleague(&self, arguments: &[&str]) -> Run {
+        use std::os::unix::fs::{MetadataExt, PermissionsExt};
+        use std::os::unix::process::CommandExt;
+        const NOBODY: u32 = 65534;
+        let tool =
+            |name: &str, arguments: [&Path; 3]| assert!(Command::new(name).args(arguments).status().unwrap().success());
+        // Another user may not be able to reach the build folder.
+        tool("cp", ["-f".as_ref(), env!("CARGO_BIN_EXE_kb").as_ref(), &self.path("kb")]);
+        fs::set_permissions(self.path(""), fs::Permissions::from_mode(0o755)).unwrap();
+        let mut command = self.program(self.path("kb"), arguments);
+        // Root ignores permissions.
+        if fs::metadata(self.path("kb")).unwrap().uid() == 0 {
+            return Run::of(command.uid(NOBODY).gid(NOBODY));
+        }
+        tool("chmod", ["-R".as_ref(), "a-w".as_ref(), &self.path("db")]);
+        let run = Run::of(&mut command);
+        tool("chmod", ["-R".as_ref(), "u+w".as_ref(), &self.path("db")]);
+        run
+    }
+
+    /// Runs `arguments`, which a shell splits, after the shell command `setup`.
+    #[cfg(unix)]
+    pub fn after(&self, setup: &str, arguments: &str) -> Run {
+        Run::of(
+            &mut self
+                .program("/bin/sh", &["-c", &format!("{setup}; exec \"$0\" {arguments}"), env!("CARGO_BIN_EXE_kb")]),
+        )
+    }
+
     /// Runs with the named file as standard input.
     pub fn pipe(&self, name: &str, arguments: &[&str]) -> Run {
         Run::of(self.command(arguments).stdin(fs::File::open(self.path(name)).unwrap()))
@@ -101,12 +132,12 @@ impl Sandbox {
         self.write("query.log", log).json(&["match", "query.log"])["crashes"][0].take()
     }
 
-    /// Every report and note in the store, as its export gives them.
+    /// Every report and note in the store, as its export gives them, without when they were learned.
     pub fn contents(&self) -> Vec<String> {
         self.json(&["export", "contents.zst"]);
         let text =
             String::from_utf8(zstd::decode_all(fs::File::open(self.path("contents.zst")).unwrap()).unwrap()).unwrap();
-        text.lines().filter(|line| !line.starts_with("{\"source\"")).map(str::to_owned).collect()
+        text.lines().filter(|line| !line.starts_with("{\"source\"")).map(without_learning_time).collect()
     }
 }
 
@@ -138,6 +169,13 @@ impl From<Output> for Run {
             err: String::from_utf8_lossy(&output.stderr).into(),
         }
     }
+}
+
+fn without_learning_time(line: &str) -> String {
+    line.rsplit_once(",\"learned_at\":")
+        .filter(|_| line.starts_with("{\"report\""))
+        .map_or(line, |(rest, _)| rest)
+        .to_owned()
 }
 
 /// The value at `key` of each element.

@@ -18,6 +18,20 @@ struct State {
     issues: Vec<Value>,
     /// The next replies; `None` is a proper answer.
     script: VecDeque<Option<Reply>>,
+    /// An issue that cannot be served, and how that shows.
+    poison: Option<(u64, Poison)>,
+    /// What the schema lacks.
+    missing_fields: Vec<&'static str>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Poison {
+    /// A 502 for any query that wants its text.
+    Timeout,
+    /// A 502 for any query that wants anything of it.
+    Nameless,
+    /// A null in its place, and an error.
+    Null,
 }
 
 impl Tracker {
@@ -42,6 +56,14 @@ impl Tracker {
         self.state.lock().unwrap().script = replies.into_iter().collect();
     }
 
+    pub fn poison(&self, poison: Option<(u64, Poison)>) {
+        self.state.lock().unwrap().poison = poison;
+    }
+
+    pub fn lack(&self, fields: &[&'static str]) {
+        self.state.lock().unwrap().missing_fields = fields.to_vec();
+    }
+
     /// The arguments that import llvm/llvm-project from here.
     pub fn import<'a>(&'a self, more: &[&'a str]) -> Vec<&'a str> {
         [&["import", "github", "llvm/llvm-project", "--api-url", &self.server.url], more].concat()
@@ -56,32 +78,76 @@ impl State {
         if let Some(Some(reply)) = self.script.pop_front() {
             return reply;
         }
-        let variables = &request.json()["variables"];
+        let request = request.json();
+        let (query, variables) = (request["query"].as_str().unwrap(), &request["variables"]);
+        let missing = self.missing_fields.iter().filter(|field| query.contains(*field));
+        let errors: Vec<Value> = missing
+            .map(|field| json!({ "message": format!("Field '{field}' doesn't exist on type 'Issue'") }))
+            .collect();
+        if !errors.is_empty() {
+            return Reply::ok(json!({ "errors": errors }).to_string());
+        }
         let repository = format!("/{}/{}/", variables["owner"].as_str().unwrap(), variables["name"].as_str().unwrap());
         let issues: Vec<&Value> =
             self.issues.iter().filter(|issue| issue["url"].as_str().unwrap().contains(&repository)).collect();
+        let not_found = |data: Value| {
+            Reply::ok(
+                json!({ "data": data, "errors": [{ "type": "NOT_FOUND", "message": "Could not resolve" }] })
+                    .to_string(),
+            )
+        };
         if issues.is_empty() {
-            return Reply::ok(json!({ "data": { "repository": null }, "errors": [{ "type": "NOT_FOUND", "message": "Could not resolve" }] }).to_string());
+            return not_found(json!({ "repository": null }));
         }
         let size = variables["n"].as_u64().unwrap() as usize;
-        let repository = match issues.iter().find(|issue| issue["number"] == variables["number"]) {
+        let has_label = |issue: &Value, name: &Value| {
+            issue["labels"].as_array().unwrap().iter().any(|label| label["name"] == *name)
+        };
+        let as_node = |issue: &Value| {
+            let comments = page(issue["comments"].as_array().unwrap(), &Value::Null, 30);
+            fixtures::with(issue.clone(), json!({ "labels": { "nodes": issue["labels"] }, "comments": comments }))
+        };
+        let mut repository = match issues.iter().find(|issue| issue["number"] == variables["number"]) {
+            Some(issue) if query.contains("title") => json!({ "issue": as_node(issue) }),
             Some(issue) => {
                 json!({ "issue": { "comments": page(issue["comments"].as_array().unwrap(), &variables["after"], size) } })
             }
+            None if variables["number"].is_number() => return not_found(json!({ "repository": { "issue": null } })),
+            None if variables["label"].is_string() => {
+                json!({ "label": issues.iter().any(|issue| has_label(issue, &variables["label"])).then(|| json!({ "name": variables["label"] })) })
+            }
             None => {
-                let has_label = |issue: &Value| {
-                    variables["labels"].as_array().is_none_or(|wanted| {
-                        issue["labels"].as_array().unwrap().iter().any(|label| wanted.contains(&label["name"]))
-                    })
+                let is_wanted = |issue: &&Value| {
+                    let labels = variables["labels"].as_array();
+                    labels.is_none_or(|names| names.iter().any(|name| has_label(issue, name)))
+                        && issue["updatedAt"].as_str() >= variables["since"].as_str()
                 };
-                let wanted = issues
-                    .into_iter()
-                    .filter(|issue| has_label(issue) && issue["updatedAt"].as_str() >= variables["since"].as_str());
-                let connections = |issue: &Value| json!({ "labels": { "nodes": issue["labels"] }, "comments": page(issue["comments"].as_array().unwrap(), &Value::Null, 30) });
-                json!({ "issues": page(&wanted.map(|issue| fixtures::with(issue.clone(), connections(issue))).collect::<Vec<_>>(), &variables["after"], size) })
+                json!({ "issues": page(&issues.into_iter().filter(is_wanted).map(as_node).collect::<Vec<_>>(), &variables["after"], size) })
             }
         };
-        Reply::ok(json!({ "data": { "rateLimit": { "remaining": 4000 }, "repository": repository } }).to_string())
+        if let Some(page) = repository.get_mut("issues").filter(|_| !query.contains("nodes")) {
+            page["nodes"].take();
+        }
+        let mut errors = Value::Null;
+        if let Some((number, poison)) =
+            self.poison.filter(|&(_, poison)| query.contains("title") || poison == Poison::Nameless)
+        {
+            let nodes: Vec<&mut Value> = match repository.as_object_mut().unwrap().iter_mut().next().unwrap() {
+                (key, page) if key == "issues" => page["nodes"].as_array_mut().into_iter().flatten().collect(),
+                (_, single) => vec![single],
+            };
+            match (nodes.into_iter().find(|node| node["number"] == number), poison) {
+                (Some(node), Poison::Null) => {
+                    (*node, errors) = (Value::Null, json!([{ "message": "Something went wrong" }]))
+                }
+                (Some(_), _) => return Reply::new(502, &[], "<html>"),
+                (None, _) => {}
+            }
+        }
+        Reply::ok(
+            json!({ "data": { "rateLimit": { "remaining": 4000 }, "repository": repository }, "errors": errors })
+                .to_string(),
+        )
     }
 }
 

@@ -1,19 +1,17 @@
-//! Tells what one file holds by its content, never by its name, and reads its records.
+//! Tells what one text holds by its content, never by its name, and reads its records.
 
-use std::io::{self, BufReader, Cursor, Read};
+use std::io::{self, BufRead, BufReader, Read};
 
-use kb_index::{ExportLine, Note, Origin, Report, Source};
+use kb_index::{Export, Report};
 use rayon::prelude::*;
 
-use super::{LARGEST_RECORD, document, json};
+use super::table::Table;
+use super::{document, json, lists};
 use crate::issue_json::IssueJson;
 use crate::mail::mbox;
 use crate::mail::message::Mail;
-use crate::{is_binary, open_text};
+use crate::text::{self, Bytes, LARGEST_RECORD};
 
-const LARGEST_EXPANSION_GIB: u64 = 32;
-/// Whatever a store took in must load again from its export, after JSON's escapes have grown it.
-const LARGEST_EXPORTED_RECORD: usize = 256 << 20;
 const SNIFFED_BYTES: u64 = 64 << 10;
 /// JSON is parsed in parallel, this much at a time.
 const BATCH_BYTES: usize = 4 << 20;
@@ -22,125 +20,47 @@ pub(super) enum Item {
     Report(Box<Report>),
     /// A mail whose body stayed in the archive.
     TitleOnly(Box<Report>),
-    Restored(Box<Report>),
-    Note(Note),
-    /// Comes only after the whole of an export has been read.
-    Source(Source),
+    Export(Export),
     Unreadable {
         line: u64,
         reason: String,
     },
 }
 
-/// Gives `take` each item. An error means that the rest of the file could not be read.
-pub(super) fn read(
-    input: impl Read + Send,
-    repository: &str,
-    take: &mut dyn FnMut(Item) -> io::Result<()>,
-) -> io::Result<()> {
-    let mut text = open_text(input, LARGEST_EXPANSION_GIB)?;
-    let mut start = Vec::new();
-    // What was read before an error is still worth having, so the error is replayed after it.
-    let early_error = text.by_ref().take(SNIFFED_BYTES).read_to_end(&mut start).err();
-    if start.trim_ascii().is_empty() && (start.len() as u64) < SNIFFED_BYTES {
-        return Err(early_error.unwrap_or_else(|| io::Error::other("it is empty")));
-    }
-    if is_binary(&start) {
-        return Err(io::Error::other("it is a binary file, not a report"));
-    }
-    let mut input = BufReader::with_capacity(1 << 20, Cursor::new(&start).chain(Replay(early_error)).chain(text));
-    if start.starts_with(b"{\"kb_export\":") {
-        read_export(&mut input, &start, take)
+type Take<'a> = &'a mut dyn FnMut(Item) -> io::Result<()>;
+
+/// Gives `take` each item. An error means that the rest of the text could not be read.
+pub(super) fn read(text: Bytes<'_>, repository: &str, take: Take<'_>) -> io::Result<()> {
+    let (start, text) = text::peek(text, SNIFFED_BYTES);
+    let mut input = BufReader::with_capacity(1 << 20, text);
+    if text::is_binary(&start) {
+        Err(io::Error::other("it is a binary file, not a report"))
+    } else if Export::is_at_start_of(&start) {
+        take(Item::Export(Export::read(input)?))
     } else if json::is_json(&start) {
-        let parse = |record: &[u8]| {
-            serde_json::from_slice::<IssueJson>(record)
-                .or_else(|_| serde_json::from_str(&String::from_utf8_lossy(record)))
-                .map_err(describe)
-        };
-        let report = |issue: IssueJson| {
-            (!issue.is_pull_request()).then(|| issue.into_report(Origin::Json, repository)).transpose()
-        };
-        each_parsed(
-            &mut input,
-            &start,
-            LARGEST_RECORD,
-            |record| parse(record).and_then(report),
-            &mut |line, parsed: Result<Option<Report>, String>| match parsed {
-                Ok(report) => report.map_or(Ok(()), |report| take(Item::Report(Box::new(report)))),
-                Err(reason) => take(Item::Unreadable { line, reason }),
-            },
-        )
+        read_json(&mut input, &start, repository, take)
     } else if mbox::is_mbox(&start) {
         mbox::split(&mut input, |line, raw| {
-            take(
-                within_limit(raw, LARGEST_RECORD)
-                    .and_then(|raw| Mail::parse(raw).ok_or_else(|| "it is not a mail".to_owned()))
-                    .map_or_else(|reason| Item::Unreadable { line, reason }, |mail| item(line, mail)),
-            )
+            let mail = within_limit(raw).and_then(|raw| Mail::parse(raw).ok_or_else(|| "it is not a mail".to_owned()));
+            take(mail.map_or_else(|reason| Item::Unreadable { line, reason }, |mail| mail_item(line, mail)))
         })
+    } else if let Some(table) = Table::at_start_of(&start) {
+        table.read(&mut input, repository, |line, row| give(line, row.map(|report| vec![report]), take))
     } else {
-        let mut bytes = Vec::new();
-        input.take(LARGEST_RECORD as u64 + 1).read_to_end(&mut bytes)?;
-        take(item(1, document::read(within_limit(&bytes, LARGEST_RECORD).map_err(io::Error::other)?)))
+        read_document(input, repository, take)
     }
 }
 
-fn read_export(
-    input: &mut dyn io::BufRead,
-    start: &[u8],
-    take: &mut dyn FnMut(Item) -> io::Result<()>,
-) -> io::Result<()> {
-    let (mut sources, mut reports, mut is_whole) = (Vec::new(), 0, false);
-    each_parsed(
-        input,
-        start,
-        LARGEST_EXPORTED_RECORD,
-        |record| serde_json::from_slice::<ExportLine>(record).map_err(describe),
-        &mut |line, parsed| match parsed {
-            Ok(ExportLine::KbExport(version)) if version > ExportLine::VERSION => Err(io::Error::other(format!(
-                "it is an export of format {version}, from a newer kb; upgrade kb to load it"
-            ))),
-            Ok(ExportLine::Report(report)) => {
-                reports += 1;
-                take(Item::Restored(report))
-            }
-            Ok(ExportLine::Note(note)) => take(Item::Note(note)),
-            Ok(other) => {
-                match other {
-                    ExportLine::Source(source) => sources.push(source),
-                    ExportLine::End { reports: written } => is_whole = written == reports,
-                    _ => {}
-                }
-                Ok(())
-            }
-            Err(reason) => take(Item::Unreadable { line, reason }),
-        },
-    )?;
-    // A cursor without all the issues before it would make a sync skip them for good.
-    if !is_whole {
-        return Err(io::Error::other(
-            "the export is incomplete; its issues so far were loaded, but not its sync cursors",
-        ));
-    }
-    sources.into_iter().try_for_each(|source| take(Item::Source(source)))
-}
-
-fn each_parsed<T: Send>(
-    input: &mut dyn io::BufRead,
-    start: &[u8],
-    largest: usize,
-    parse: impl Fn(&[u8]) -> Result<T, String> + Sync,
-    take: &mut dyn FnMut(u64, Result<T, String>) -> io::Result<()>,
-) -> io::Result<()> {
+fn read_json(input: &mut dyn BufRead, start: &[u8], repository: &str, take: Take<'_>) -> io::Result<()> {
     let mut flush = |batch: Vec<(u64, Vec<u8>)>| {
-        let parsed: Vec<_> = batch
-            .into_par_iter()
-            .map(|(line, record)| (line, within_limit(&record, largest).and_then(&parse)))
-            .collect();
-        parsed.into_iter().try_for_each(|(line, parsed)| take(line, parsed))
+        let parse = |(line, record): (u64, Vec<u8>)| {
+            (line, within_limit(&record).and_then(|record| json::reports(record, repository)))
+        };
+        let parsed: Vec<_> = batch.into_par_iter().map(parse).collect();
+        parsed.into_iter().try_for_each(|(line, reports)| give(line, reports, take))
     };
     let (mut batch, mut bytes) = (Vec::new(), 0);
-    let split = json::split(input, start, largest, |line, record| {
+    let split = json::split(input, start, |line, record| {
         bytes += record.len() + size_of::<IssueJson>();
         batch.push((line, record));
         if bytes < BATCH_BYTES {
@@ -152,7 +72,40 @@ fn each_parsed<T: Send>(
     flush(batch).and(split)
 }
 
-fn item(line: u64, mail: Mail) -> Item {
+/// One report, unless it is a list of issues in disguise.
+fn read_document(input: impl Read, repository: &str, take: Take<'_>) -> io::Result<()> {
+    let mut bytes = Vec::new();
+    input.take(LARGEST_RECORD as u64 + 1).read_to_end(&mut bytes)?;
+    if within_limit(&bytes).map_err(io::Error::other)?.trim_ascii().is_empty() {
+        return Err(io::Error::other("it is empty"));
+    }
+    let mail = document::read(&bytes);
+    let Mail::Other(_) = mail else { return take(mail_item(1, mail)) };
+    let text = String::from_utf8_lossy(&bytes);
+    if let Some(list) = lists::json_within(&text) {
+        for (line, record) in list.records {
+            give(line, json::reports(record.as_bytes(), repository), take)?;
+        }
+        return list
+            .broken_line
+            .map_or(Ok(()), |line| Err(io::Error::other(format!("the JSON at line {line} is broken or cut short"))));
+    }
+    match lists::unreadable_form(&text) {
+        Some(form) => Err(io::Error::other(format!(
+            "it looks like a list of issues in {form}, which kb does not read; save it as JSON, or as CSV with a header"
+        ))),
+        None => take(mail_item(1, mail)),
+    }
+}
+
+fn give(line: u64, reports: Result<Vec<Report>, String>, take: Take<'_>) -> io::Result<()> {
+    match reports {
+        Ok(reports) => reports.into_iter().try_for_each(|report| take(Item::Report(Box::new(report)))),
+        Err(reason) => take(Item::Unreadable { line, reason }),
+    }
+}
+
+fn mail_item(line: u64, mail: Mail) -> Item {
     match mail {
         Mail::Issue(report) | Mail::Other(report) => Item::Report(Box::new(report)),
         Mail::Stub(stub) => match stub.title_only() {
@@ -165,24 +118,10 @@ fn item(line: u64, mail: Mail) -> Item {
     }
 }
 
-fn within_limit(record: &[u8], largest: usize) -> Result<&[u8], String> {
-    if record.len() > largest {
-        Err(format!("it is over the limit of {} MiB for one record", largest >> 20))
+fn within_limit(record: &[u8]) -> Result<&[u8], String> {
+    if record.len() > LARGEST_RECORD {
+        Err(format!("it is over the limit of {} MiB for one record", LARGEST_RECORD >> 20))
     } else {
         Ok(record)
-    }
-}
-
-/// serde's position is within the record, which would mislead.
-fn describe(error: serde_json::Error) -> String {
-    let text = error.to_string();
-    format!("not an issue in JSON: {}", text.rsplit_once(" at line ").map_or(text.as_str(), |(reason, _)| reason))
-}
-
-struct Replay(Option<io::Error>);
-
-impl Read for Replay {
-    fn read(&mut self, _: &mut [u8]) -> io::Result<usize> {
-        self.0.take().map_or(Ok(0), Err)
     }
 }

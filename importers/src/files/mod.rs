@@ -6,25 +6,30 @@
 mod content;
 mod document;
 mod json;
+mod lists;
+mod table;
 
 use std::fs::File;
-use std::io::{self, BufRead, Read, Seek, Write};
+use std::io::{self, Read, Seek, Write};
+use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::mpsc::{self, SyncSender};
 
 use jiff::Timestamp;
-use kb_index::{Report, Source, Writer};
+use kb_index::{Report, Writer};
 use reqwest::redirect::Policy;
 use url::Url;
-use walkdir::WalkDir;
 
 use crate::error::{Error, Result};
-use crate::http::{self, Failure, Retrier};
-use crate::{Event, Network, Observer, sync};
+use crate::http::{self, Failure, Network, Retrier};
+use crate::issue_json::DEFAULT_REPOSITORY;
+use crate::progress::{Event, Observer};
+use crate::sources;
+use crate::unpack::{Found, each_text, files_below};
 use content::Item;
 
-pub(crate) const LARGEST_RECORD: usize = 32 << 20;
+const LARGEST_EXPANSION: u64 = 32 << 30;
 const LARGEST_DOWNLOAD_MIB: u64 = 8 << 10;
 const BYTES_PER_COMMIT: usize = 24 << 20;
 /// The one source that all imported files count as.
@@ -45,24 +50,31 @@ pub fn import_files(
     network: Network,
     observer: Observer<'_>,
 ) -> Result<()> {
-    let (mut has_files, mut titles_only) = (false, 0);
+    let (mut has_files, mut titles_only, bytes_read) = (false, 0, &AtomicU64::new(0));
     std::thread::scope(|scope| {
         let (sender, receiver) = mpsc::sync_channel(2);
-        scope.spawn(move || read_all(paths, repository, network, observer, &sender));
+        let reader = Reader {
+            repository,
+            observer,
+            sender,
+            batch: Batch::default(),
+            bytes_read,
+            bytes_in_all: 0,
+            is_stopped: false,
+        };
+        scope.spawn(move || reader.read_all(paths, network));
         for Batch { items, .. } in receiver {
-            let (mut reports, mut sources) = (Vec::new(), Vec::new());
+            let mut reports = Vec::new();
             for item in items {
                 has_files |= matches!(item, Item::Report(_) | Item::TitleOnly(_));
                 titles_only += u64::from(matches!(item, Item::TitleOnly(_)));
                 match item {
-                    Item::Report(report) | Item::TitleOnly(report) | Item::Restored(report) => reports.push(*report),
-                    Item::Note(note) => writer.restore_note(&note)?,
-                    Item::Source(source) => sources.push(source),
+                    Item::Report(report) | Item::TitleOnly(report) => reports.push(*report),
+                    Item::Export(export) => writer.load(export)?,
                     Item::Unreadable { .. } => {}
                 }
             }
             writer.save(reports, None)?;
-            sources.into_iter().try_for_each(|source| restore_source(writer, source))?;
         }
         Ok::<_, Error>(())
     })?;
@@ -71,7 +83,7 @@ pub fn import_files(
             "mails that hold only a title: {titles_only}; `kb import mail` fetches their bodies from the archive"
         )));
     }
-    let mut source = sync::source_named(writer, SOURCE_NAME.to_owned())?;
+    let mut source = sources::named(writer, SOURCE_NAME.to_owned())?;
     if has_files && (writer.has_changed() || source.synced_at.is_none()) {
         source.synced_at = Some(Timestamp::now());
         writer.save(Vec::new(), Some(&source))?;
@@ -82,93 +94,118 @@ pub fn import_files(
 /// The reports in one file's content, without those that cannot be read.
 pub fn read_reports(content: &[u8]) -> io::Result<Vec<Report>> {
     let mut reports = Vec::new();
-    content::read(content, "llvm/llvm-project", &mut |item| {
-        if let Item::Report(report) | Item::TitleOnly(report) | Item::Restored(report) = item {
-            reports.push(*report);
+    let mut take = |item| {
+        match item {
+            Item::Report(report) | Item::TitleOnly(report) => reports.push(*report),
+            Item::Export(export) => reports.extend(export.into_reports()?),
+            Item::Unreadable { .. } => {}
         }
         Ok(())
+    };
+    let mut outcome = Ok(());
+    each_text(content, LARGEST_EXPANSION, |_, text| {
+        outcome = text.and_then(|text| content::read(text, DEFAULT_REPOSITORY, &mut take));
+        if outcome.is_ok() { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
     })?;
-    Ok(reports)
+    outcome.map(|()| reports)
 }
 
-/// Either cursor is true of the joined store; the later one saves requests.
-fn restore_source(writer: &mut Writer, mut source: Source) -> Result<()> {
-    let own = sync::source_named(writer, source.name.clone())?;
-    if source.synced_at > own.synced_at || (own.synced_at.is_none() && own.cursor.is_null()) {
-        source.token_variable = own.token_variable;
-        writer.save(Vec::new(), Some(&source))?;
-    }
-    Ok(())
+/// The thread that reads and parses.
+struct Reader<'a> {
+    repository: &'a str,
+    observer: Observer<'a>,
+    sender: SyncSender<Batch>,
+    batch: Batch,
+    bytes_read: &'a AtomicU64,
+    bytes_in_all: u64,
+    /// The store has failed, so there is no use in reading on.
+    is_stopped: bool,
 }
 
-fn read_all(paths: &[PathBuf], repository: &str, network: Network, observer: Observer<'_>, sender: &SyncSender<Batch>) {
-    let files = list(paths, observer);
-    let (done, mut total) =
-        (AtomicU64::new(0), files.iter().filter_map(|file| file.metadata().ok()).map(|metadata| metadata.len()).sum());
-    let mut batch = Batch::default();
-    let mut has_writer = true;
-    for path in &files {
-        let url = as_url(path);
-        let name = url.as_ref().map_or_else(|| path.display().to_string(), http::shown);
-        let input: io::Result<Box<dyn Read + Send>> = match &url {
-            Some(url) => download(url, network, observer).map_err(io::Error::other).and_then(|file| {
-                total += file.metadata()?.len();
-                Ok(Box::new(file) as _)
-            }),
-            None if path == Path::new("-") => Ok(Box::new(io::stdin())),
-            None => File::open(path).map(|file| Box::new(file) as _),
-        };
-        let mut take = |item: Item| {
-            match &item {
-                Item::Unreadable { line, reason } => {
-                    observer(Event::Failed { place: &format!("{name}:{line}"), reason });
-                    return Ok(());
-                }
-                Item::Report(report) | Item::TitleOnly(report) | Item::Restored(report) => {
-                    batch.bytes += size_of::<Report>()
-                        + report.body.iter().chain(report.comments.iter().flatten()).map(String::len).sum::<usize>();
-                }
-                Item::Note(_) | Item::Source(_) => {}
+impl Reader<'_> {
+    fn read_all(mut self, paths: &[PathBuf], network: Network) {
+        let files = self.list(paths);
+        self.bytes_in_all = files.iter().filter_map(|file| file.metadata().ok()).map(|metadata| metadata.len()).sum();
+        for path in &files {
+            let name = as_url(path).map_or_else(|| path.display().to_string(), |url| http::shown(&url));
+            if let Err(error) = self.open(path, network).and_then(|input| self.read_file(input, &name)) {
+                (self.observer)(Event::Failed { place: &name, reason: &error.to_string() });
             }
-            batch.items.push(item);
-            observer(Event::Read { done: done.load(Ordering::Relaxed), total });
-            has_writer = batch.bytes < BYTES_PER_COMMIT || sender.send(std::mem::take(&mut batch)).is_ok();
-            if has_writer { Ok(()) } else { Err(io::ErrorKind::BrokenPipe.into()) }
-        };
-        let outcome = input.and_then(|input| content::read(Counted { input, done: &done }, repository, &mut take));
-        match outcome {
-            _ if !has_writer => return,
-            Err(error) => observer(Event::Failed { place: &name, reason: &error.to_string() }),
-            Ok(()) => {}
-        }
-    }
-    _ = sender.send(batch);
-}
-
-/// Folders give their files in order, without hidden ones.
-fn list(paths: &[PathBuf], observer: Observer<'_>) -> Vec<PathBuf> {
-    let mut files = Vec::new();
-    for path in paths {
-        if !path.is_dir() {
-            files.push(path.clone());
-            continue;
-        }
-        let walk = WalkDir::new(path).follow_links(true).sort_by_file_name().into_iter();
-        for entry in
-            walk.filter_entry(|entry| entry.depth() == 0 || !entry.file_name().as_encoded_bytes().starts_with(b"."))
-        {
-            match entry {
-                Ok(entry) if entry.file_type().is_file() => files.push(entry.into_path()),
-                Ok(_) => {}
-                Err(error) if error.loop_ancestor().is_some() => observer(Event::Warning(&error.to_string())),
-                Err(error) => observer(Event::Failed {
-                    place: &error.path().unwrap_or(path).display().to_string(),
-                    reason: &http::causes(&error),
-                }),
+            if self.is_stopped {
+                return;
             }
         }
+        _ = self.sender.send(self.batch);
     }
-    files
+
+    fn list(&self, paths: &[PathBuf]) -> Vec<PathBuf> {
+        let mut files = Vec::new();
+        for path in paths {
+            if !path.is_dir() {
+                files.push(path.clone());
+                continue;
+            }
+            for found in files_below(path) {
+                match found {
+                    Found::File(file) => files.push(file),
+                    Found::LinkLoop(warning) => (self.observer)(Event::Warning(&warning)),
+                }
+            }
+        }
+        files
+    }
+
+    fn open(&mut self, path: &Path, network: Network) -> io::Result<Box<dyn Read + Send>> {
+        if let Some(url) = as_url(path) {
+            let file = download(&url, network, self.observer).map_err(io::Error::other)?;
+            self.bytes_in_all += file.metadata()?.len();
+            return Ok(Box::new(file));
+        }
+        Ok(if path == Path::new("-") { Box::new(io::stdin()) } else { Box::new(File::open(path)?) })
+    }
+
+    fn read_file(&mut self, input: impl Read + Send, name: &str) -> io::Result<()> {
+        each_text(Counted { input, done: self.bytes_read }, LARGEST_EXPANSION, |member, text| {
+            let place = member.map_or_else(|| name.to_owned(), |member| format!("{name}/{member}"));
+            let outcome =
+                text.and_then(|text| content::read(text, self.repository, &mut |item| self.take(item, &place)));
+            if self.is_stopped {
+                return ControlFlow::Break(());
+            }
+            if let Err(error) = outcome {
+                (self.observer)(Event::Failed { place: &place, reason: &error.to_string() });
+            }
+            ControlFlow::Continue(())
+        })
+    }
+
+    fn take(&mut self, item: Item, place: &str) -> io::Result<()> {
+        match &item {
+            Item::Unreadable { line, reason } => {
+                (self.observer)(Event::Failed { place: &format!("{place}:{line}"), reason });
+                return Ok(());
+            }
+            Item::Report(report) | Item::TitleOnly(report) => {
+                let texts = report.body.iter().chain(report.comments.iter().flatten());
+                self.batch.bytes += size_of::<Report>() + texts.map(String::len).sum::<usize>();
+            }
+            Item::Export(export) => {
+                // It holds a file open, so it is passed on at once.
+                self.batch.bytes = BYTES_PER_COMMIT;
+                if let Some(damage) = export.damage() {
+                    let reason = format!(
+                        "the export is incomplete ({damage}); only issues that the store lacks were loaded, and no sync cursors"
+                    );
+                    (self.observer)(Event::Failed { place, reason: &reason });
+                }
+            }
+        }
+        self.batch.items.push(item);
+        (self.observer)(Event::Read { done: self.bytes_read.load(Ordering::Relaxed), total: self.bytes_in_all });
+        self.is_stopped =
+            self.batch.bytes >= BYTES_PER_COMMIT && self.sender.send(std::mem::take(&mut self.batch)).is_err();
+        if self.is_stopped { Err(io::ErrorKind::BrokenPipe.into()) } else { Ok(()) }
+    }
 }
 
 fn as_url(path: &Path) -> Option<Url> {
@@ -181,23 +218,13 @@ fn download(url: &Url, network: Network, observer: Observer<'_>) -> Result<File>
     let fetch = || async {
         let response = http::get(&client, url)
             .await?
-            .ok_or_else(|| Failure::Final(Error::Argument("the server has no such file, or refused it".to_owned())))?;
+            .ok_or_else(|| Failure::Final(Error::Argument("the server has no such file".to_owned())))?;
         let mut file = tempfile::tempfile().map_err(unsaved)?;
         http::read_body(response, LARGEST_DOWNLOAD_MIB, |piece| file.write_all(piece)).await?;
         file.rewind().map_err(unsaved)?;
         Ok(file)
     };
     http::runtime()?.block_on(Retrier::new(network, observer).run(url, fetch))
-}
-
-/// Replaces `line` with the next line; empty at the end. One longer than `most` is cut just after that.
-pub(crate) fn read_line(input: &mut dyn BufRead, line: &mut Vec<u8>, most: usize) -> io::Result<()> {
-    line.clear();
-    input.take(most as u64 + 1).read_until(b'\n', line)?;
-    if line.len() > most && !line.ends_with(b"\n") {
-        input.skip_until(b'\n')?;
-    }
-    Ok(())
 }
 
 struct Counted<'a, R> {

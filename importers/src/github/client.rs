@@ -1,30 +1,27 @@
 //! Sends one GraphQL query until it gets a usable answer, whatever GitHub does in between.
 //!
-//! octocrab's own `graphql()` drops partial data and headers, so its raw `_post` is used.
+//! octocrab builds the request and keeps the token to its host. Its own `graphql()` drops partial
+//! data and headers, and its retries miss limits that come as HTTP 200, so `reply` reads the answer.
 
-use std::cell::Cell;
+use std::cell::{Cell, RefCell};
 use std::time::Duration;
 
 use http_body_util::{BodyExt, LengthLimitError, Limited};
-use jiff::Timestamp;
 use octocrab::Octocrab;
-use reqwest::StatusCode;
-use reqwest::header::HeaderMap;
-use reqwest::redirect::Policy;
-use serde::Deserialize;
+use reqwest::header::USER_AGENT;
 use serde_json::{Value, json};
 use url::Url;
 
+use super::queries;
+use super::reply::{Meaning, Reply, Response};
 use super::token::{self, Token};
 use crate::error::{Error, Result};
 use crate::http::{self, Failure, Retrier};
-use crate::issue_json::{Connection, IssueJson};
+use crate::progress::Event;
 
 const LARGEST_RESPONSE_MIB: usize = 128;
 /// A page that was made smaller grows again after this many good answers.
 const SUCCESSES_BEFORE_GROWING: u32 = 8;
-/// Enterprise Server releases from before 2025 lack this field.
-const NEWER_FIELD: &str = "duplicateOf { url }";
 
 pub(super) struct Client<'a> {
     octocrab: Octocrab,
@@ -34,8 +31,9 @@ pub(super) struct Client<'a> {
     pub(super) retrier: Retrier<'a>,
     /// Set when an answer says that the quota is spent.
     pause: Cell<Option<Duration>>,
-    secondary_limits: Cell<u32>,
-    lacks_newer_field: Cell<bool>,
+    limits_in_a_row: Cell<u32>,
+    /// What this server's schema has turned out to lack.
+    missing_fields: RefCell<Vec<&'static str>>,
 }
 
 /// How many items to ask for at once.
@@ -45,50 +43,13 @@ pub(super) struct PageSize {
     successes: Cell<u32>,
 }
 
-pub(super) struct Reply {
-    pub(super) repository: Repository,
-    pub(super) time: Timestamp,
-    /// What GitHub said it left out.
-    pub(super) complaint: Option<String>,
-}
-
-#[derive(Deserialize)]
-pub(super) struct Repository {
-    pub(super) issues: Option<Connection<IssueJson>>,
-    pub(super) issue: Option<IssueJson>,
-}
-
-#[derive(Default, Deserialize)]
-struct Envelope {
-    data: Option<Data>,
-    errors: Option<Vec<GraphqlError>>,
-    message: Option<String>,
-}
-
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
-struct Data {
-    rate_limit: Option<RateLimit>,
-    repository: Option<Repository>,
-}
-
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
-struct RateLimit {
-    remaining: Option<i64>,
-    reset_at: Option<Timestamp>,
-}
-
-#[derive(Deserialize)]
-struct GraphqlError {
-    #[serde(rename = "type")]
-    kind: Option<String>,
-    message: Option<String>,
-}
-
 impl PageSize {
     pub(super) fn new(largest: u32) -> Self {
         Self { largest, now: Cell::new(largest), successes: Cell::new(0) }
+    }
+
+    pub(super) fn is_one(&self) -> bool {
+        self.now.get() == 1
     }
 
     fn shrink(&self) {
@@ -110,25 +71,23 @@ impl<'a> Client<'a> {
     pub(super) fn new(api: &Url, repository: &str, token: Token, retrier: Retrier<'a>) -> Result<Self> {
         let unusable =
             |error: &dyn std::error::Error| Error::Argument(format!("cannot use {api}: {}", http::causes(error)));
-        // A redirect could carry the token elsewhere, and GraphQL has no use for one.
-        let transport = retrier.network.client(Policy::none())?;
+        let transport = retrier.network.client_for_token(api)?;
         let builder =
             Octocrab::builder().base_uri(api.origin().ascii_serialization()).map_err(|error| unusable(&error))?;
         let octocrab = builder
+            .add_header(USER_AGENT, http::USER_AGENT.to_owned())
             .personal_token(token.secret.clone())
             .build_with_reqwest(transport)
             .map_err(|error| unusable(&error))?;
-        let endpoint = api.join("graphql").map_err(|error| unusable(&error))?;
-        let (pause, secondary_limits, lacks_newer_field) = Default::default();
         Ok(Self {
             octocrab,
-            endpoint,
+            endpoint: api.join("graphql").map_err(|error| unusable(&error))?,
             token,
             repository: repository.to_owned(),
             retrier,
-            pause,
-            secondary_limits,
-            lacks_newer_field,
+            pause: Cell::default(),
+            limits_in_a_row: Cell::default(),
+            missing_fields: RefCell::default(),
         })
     }
 
@@ -136,27 +95,35 @@ impl<'a> Client<'a> {
         self.token.variable
     }
 
-    pub(super) async fn ask(&self, query: &str, mut variables: Value, size: &PageSize) -> Result<Reply> {
+    /// Retries, with smaller pages. A page of one is returned even if part of it is left out.
+    pub(super) async fn ask(&self, query: &str, variables: &Value, size: &PageSize) -> Result<Reply> {
+        let reply = self.retrier.run(&self.endpoint, || self.attempt(query, variables, size)).await?;
+        size.note_success();
+        Ok(reply)
+    }
+
+    /// For one item that has already failed every retry.
+    pub(super) async fn ask_once(&self, query: &str, variables: &Value) -> Result<Reply> {
+        self.attempt(query, variables, &PageSize::new(1)).await.map_err(|failure| failure.into_error(&self.endpoint))
+    }
+
+    async fn attempt(&self, query: &str, variables: &Value, size: &PageSize) -> std::result::Result<Reply, Failure> {
         if let Some(pause) = self.pause.take() {
             self.retrier.wait("GitHub's hourly quota is spent", pause).await;
         }
         let (owner, name) = self.repository.split_once('/').unwrap_or_default();
-        (variables["owner"], variables["name"]) = (json!(owner), json!(name));
-        if let Some(variables) = variables.as_object_mut() {
-            variables.retain(|_, value| !value.is_null());
+        let mut all_variables = json!({ "owner": owner, "name": name, "n": size.now.get() });
+        for (name, value) in variables.as_object().into_iter().flatten().filter(|(_, value)| !value.is_null()) {
+            all_variables[name] = value.clone();
         }
-        let reply = self.retrier.run(&self.endpoint, || self.attempt(query, variables.clone(), size)).await?;
-        size.note_success();
-        self.secondary_limits.set(0);
-        Ok(reply)
-    }
-
-    async fn attempt(&self, query: &str, mut variables: Value, size: &PageSize) -> std::result::Result<Reply, Failure> {
-        variables["n"] = json!(size.now.get());
-        let query = if self.lacks_newer_field.get() { query.replace(NEWER_FIELD, "") } else { query.to_owned() };
-        let outcome = match self.post(&json!({ "query": query, "variables": variables })).await {
-            Ok((status, headers, body)) => self.judge(status, &headers, &body, size.now.get()),
-            Err(failure) => Err(failure),
+        let outcome = loop {
+            let query = queries::without(&self.missing_fields.borrow(), query);
+            tracing::debug!("asking {} with {all_variables}", self.endpoint);
+            let response = self.post(&json!({ "query": query, "variables": all_variables })).await;
+            match response.map(|response| response.meaning(&self.token.secret)) {
+                Ok(Meaning::InvalidQuery(messages)) if self.give_up_fields(&messages, &query) => {}
+                meaning => break meaning.and_then(|meaning| self.accept(meaning, size)),
+            }
         };
         // Anything but a limit may be a query that took too long.
         if matches!(outcome, Err(Failure::Passing { wait: None, .. })) {
@@ -165,115 +132,71 @@ impl<'a> Client<'a> {
         outcome
     }
 
-    async fn post(&self, request: &Value) -> std::result::Result<(StatusCode, HeaderMap, Vec<u8>), Failure> {
-        let transport = |error: &octocrab::Error| match error {
-            octocrab::Error::Reqwest { source, .. } => Failure::transport(source),
-            other => match std::iter::successors(Some(other as &dyn std::error::Error), |error| error.source())
-                .find_map(|error| error.downcast_ref())
-            {
-                Some(source) => Failure::transport(source),
-                None => Failure::passing(http::causes(other)),
-            },
-        };
-        let (head, body) = self
-            .octocrab
-            ._post(self.endpoint.path(), Some(request))
-            .await
-            .map_err(|error| transport(&error))?
-            .into_parts();
+    async fn post(&self, request: &Value) -> std::result::Result<Response, Failure> {
+        let sent = self.octocrab._post(self.endpoint.path(), Some(request)).await;
+        let (head, body) = sent.map_err(|error| transport_failure(&error))?.into_parts();
         let body = Limited::new(body, LARGEST_RESPONSE_MIB << 20).collect().await.map_err(|error| {
             match error.downcast_ref::<LengthLimitError>() {
                 Some(_) => Failure::passing(format!("the response is over the limit of {LARGEST_RESPONSE_MIB} MiB")),
                 None => Failure::passing(http::causes(&*error)),
             }
         })?;
-        Ok((head.status, head.headers, body.to_bytes().into()))
+        Ok(Response { status: head.status, headers: head.headers, body: body.to_bytes().into() })
     }
 
-    fn judge(
-        &self,
-        status: StatusCode,
-        headers: &HeaderMap,
-        body: &[u8],
-        page_size: u32,
-    ) -> std::result::Result<Reply, Failure> {
-        let parsed = serde_json::from_slice::<Envelope>(body);
-        let syntax = parsed.as_ref().err().map(ToString::to_string);
-        let Envelope { data, errors, message } = parsed.unwrap_or_default();
-        let errors = errors.unwrap_or_default();
-        let has_error =
-            |kinds: &[&str]| errors.iter().any(|error| error.kind.as_deref().is_some_and(|kind| kinds.contains(&kind)));
-        let said = message
-            .or_else(|| errors.iter().find_map(|error| error.message.clone()))
-            .or(syntax.filter(|_| status.is_success()));
-        let said: String = said
-            .unwrap_or_else(|| format!("HTTP {status}"))
-            .replace(&self.token.secret, "(the token)")
-            .chars()
-            .take(300)
-            .collect();
-        let (limit, repository) = data.map_or((None, None), |data| (data.rate_limit, data.repository));
-        let reset = quota_reset(headers, limit.as_ref());
+    /// Says whether there was anything to give up.
+    fn give_up_fields(&self, messages: &[String], query: &str) -> bool {
+        let mut fields: Vec<_> =
+            messages.iter().filter_map(|message| queries::field_blamed_by(message, query)).collect();
+        fields.dedup();
+        for field in &fields {
+            (self.retrier.observer)(Event::Warning(&format!(
+                "this server's schema lacks part of `{field}`; importing without it"
+            )));
+        }
+        self.missing_fields.borrow_mut().extend(&fields);
+        !fields.is_empty()
+    }
 
-        let is_refusal = matches!(status, StatusCode::FORBIDDEN | StatusCode::TOO_MANY_REQUESTS);
-        let names_limit = ["rate limit", "abuse"].iter().any(|words| said.to_ascii_lowercase().contains(words));
-        let told_wait = http::retry_after(headers).or(reset);
-        if has_error(&["RATE_LIMITED", "RATE_LIMIT"])
-            || status == StatusCode::TOO_MANY_REQUESTS
-            || (is_refusal && told_wait.is_some())
-            || (names_limit && repository.is_none())
-        {
-            let doublings = self.secondary_limits.replace(self.secondary_limits.get() + 1).min(5);
-            let wait = told_wait.unwrap_or(self.retrier.network.retry_delay * (60 << doublings));
-            return Err(Failure::Passing { reason: "GitHub's rate limit".to_owned(), wait: Some(wait) });
-        }
-        let unexpected = |reason| Failure::Final(Error::Unexpected { url: self.endpoint.to_string(), reason });
-        if status == StatusCode::UNAUTHORIZED
-            || is_refusal
-            || (repository.is_none() && has_error(&["FORBIDDEN", "INSUFFICIENT_SCOPES"]))
-        {
-            let origin = self.token.variable.unwrap_or("`gh auth token`").to_owned();
-            return Err(Failure::Final(Error::BadToken {
-                host: token::host_of(&self.endpoint).to_owned(),
-                origin,
-                reason: said,
-            }));
-        }
-        if status.is_server_error() || status == StatusCode::REQUEST_TIMEOUT {
-            return Err(Failure::Passing { reason: format!("HTTP {status}"), wait: http::retry_after(headers) });
-        }
-        if !status.is_success() {
-            return Err(unexpected(said));
-        }
-        let Some(repository) = repository else {
-            return Err(match () {
-                () if has_error(&["NOT_FOUND"]) => Failure::Final(Error::UnknownRepository(self.repository.clone())),
-                () if said.contains("duplicateOf") && !self.lacks_newer_field.replace(true) => {
-                    Failure::Passing { reason: said, wait: Some(Duration::ZERO) }
-                }
-                () if said.contains("doesn't exist on type") => unexpected(said),
-                () => Failure::passing(said),
-            });
+    fn accept(&self, meaning: Meaning, size: &PageSize) -> std::result::Result<Reply, Failure> {
+        let (url, host) = (self.endpoint.to_string(), token::host_of(&self.endpoint).to_owned());
+        let error = match meaning {
+            Meaning::Answer(reply) => return self.accept_if_whole(*reply, size),
+            Meaning::Failed { reason, wait } => return Err(Failure::Passing { reason, wait }),
+            Meaning::RateLimited(told_wait) => {
+                let doublings = self.limits_in_a_row.replace(self.limits_in_a_row.get() + 1).min(5);
+                let wait = told_wait.unwrap_or(self.retrier.network.retry_delay * (60 << doublings));
+                return Err(Failure::Passing { reason: "GitHub's rate limit".to_owned(), wait: Some(wait) });
+            }
+            Meaning::TokenRefused(reason) => {
+                Error::BadToken { host, origin: self.token.variable.unwrap_or("`gh auth token`").to_owned(), reason }
+            }
+            Meaning::Intercepted(status) => Error::Intercepted { url, status: status.as_u16() },
+            Meaning::NoSuchRepository => Error::UnknownRepository(self.repository.clone()),
+            Meaning::InvalidQuery(messages) => {
+                Error::Unexpected { url, reason: messages.into_iter().next().unwrap_or_default() }
+            }
+            Meaning::Unexpected(reason) => Error::Unexpected { url, reason },
         };
-        // What this token may not see stays hidden however often it is asked for.
-        let is_lasting = |error: &GraphqlError| matches!(error.kind.as_deref(), Some("NOT_FOUND" | "FORBIDDEN"));
-        let is_empty = repository.issues.as_ref().is_none_or(|issues| issues.nodes.is_none())
-            && repository.issue.is_none()
-            && !has_error(&["NOT_FOUND"]);
-        if is_empty || (page_size > 1 && !errors.iter().all(is_lasting)) {
-            return Err(Failure::passing(said));
+        Err(Failure::Final(error))
+    }
+
+    fn accept_if_whole(&self, reply: Reply, size: &PageSize) -> std::result::Result<Reply, Failure> {
+        self.pause.set(reply.quota_returns_in);
+        self.limits_in_a_row.set(0);
+        match &reply.omission {
+            Some(omission) if omission.is_lasting => Ok(reply),
+            Some(omission) if reply.repository.is_empty() || !size.is_one() => Err(Failure::passing(&omission.message)),
+            None if reply.repository.is_empty() => Err(Failure::passing("the answer is empty")),
+            _ => Ok(reply),
         }
-        self.pause.set(reset);
-        Ok(Reply { repository, time: http::server_time(headers), complaint: Some(said).filter(|_| !errors.is_empty()) })
     }
 }
 
-/// How long until the quota returns, if it is spent.
-fn quota_reset(headers: &HeaderMap, limit: Option<&RateLimit>) -> Option<Duration> {
-    let number = |name: &str| headers.get(name)?.to_str().ok()?.parse::<i64>().ok();
-    let in_headers = number("x-ratelimit-reset")
-        .filter(|_| number("x-ratelimit-remaining") == Some(0))
-        .and_then(|seconds| Timestamp::from_second(seconds).ok());
-    let reset = in_headers.or_else(|| limit.filter(|limit| limit.remaining == Some(0))?.reset_at)?;
-    Some(http::until(reset, headers))
+fn transport_failure(error: &octocrab::Error) -> Failure {
+    let mut causes = std::iter::successors(Some(error as &dyn std::error::Error), |error| error.source());
+    match (error, causes.find_map(|cause| cause.downcast_ref())) {
+        (octocrab::Error::Reqwest { source, .. }, _) | (_, Some(source)) => Failure::transport(source),
+        _ => Failure::passing(http::causes(error)),
+    }
 }

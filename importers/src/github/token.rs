@@ -2,9 +2,10 @@
 
 use std::process::{Command, Stdio};
 
-use url::{Host, Url};
+use url::Url;
 
 use crate::error::{Error, Result};
+use crate::http;
 
 const PUBLIC_VARIABLES: [&str; 2] = ["GH_TOKEN", "GITHUB_TOKEN"];
 const ENTERPRISE_VARIABLES: [&str; 2] = ["GH_ENTERPRISE_TOKEN", "GITHUB_ENTERPRISE_TOKEN"];
@@ -34,6 +35,11 @@ pub(super) fn host_of(api: &Url) -> &str {
 
 pub(super) fn find(api: &Url, consent: Consent<'_>) -> Result<Token> {
     let host = host_of(api);
+    if api.scheme() != "https" && !http::is_loopback(api) {
+        return Err(Error::Argument(format!(
+            "no token is sent to {host} over plain HTTP, where anyone on the way could read it\n  give an https:// address"
+        )));
+    }
     let variables = allowed_variables(api, consent, std::env::var("GH_HOST").ok().as_deref());
     let from_environment = variables.iter().find_map(|&variable| {
         Some((std::env::var(variable).ok().filter(|secret| !secret.trim().is_empty())?, Some(variable)))
@@ -57,12 +63,7 @@ fn allowed_variables(api: &Url, consent: Consent<'_>, configured_host: Option<&s
     if host_of(api) == "github.com" && api.scheme() == "https" {
         return PUBLIC_VARIABLES.to_vec();
     }
-    let is_this_machine = match api.host() {
-        Some(Host::Ipv4(address)) => address.is_loopback(),
-        Some(Host::Ipv6(address)) => address.is_loopback(),
-        other => other == Some(Host::Domain("localhost")),
-    };
-    let is_trusted = is_this_machine || (configured_host == Some(host_of(api)) && api.scheme() == "https");
+    let is_trusted = http::is_loopback(api) || (configured_host == Some(host_of(api)) && api.scheme() == "https");
     let is_allowed = |variable: &&str| match consent {
         Consent::Given => true,
         Consent::Remembered(earlier) => is_trusted || earlier == Some(*variable),

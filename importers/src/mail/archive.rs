@@ -10,7 +10,7 @@ use url::Url;
 
 use crate::error::{Error, Result};
 use crate::http::{self, Retrier};
-use crate::open_text;
+use crate::text::open_text;
 
 const LARGEST_RESPONSE_MIB: u64 = 256;
 
@@ -66,7 +66,7 @@ impl<'a> Archive<'a> {
         Ok(months)
     }
 
-    /// The paths of a month's message pages, or `None` if its listing is missing.
+    /// The paths of a month's message pages, or `None` if there is no such listing.
     pub(super) async fn pages(&self, month: &Month) -> Result<Option<Vec<String>>> {
         let listing = format!("{}/date.html", month.name);
         let is_message = |path: &String| {
@@ -75,7 +75,14 @@ impl<'a> Archive<'a> {
                 .and_then(|file| file.strip_suffix(".html"))
                 .is_some_and(|number| number.parse::<u32>().is_ok())
         };
-        Ok(self.text(&listing).await?.map(|page| self.links(&page, &listing).into_iter().filter(is_message).collect()))
+        let page = self.text(&listing).await?.unwrap_or_default();
+        // A listed month has mail, so a page without any is some other page.
+        let paths: Vec<String> = self.links(&page, &listing).into_iter().filter(is_message).collect();
+        Ok(Some(paths).filter(|paths| !paths.is_empty()))
+    }
+
+    pub(super) fn address_of(&self, path: &str) -> String {
+        format!("{}{path}", self.base)
     }
 
     pub(super) async fn text(&self, path: &str) -> Result<Option<String>> {

@@ -8,7 +8,7 @@ use scraper::Html;
 
 /// `None` unless `document` is such a mail, as sent or as the archive escapes it.
 pub(crate) fn read(document: &str) -> Option<Report> {
-    let is_escaped = document.trim_start().starts_with("<tt>");
+    let is_escaped = is_escaped(document);
     let text = if is_escaped { text_of(document) } else { document.to_owned() }.replace('\u{a0}', " ");
     let (table, rest) = text.split_once("<pre>").filter(|(table, _)| table.trim_start().starts_with('<'))?;
     let body = rest.rsplit_once("</pre>").map_or(rest, |(body, _)| body);
@@ -27,10 +27,17 @@ pub(crate) fn read(document: &str) -> Option<Report> {
     };
     report.title = cell(table, "Summary").map(decode);
     report.author = cell(table, "Reporter").map(decode).filter(|name| !name.is_empty());
+    // Only a comma separates labels: one may hold spaces, and be wrapped at them.
+    let on_one_line = |label: &str| decode(label).split_whitespace().collect::<Vec<_>>().join(" ");
     report.labels = cell(table, "Labels")
-        .map(|labels| labels.split([',', '\n']).map(decode).filter(|label| !label.is_empty()).collect());
+        .map(|labels| labels.split(',').map(on_one_line).filter(|label| !label.is_empty()).collect());
     report.body = Some(body.trim().replace("\r\n", "\n"));
     Some(report)
+}
+
+/// Whether `document` is an HTML mail as the archive serves it.
+pub(super) fn is_escaped(document: &str) -> bool {
+    document.trim_start().starts_with("<tt>")
 }
 
 /// The text of real HTML. Line breaks are already there as newlines.

@@ -5,7 +5,7 @@
 
 use std::io::{self, BufRead};
 
-use crate::files::{LARGEST_RECORD, read_line};
+use crate::text::{LARGEST_RECORD, read_line};
 
 /// Whether `start` is the start of an mbox.
 pub(crate) fn is_mbox(start: &[u8]) -> bool {

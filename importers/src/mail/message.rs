@@ -6,10 +6,8 @@ use mail_parser::{MessageParser, PartType};
 use scraper::{Html, Selector};
 use serde::{Deserialize, Serialize};
 
+use super::subject::{github_id, without_tags};
 use super::{bugzilla, html};
-
-/// 2021-12-01. Bugzilla was frozen by then, so later numbers are GitHub's.
-const START_OF_GITHUB_ERA: i64 = 1_638_316_800;
 
 pub(crate) enum Mail {
     Issue(Report),
@@ -56,7 +54,7 @@ impl Mail {
     fn new(subject: &str, sent_at: Option<Timestamp>, body: &str, html: Option<Report>) -> Self {
         let subject = subject.split_whitespace().collect::<Vec<_>>().join(" ");
         let body = body.replace("\r\n", "\n");
-        if let Some(report) = html.or_else(|| html::read(&body)).or_else(|| bugzilla::read(&subject, &body)) {
+        if let Some(report) = html.or_else(|| html::read(&body)).or_else(|| bugzilla::read(&subject, sent_at, &body)) {
             return Self::Issue(dated(report, sent_at));
         }
         if let Some(path) = attachment_path(&body) {
@@ -83,7 +81,7 @@ impl Stub {
         let report = html::read(attachment).or_else(|| {
             // Bugzilla's HTML mails are only ever fetched when they had no text part.
             let text = html::text_of(&html::text_of(attachment).replace('\u{a0}', " "));
-            bugzilla::read(&self.subject, &text)
+            bugzilla::read(&self.subject, self.sent_at, &text)
         })?;
         let day = self
             .path
@@ -115,17 +113,4 @@ fn dated(mut report: Report, sent_at: Option<Timestamp>) -> Report {
 fn attachment_path(body: &str) -> Option<&str> {
     let url = body.split_once("An HTML attachment was scrubbed")?.1.split_once("URL:")?.1.split_whitespace().next()?;
     Some(url[url.find("/attachments/")? + 1..].trim_end_matches('>'))
-}
-
-fn github_id(subject: &str, sent_at: Option<Timestamp>) -> Option<IssueId> {
-    let (_, rest) = subject.split_once("[Bug ").or_else(|| subject.split_once("[Issue "))?;
-    let is_original = sent_at?.as_second() >= START_OF_GITHUB_ERA && !subject.contains("Re:");
-    IssueId::tracker("llvm/llvm-project", rest.split(']').next()?.parse().ok()?).filter(|_| is_original)
-}
-
-/// The summary after `[llvm-bugs] [Bug 12]`.
-pub(super) fn without_tags(subject: &str) -> &str {
-    ["[llvm-bugs", "[LLVMbugs", "[Bug ", "[Issue "].iter().fold(subject, |rest, tag| {
-        rest.strip_prefix(tag).and_then(|rest| rest.split_once(']')).map_or(rest, |(_, rest)| rest.trim_start())
-    })
 }

@@ -9,20 +9,23 @@ mod bugzilla;
 pub(crate) mod html;
 pub(crate) mod mbox;
 pub(crate) mod message;
+mod subject;
 
 use std::collections::BTreeSet;
 
-use jiff::Timestamp;
 use jiff::tz::TimeZone;
-use kb_index::{Report, Source, Writer};
+use jiff::{Timestamp, ToSpan};
+use kb_index::{Gap, IssueId, Origin, Report, Source, Writer};
 use serde::{Deserialize, Serialize};
 
 use crate::error::{Error, Result};
-use crate::http::{self, Retrier};
-use crate::{Event, Network, Observer, sync};
+use crate::http::{self, Network, Retrier};
+use crate::progress::{Event, Observer};
+use crate::sources::{self, Cursor as _, Occasion};
 use archive::{Archive, Month};
 use message::{Mail, Stub};
 
+/// LLVM's archive of llvm-bugs.
 pub const DEFAULT_ARCHIVE: &str = "https://lists.llvm.org/pipermail/llvm-bugs/";
 
 /// The newest mbox is still growing, and the one before may be a nightly copy that lacks a day.
@@ -31,12 +34,19 @@ const FETCHES_PER_COMMIT: usize = 20;
 /// After this many attachments in a row have failed every retry, the server is down.
 const MOST_FAILURES_IN_A_ROW: u32 = 3;
 
+/// Raise this when a month must be read again: because more is read out of it, or because one
+/// could count as finished without being so.
+const READING: u32 = 1;
+
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub(crate) struct Cursor {
-    pub(crate) url: String,
-    pub(crate) since: Option<Timestamp>,
+    url: String,
+    since: Option<Timestamp>,
     /// Months that were read after they had stopped growing.
     finished: BTreeSet<String>,
+    /// The [`READING`] with which they were.
+    #[serde(default)]
+    reading: u32,
     /// Attachments to try again.
     missing: Vec<Stub>,
 }
@@ -47,7 +57,13 @@ struct Walk<'a> {
     source: Source,
     cursor: Cursor,
     unsaved: Vec<Report>,
+    /// The issues of the mails read so far.
+    seen: BTreeSet<IssueId>,
     failures_in_a_row: u32,
+}
+
+impl sources::Cursor for Cursor {
+    const KIND: &str = "mail";
 }
 
 /// Imports the archive at `url`, back to `since` or to its start.
@@ -58,24 +74,47 @@ pub fn import_mail(
     network: Network,
     observer: Observer<'_>,
 ) -> Result<()> {
-    let base = http::base_url(url)?;
-    let source = sync::source_named(
-        writer,
-        format!("mail {base}{}", since.map(|since| format!(" --since {since}")).unwrap_or_default()),
-    )?;
-    let earlier =
-        if let Some(sync::Cursor::Mail(cursor)) = sync::Cursor::of(&source) { cursor } else { Cursor::default() };
-    let cursor = Cursor { url: base.to_string(), since, ..earlier };
-    let archive = Archive::new(base, Retrier::new(network, observer))?;
-    let mut walk = Walk { archive, writer, source, cursor, unsaved: Vec::new(), failures_in_a_row: 0 };
-    let outcome = http::runtime()?.block_on(walk.run());
-    if outcome.is_err() && !walk.unsaved.is_empty() {
-        walk.commit()?;
-    }
-    outcome
+    Walk::new(writer, url, since, Retrier::new(network, observer))?.finish(Occasion::Import)
 }
 
-impl Walk<'_> {
+pub(crate) fn sync(writer: &mut Writer, cursor: &Cursor, network: Network, observer: Observer<'_>) -> Result<()> {
+    Walk::new(writer, &cursor.url, cursor.since, Retrier::new(network, observer))?.finish(Occasion::Sync)
+}
+
+impl<'a> Walk<'a> {
+    fn new(writer: &'a mut Writer, url: &str, since: Option<Timestamp>, retrier: Retrier<'a>) -> Result<Self> {
+        let base = http::base_url(url)?;
+        let filter = since.map(|since| format!(" --since {since}")).unwrap_or_default();
+        let source = sources::named(writer, format!("mail {base}{filter}"))?;
+        let mut cursor = Cursor { url: base.to_string(), since, ..Cursor::of(&source).unwrap_or_default() };
+        if std::mem::replace(&mut cursor.reading, READING) < READING {
+            cursor.finished.clear();
+        }
+        let archive = Archive::new(base, retrier)?;
+        Ok(Self { archive, writer, source, cursor, unsaved: Vec::new(), seen: BTreeSet::new(), failures_in_a_row: 0 })
+    }
+
+    fn finish(mut self, occasion: Occasion) -> Result<()> {
+        let mut gaps = if occasion == Occasion::Import { self.writer.gaps()? } else { Vec::new() };
+        gaps.retain(|gap| gap.origin == Origin::Mail);
+        gaps.iter().for_each(|gap| self.reopen_months_of(gap));
+        let outcome = http::runtime()?.block_on(self.run());
+        if outcome.is_err() && !self.unsaved.is_empty() {
+            self.commit()?;
+        }
+        outcome?;
+        Ok(gaps.iter().filter(|gap| self.seen.contains(&gap.issue)).try_for_each(|gap| self.writer.close_gap(gap))?)
+    }
+
+    fn reopen_months_of(&mut self, gap: &Gap) {
+        // The archive's months are in its own time zone.
+        let days =
+            gap.dates.iter().flat_map(|date| [-24, 24].map(|hours| date.checked_add(hours.hours()).unwrap_or(*date)));
+        for day in days {
+            self.cursor.finished.remove(&day.strftime("%Y-%B").to_string());
+        }
+    }
+
     async fn run(&mut self) -> Result<()> {
         let observer = self.archive.retrier.observer;
         let first_day = self.cursor.since.map(|since| since.to_zoned(TimeZone::UTC).date().first_of_month());
@@ -85,23 +124,24 @@ impl Walk<'_> {
             .iter()
             .enumerate()
             .filter(|(_, month)| Some(month.first_day) >= first_day && !self.cursor.finished.contains(&month.name));
-        let wanted: Vec<_> = wanted.collect();
+        let (wanted, mut has_failed): (Vec<_>, _) = (wanted.collect(), false);
         for (position, &(age, month)) in wanted.iter().enumerate() {
             observer(Event::Stage(&format!("{} (month {} of {})", month.name, position + 1, wanted.len())));
-            let is_whole = match self.read_month(month).await {
-                Err(Error::Unexpected { url, reason }) => {
-                    observer(Event::Failed { place: &url, reason: &reason });
-                    false
-                }
-                other => other?,
-            };
-            if is_whole && age >= RECENT_MONTHS {
+            let outcome = self.read_month(month).await;
+            if let Err(Error::Unexpected { .. } | Error::Refused { .. }) = outcome {
+                has_failed = true;
+                self.report_failed_month(month, outcome)?;
+            } else if outcome? && age >= RECENT_MONTHS {
                 self.cursor.finished.insert(month.name.clone());
             }
             self.commit()?;
         }
         for stub in overdue {
-            self.fetch_attachment(stub).await?;
+            match self.fetch_attachment(stub).await {
+                // That they fail again must not stop every sync.
+                Err(Error::Unavailable { .. } | Error::Refused { .. }) => break,
+                other => other?,
+            }
         }
         if !self.cursor.missing.is_empty() {
             observer(Event::Warning(&format!(
@@ -109,21 +149,38 @@ impl Walk<'_> {
                 self.cursor.missing.len()
             )));
         }
-        self.source.synced_at = Some(Timestamp::now());
+        if !has_failed {
+            self.source.synced_at = Some(Timestamp::now());
+        }
         self.commit()?;
-        if self.cursor.since.is_none() { sync::drop_filtered(self.writer, &self.source) } else { Ok(()) }
+        if self.cursor.since.is_none() { sources::drop_filtered(self.writer, &self.source) } else { Ok(()) }
+    }
+
+    /// The walk goes on, unless the server has turned away several requests in a row.
+    fn report_failed_month(&mut self, month: &Month, outcome: Result<bool>) -> Result<()> {
+        let Err(error) = outcome else { return Ok(()) };
+        self.failures_in_a_row += u32::from(matches!(error, Error::Refused { .. }));
+        if self.failures_in_a_row >= MOST_FAILURES_IN_A_ROW {
+            return Err(error);
+        }
+        let cause = error.to_string();
+        let reason = format!("{}; `kb sync` will try this month again", cause.lines().next().unwrap_or_default());
+        (self.archive.retrier.observer)(Event::Failed { place: &month.name, reason: &reason });
+        Ok(())
     }
 
     /// Says whether every message of the month was found.
     async fn read_month(&mut self, month: &Month) -> Result<bool> {
         let observer = self.archive.retrier.observer;
-        let mbox = match &month.mbox {
-            Some(path) => self.archive.bytes(path).await?,
-            None => None,
-        };
-        let Some(mbox) = mbox else { return self.read_pages(month).await };
+        let Some(path) = &month.mbox else { return self.read_pages(month).await };
+        let Some(mbox) = self.archive.bytes(path).await? else { return self.read_pages(month).await };
+        if !mbox::is_mbox(mbox.trim_ascii_start()) {
+            let reason = "it sent something other than an mbox, such as a page that checks for robots".to_owned();
+            return Err(Error::Unexpected { url: self.archive.address_of(path), reason });
+        }
+        self.failures_in_a_row = 0;
         let mut mails = Vec::new();
-        let split = mbox::split(&mut &mbox[..], |_, raw| {
+        let split = mbox::split(&mut mbox.trim_ascii_start(), |_, raw| {
             mails.extend(Mail::parse(raw));
             std::io::Result::Ok(())
         });
@@ -177,20 +234,26 @@ impl Walk<'_> {
     }
 
     async fn fetch_attachment(&mut self, stub: Stub) -> Result<()> {
-        let fetched = if self.writer.has_part(&stub.path)? {
-            Ok(Some(String::new()))
-        } else {
-            self.archive.text(&stub.path).await
-        };
-        self.failures_in_a_row =
-            if matches!(fetched, Err(Error::Unavailable { .. })) { self.failures_in_a_row + 1 } else { 0 };
+        if self.writer.has_part(&stub.path)? {
+            self.cursor.missing.retain(|missing| *missing != stub);
+            return Ok(());
+        }
+        let fetched = self.archive.text(&stub.path).await;
+        let is_turned_away = matches!(fetched, Err(Error::Unavailable { .. } | Error::Refused { .. }));
+        self.failures_in_a_row = if is_turned_away { self.failures_in_a_row + 1 } else { 0 };
         let attachment = match fetched {
-            Err(error) if self.failures_in_a_row == MOST_FAILURES_IN_A_ROW => return Err(error),
-            other => other.ok().flatten(),
+            Err(error) if self.failures_in_a_row >= MOST_FAILURES_IN_A_ROW => return Err(error),
+            Err(error) => {
+                (self.archive.retrier.observer)(Event::Warning(error.to_string().lines().next().unwrap_or_default()));
+                String::new()
+            }
+            Ok(attachment) => attachment.unwrap_or_default(),
         };
         self.cursor.missing.retain(|missing| *missing != stub);
-        match attachment {
-            Some(attachment) => self.unsaved.extend(stub.with_attachment(&attachment)),
+        match stub.with_attachment(&attachment) {
+            Some(report) => self.unsaved.push(report),
+            // A mail about no bug, as the archive escapes it. Any other page is not the mail.
+            None if html::is_escaped(&attachment) => {}
             None => self.cursor.missing.push(stub),
         }
         self.commit_now_and_then()
@@ -201,7 +264,8 @@ impl Walk<'_> {
     }
 
     fn commit(&mut self) -> Result<()> {
-        sync::Cursor::Mail(self.cursor.clone()).store_in(&mut self.source);
+        self.cursor.store_in(&mut self.source);
+        self.seen.extend(self.unsaved.iter().map(|report| report.id.clone()));
         self.writer.save(std::mem::take(&mut self.unsaved), Some(&self.source))?;
         Ok(self.writer.publish()?)
     }

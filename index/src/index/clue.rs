@@ -4,7 +4,7 @@
 use serde::{Deserialize, Serialize};
 use tantivy::Term;
 
-use crate::State;
+use crate::{IssueId, State};
 
 /// Case and white space do not count.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -47,6 +47,16 @@ impl Clue {
 
     pub(crate) fn repository(name: &str) -> Self {
         Self::new(b'r', name)
+    }
+
+    /// A repository as format 1 named it, without its host.
+    pub(crate) fn former_repository(name: &str) -> Self {
+        Self::new(b'R', name)
+    }
+
+    /// An id that format 1 printed for an issue that now has another.
+    pub(crate) fn former_id(id: &IssueId) -> Self {
+        Self::new(b'I', id.as_str())
     }
 
     pub(crate) fn url(url: &str) -> Self {

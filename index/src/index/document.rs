@@ -7,10 +7,11 @@ use tantivy::TantivyDocument;
 
 use super::profile::{self, Profile};
 use super::{Clue, schema};
-use crate::{Issue, IssueId, Summary, links};
+use crate::records::{format_1, links, page_of};
+use crate::{Issue, IssueId, Summary};
 
 /// A tracking issue may paste hundreds of different crashes.
-const MOST_PROFILES: usize = 32;
+pub(crate) const MOST_PROFILES: usize = 32;
 const MOST_SEARCHABLE_FRAMES: usize = 128;
 const SHORTEST_REPEAT: usize = 16;
 
@@ -23,23 +24,35 @@ pub(crate) struct Record {
     pub(super) absorbed: Vec<IssueId>,
 }
 
+/// The crashes of one issue.
+pub(crate) struct Crashes {
+    /// In the order of the record's profiles.
+    pub(crate) distinct: Vec<(Crash, Profile)>,
+    occurrences: usize,
+    /// There are more distinct ones than are matched against.
+    pub(crate) is_past_limit: bool,
+}
+
 impl Record {
-    /// The distinct crashes of an issue, in the order of its profiles, and the number of all.
-    pub(crate) fn crashes(issue: &Issue) -> (Vec<(Crash, Profile)>, usize) {
-        let mut crashes = issue.crashes();
-        let count = crashes.len();
+    pub(crate) fn crashes(issue: &Issue) -> Crashes {
+        let mut all = issue.crashes();
+        let mut crashes = Crashes { distinct: Vec::new(), occurrences: all.len(), is_past_limit: false };
         // Some reports give their assertion only in the title.
-        if crashes.iter().all(|crash| crash.message.is_none()) {
-            crashes.extend(kb_crash::read(&issue.summary.title).crashes);
+        if all.iter().all(|crash| crash.message.is_none()) {
+            all.extend(kb_crash::read(&issue.summary.title).crashes);
         }
-        let mut distinct: Vec<(Crash, Profile)> = Vec::new();
-        for crash in crashes {
+        for crash in all {
             let (profile, _) = Profile::of(&crash);
-            if distinct.len() < MOST_PROFILES && distinct.iter().all(|(_, earlier)| *earlier != profile) {
-                distinct.push((crash, profile));
+            if crashes.distinct.iter().any(|(_, earlier)| *earlier == profile) {
+                continue;
             }
+            if crashes.distinct.len() == MOST_PROFILES {
+                crashes.is_past_limit = true;
+                break;
+            }
+            crashes.distinct.push((crash, profile));
         }
-        (distinct, count)
+        crashes
     }
 }
 
@@ -51,8 +64,8 @@ impl Clue {
     }
 }
 
-pub(super) fn document(issue: Issue) -> postcard::Result<TantivyDocument> {
-    let (crashes, count) = Record::crashes(&issue);
+pub(super) fn document(issue: Issue, crashes: Crashes) -> postcard::Result<TantivyDocument> {
+    let Crashes { distinct: crashes, occurrences: count, .. } = crashes;
     let Summary { id, url, title, status } = &issue.summary;
     let mut document = TantivyDocument::with_capacity(issue.texts().map(str::len).sum::<usize>() + 4096);
     document.add_u64(schema::KEY, id.key());
@@ -66,7 +79,10 @@ pub(super) fn document(issue: Issue) -> postcard::Result<TantivyDocument> {
     let mut clues = vec![Clue::state(status.state), Clue::repository(id.repository())];
     clues.extend((count > 0).then(Clue::crash));
     clues.extend(issue.labels.iter().map(|label| Clue::label(label)));
-    clues.extend(url.as_deref().filter(|_| id.is_local()).map(Clue::url));
+    clues.extend(url.as_deref().filter(|_| id.is_local()).map(|url| Clue::url(&page_of(url))));
+    if let Some(former) = url.as_deref().filter(|_| id.has_host()).map(format_1::former_id) {
+        clues.extend([Clue::former_id(&former), Clue::former_repository(former.repository())]);
+    }
     let has_mangled_frames =
         issue.texts().any(|text| text.contains("(_Z") || text.contains("\n_Z") || text.contains(" _Z"));
     for (crash, profile) in &crashes {

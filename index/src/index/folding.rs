@@ -1,70 +1,86 @@
 //! Follows duplicate links. They are resolved at query time, so it does not matter in which
 //! order the two ends were imported, or whether the other end ever is.
+//!
+//! Each link is followed once for a snapshot, so a chain of any length costs linear time.
 
-use tantivy::Term;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use rustc_hash::{FxHashMap, FxHashSet};
 use tantivy::schema::Field;
+use tantivy::{DocAddress, Term};
 
 use super::{Record, Snapshot, schema};
 use crate::error::Result;
 use crate::{IssueId, Summary};
 
-const LONGEST_CHAIN: usize = 64;
-const MOST_DUPLICATES: usize = 1000;
+/// What is already known of a snapshot's links.
+#[derive(Default)]
+pub(super) struct Links {
+    /// By the key of each issue on a chain, where that chain ends.
+    ends: FxHashMap<u64, Arc<Record>>,
+    /// An original with thousands of duplicates is large, and each of them leads to it.
+    originals: FxHashMap<DocAddress, Arc<Record>>,
+}
 
 impl Snapshot {
     /// The issue with this id, now or before its move from Bugzilla.
-    pub(crate) fn record(&self, id: &IssueId) -> Result<Option<Record>> {
-        let field =
-            if id.is_bugzilla() && !self.linked(schema::ALIAS, id)?.is_empty() { schema::ALIAS } else { schema::KEY };
-        Ok(self.linked(field, id)?.into_iter().next())
+    pub(crate) fn record(&self, id: &IssueId) -> Result<Option<Arc<Record>>> {
+        let moved = if id.is_llvm_bugzilla() { self.linked(schema::ALIAS, id)? } else { Vec::new() };
+        let found = if moved.is_empty() { self.linked(schema::KEY, id)? } else { moved };
+        Ok(found.into_iter().next())
     }
 
     /// The issue that `record` was folded into, or `None` if it stands for itself.
     /// A chain ends at its last stored issue, and a cycle at its oldest.
-    pub(crate) fn survivor(&self, record: &Record) -> Result<Option<Record>> {
-        let Some(original) = self.original(record)? else { return Ok(None) };
-        let mut chain = vec![record.clone(), original];
-        while let Some(next) =
-            chain.last().filter(|_| chain.len() < LONGEST_CHAIN).map(|last| self.original(last)).transpose()?.flatten()
-        {
-            if let Some(start) = chain.iter().position(|earlier| earlier.summary.id == next.summary.id) {
-                let oldest = chain.drain(start..).min_by(|a, b| a.summary.id.cmp(&b.summary.id));
-                return Ok(oldest.filter(|oldest| oldest.summary.id != record.summary.id));
+    pub(crate) fn survivor(&self, record: &Record) -> Result<Option<Arc<Record>>> {
+        let Some(mut current) = self.original(record)? else { return Ok(None) };
+        let (mut chain, mut places): (Vec<Arc<Record>>, FxHashMap<u64, usize>) = Default::default();
+        let end = loop {
+            let key = current.summary.id.key();
+            if let Some(end) = self.links().ends.get(&key) {
+                break end.clone();
             }
-            chain.push(next);
-        }
-        Ok(chain.pop())
+            if let Some(cycle_start) = places.insert(key, chain.len()) {
+                break chain[cycle_start..].iter().min_by_key(|member| &member.summary.id).unwrap_or(&current).clone();
+            }
+            chain.push(current.clone());
+            match self.original(&current)? {
+                Some(next) => current = next,
+                None => break current,
+            }
+        };
+        self.links().ends.extend(places.into_keys().map(|key| (key, end.clone())));
+        Ok(Some(end).filter(|end| end.summary.id != record.summary.id))
     }
 
     /// The issues folded into `record`, directly or through others, oldest first.
     pub(crate) fn duplicates(&self, record: &Record) -> Result<Vec<Summary>> {
-        let mut family = vec![record.clone()];
-        let mut next = 0;
-        while let Some(parent) = family.get(next).filter(|_| family.len() < MOST_DUPLICATES).cloned() {
-            let mut children = Vec::new();
-            for id in std::iter::once(&parent.summary.id).chain(&parent.alias) {
-                children.extend(self.linked(schema::ORIGINAL, id)?);
+        let mut seen = FxHashSet::from_iter([record.summary.id.key()]);
+        let (mut duplicates, mut unvisited) = (Vec::new(), self.direct_duplicates(record)?);
+        while let Some(duplicate) = unvisited.pop() {
+            if seen.insert(duplicate.summary.id.key()) {
+                unvisited.extend(self.direct_duplicates(&duplicate)?);
+                duplicates.push(duplicate.summary.clone());
             }
-            for id in &parent.absorbed {
-                children.extend(
-                    self.record(id)?.filter(|child| {
-                        child.summary.status.duplicate_of.is_none() && !child.summary.status.is_unmarked
-                    }),
-                );
-            }
-            for child in children {
-                if family.iter().all(|member| member.summary.id != child.summary.id) {
-                    family.push(child);
-                }
-            }
-            next += 1;
         }
-        let mut duplicates: Vec<Summary> = family.into_iter().skip(1).map(|member| member.summary).collect();
         duplicates.sort_by(|a, b| a.id.cmp(&b.id));
         Ok(duplicates)
     }
 
-    fn original(&self, record: &Record) -> Result<Option<Record>> {
+    fn direct_duplicates(&self, record: &Record) -> Result<Vec<Arc<Record>>> {
+        let mut duplicates = Vec::new();
+        for id in std::iter::once(&record.summary.id).chain(&record.alias) {
+            duplicates.extend(self.linked(schema::ORIGINAL, id)?);
+        }
+        for id in &record.absorbed {
+            let says_otherwise =
+                |other: &Record| other.summary.status.duplicate_of.is_some() || other.summary.status.is_unmarked;
+            duplicates.extend(self.record(id)?.filter(|other| !says_otherwise(other)));
+        }
+        Ok(duplicates)
+    }
+
+    fn original(&self, record: &Record) -> Result<Option<Arc<Record>>> {
         let Summary { id, status, .. } = &record.summary;
         let mut original = match &status.duplicate_of {
             Some(original) => self.record(original)?,
@@ -78,10 +94,21 @@ impl Snapshot {
     }
 
     /// The issues whose `field` names `id`, oldest first.
-    fn linked(&self, field: Field, id: &IssueId) -> Result<Vec<Record>> {
-        let holders = self.holders(&Term::from_field_u64(field, id.key()))?;
-        let mut records = holders.into_iter().map(|document| self.load(document)).collect::<Result<Vec<_>>>()?;
+    fn linked(&self, field: Field, id: &IssueId) -> Result<Vec<Arc<Record>>> {
+        let mut records = Vec::new();
+        for document in self.holders(&Term::from_field_u64(field, id.key()))? {
+            let kept = self.links().originals.get(&document).cloned();
+            let record = kept.map_or_else(|| self.load(document).map(Arc::new), Ok)?;
+            if !record.absorbed.is_empty() {
+                self.links().originals.insert(document, record.clone());
+            }
+            records.push(record);
+        }
         records.sort_by(|a, b| a.summary.id.cmp(&b.summary.id));
         Ok(records)
+    }
+
+    fn links(&self) -> MutexGuard<'_, Links> {
+        Mutex::lock(&self.links).unwrap_or_else(PoisonError::into_inner)
     }
 }

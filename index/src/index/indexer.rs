@@ -2,6 +2,7 @@
 //!
 //! Importing, recovering from a kill and rebuilding are all this one operation.
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
@@ -9,10 +10,13 @@ use rayon::prelude::*;
 use tantivy::indexer::LogMergePolicy;
 use tantivy::{Index, IndexWriter, Term};
 
+use super::directory::{Access, SharedDirectory};
+use super::folder::Folder;
 use super::schema::{self, Stamp};
-use super::{Snapshot, document};
+use super::{Record, Snapshot, document};
+use crate::IssueId;
 use crate::error::{Error, Result};
-use crate::store::{Changed, Lock, Store};
+use crate::store::{Changed, Lock, Position, Store};
 
 const MEMORY_PER_THREAD: usize = 96 << 20;
 const MOST_THREADS: usize = 4;
@@ -29,34 +33,47 @@ pub(crate) struct Indexer {
     committed: Option<Stamp>,
     committed_at: Instant,
     uncommitted_bytes: usize,
+    /// The issues indexed so far that have more crashes than are matched against.
+    pub(crate) past_crash_limit: BTreeSet<IssueId>,
+}
+
+/// What indexing one issue came to.
+#[derive(Default)]
+struct Queued {
+    bytes: usize,
+    is_past_crash_limit: bool,
 }
 
 impl Indexer {
     /// Opens the index and brings it up to date, from scratch if it cannot be used.
     pub(crate) fn open(folder: &Path, store: &Store, held: &Lock) -> Result<Self> {
-        let (path, position) = (folder.join(schema::FOLDER), store.position()?);
-        let usable = Snapshot::open(folder).ok().filter(|snapshot| snapshot.can_follow(&position));
-        let Some((snapshot, index)) = usable.and_then(|snapshot| Some((snapshot, Index::open_in_dir(&path).ok()?)))
-        else {
-            return Self::rebuild(folder, store, held);
-        };
-        let indexer = Self::start(&index, path, store, Some(snapshot.stamp().clone()))?;
-        // A killed writer leaves files whose names the next commit would want.
-        indexer.writer.garbage_collect_files().wait().map_err(|error| failure(&indexer.path, &error))?;
-        indexer.complete(store)
+        let Some(snapshot) = Snapshot::following(folder, store)? else { return Self::rebuild(folder, store, held) };
+        Self::resume(Folder::of(folder)?.path(), store, &snapshot).or_else(|error| match snapshot.check() {
+            Ok(()) => Err(error),
+            Err(damage) => {
+                tracing::debug!("{damage}");
+                Self::rebuild(folder, store, held)
+            }
+        })
     }
 
     pub(crate) fn rebuild(folder: &Path, store: &Store, _held: &Lock) -> Result<Self> {
-        let path = folder.join(schema::FOLDER);
-        let cleared = if path.is_dir() { std::fs::remove_dir_all(&path) } else { std::fs::remove_file(&path) };
-        std::fs::create_dir(&path)
-            .map_err(|error| Error::writing(&path, &cleared.err().filter(|_| path.exists()).unwrap_or(error)))?;
-        let index = Index::builder()
-            .schema(schema::schema())
-            .settings(schema::settings())
-            .create_in_dir(&path)
-            .map_err(|error| failure(&path, &error))?;
-        Self::start(&index, path, store, None)?.complete(store)
+        let folder = Folder::of(folder)?;
+        let path = folder.path();
+        folder.clear().map_err(|error| Error::writing(path, &error))?;
+        let index = SharedDirectory::open(path, Access::Write)
+            .and_then(|directory| Index::create(directory, schema::schema(), schema::settings()))
+            .map_err(|error| failure(path, &error))?;
+        Self::start(&index, path.to_owned(), store, None)?.complete(store)
+    }
+
+    fn resume(path: &Path, store: &Store, snapshot: &Snapshot) -> Result<Self> {
+        let index =
+            SharedDirectory::open(path, Access::Write).and_then(Index::open).map_err(|error| failure(path, &error))?;
+        let indexer = Self::start(&index, path.to_owned(), store, Some(snapshot.stamp().clone()))?;
+        // A killed writer leaves files whose names the next commit would want.
+        indexer.writer.garbage_collect_files().wait().map_err(|error| failure(path, &error))?;
+        indexer.complete(store)
     }
 
     /// An index that lasts as long as the process, for the starter set or a read-only store.
@@ -77,8 +94,9 @@ impl Indexer {
         policy.set_min_layer_size(200);
         policy.set_del_docs_ratio_before_merge(0.4);
         writer.set_merge_policy(Box::new(policy));
-        let stamp = committed.clone().unwrap_or(Stamp::empty(store.position()?.store));
-        Ok(Self { writer, path, stamp, committed, committed_at: Instant::now(), uncommitted_bytes: 0 })
+        let stamp = committed.clone().unwrap_or(Stamp::empty(position_at(store, 0)?));
+        let (committed_at, past_crash_limit) = (Instant::now(), BTreeSet::new());
+        Ok(Self { writer, path, stamp, committed, committed_at, uncommitted_bytes: 0, past_crash_limit })
     }
 
     fn complete(mut self, store: &Store) -> Result<Self> {
@@ -94,9 +112,13 @@ impl Indexer {
         loop {
             let changed = store.changed_after(self.stamp.position.change)?;
             let Some(last) = changed.last() else { return Ok(()) };
-            self.uncommitted_bytes +=
-                changed.par_iter().map(|changed| self.replace(changed, store_path)).sum::<Result<usize>>()?;
-            self.stamp.position.change = last.change;
+            let queued =
+                changed.par_iter().map(|changed| self.replace(changed, store_path)).collect::<Result<Vec<_>>>()?;
+            for (changed, queued) in changed.iter().zip(queued) {
+                self.uncommitted_bytes += queued.bytes;
+                self.past_crash_limit.extend(queued.is_past_crash_limit.then(|| changed.id.clone()));
+            }
+            self.stamp.position = position_at(store, last.change)?;
             // Readers have nothing to answer from until a new store's first issues are committed.
             let is_first = self.committed.as_ref().is_some_and(|stamp| stamp.position.change == 0);
             if is_first
@@ -108,14 +130,16 @@ impl Indexer {
         }
     }
 
-    /// Returns the size of the text that was queued.
-    fn replace(&self, changed: &Changed, store_path: &Path) -> Result<usize> {
+    fn replace(&self, changed: &Changed, store_path: &Path) -> Result<Queued> {
         self.writer.delete_term(Term::from_field_u64(schema::KEY, changed.id.key()));
-        let Some(issue) = changed.unpack().map_err(|error| Error::sqlite(store_path, &error))? else { return Ok(0) };
-        let bytes = issue.texts().map(str::len).sum();
-        let document = document::document(issue).map_err(|error| Error::Index(error.to_string()))?;
+        let Some(issue) = changed.unpack().map_err(|error| Error::sqlite(store_path, &error))? else {
+            return Ok(Queued::default());
+        };
+        let crashes = Record::crashes(&issue);
+        let queued = Queued { bytes: issue.texts().map(str::len).sum(), is_past_crash_limit: crashes.is_past_limit };
+        let document = document::document(issue, crashes).map_err(|error| Error::Index(error.to_string()))?;
         self.writer.add_document(document).map_err(|error| failure(&self.path, &error))?;
-        Ok(bytes)
+        Ok(queued)
     }
 
     pub(crate) fn commit(&mut self) -> Result<()> {
@@ -135,6 +159,12 @@ impl Indexer {
         self.commit()?;
         self.writer.wait_merging_threads().map_err(|error| failure(&self.path, &error))
     }
+}
+
+fn position_at(store: &Store, change: i64) -> Result<Position> {
+    let replaced =
+        || Error::Store { path: store.path().to_owned(), reason: "it was replaced while it was being read".to_owned() };
+    store.position_at(change)?.ok_or_else(replaced)
 }
 
 fn failure(path: &Path, error: &tantivy::TantivyError) -> Error {

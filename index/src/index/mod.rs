@@ -3,15 +3,17 @@
 mod clue;
 mod directory;
 mod document;
+mod folder;
 mod folding;
 mod indexer;
 mod profile;
 mod schema;
 mod snapshot;
 mod tokenizer;
+pub(crate) mod upkeep;
 
 pub(crate) use clue::Clue;
-pub(crate) use document::Record;
+pub(crate) use document::{MOST_PROFILES, Record};
 pub(crate) use indexer::Indexer;
 pub(crate) use profile::{Profile, Slot};
 pub(crate) use schema::{MESSAGE, TEXT, TITLE};

@@ -10,9 +10,8 @@ use super::tokenizer::CodeTokenizer;
 use crate::store::Position;
 
 /// Raise this when the schema, the tokenizer, `Record`, `Clue` or the reading of links changes.
-const INDEX_VERSION: u32 = 1;
+const INDEX_VERSION: u32 = 2;
 const TOKENIZER: &str = "code";
-pub(super) const FOLDER: &str = "index";
 
 /// The issue's `IssueId::key`.
 pub(super) const KEY: Field = Field::from_field_id(0);
@@ -41,20 +40,13 @@ pub(super) struct Stamp {
 }
 
 impl Stamp {
-    pub(super) fn empty(store: String) -> Self {
-        Self {
-            position: Position { store, change: 0 },
-            is_complete: false,
-            reader: kb_crash::READER_VERSION,
-            index: INDEX_VERSION,
-        }
+    pub(super) fn empty(position: Position) -> Self {
+        Self { position, is_complete: false, reader: kb_crash::READER_VERSION, index: INDEX_VERSION }
     }
 
-    /// Whether catching up, rather than a rebuild, leads to `position`.
-    pub(super) fn can_follow(&self, position: &Position) -> bool {
+    /// Whether this kb would have indexed the same issues in the same way.
+    pub(super) fn is_of_this_version(&self) -> bool {
         (self.reader, self.index) == (kb_crash::READER_VERSION, INDEX_VERSION)
-            && self.position.store == position.store
-            && self.position.change <= position.change
     }
 }
 

@@ -1,21 +1,22 @@
 //! One commit of the index, open for reading.
 
 use std::path::Path;
-use std::sync::{Arc, PoisonError, RwLock};
+use std::sync::{Arc, Mutex, PoisonError, RwLock};
 
 use rustc_hash::FxHashMap;
 use tantivy::columnar::Column;
-use tantivy::directory::MmapDirectory;
 use tantivy::schema::{IndexRecordOption, Value};
 use tantivy::{
     DocAddress, DocId, Index, InvertedIndexReader, ReloadPolicy, Searcher, SegmentReader, TantivyDocument, Term,
 };
 
-use super::directory::ReadOnlyDirectory;
+use super::directory::{Access, SharedDirectory};
+use super::folder::{Folder, SegmentFiles};
+use super::folding::Links;
 use super::schema::{self, Stamp};
-use super::{Clue, Record};
+use super::{Clue, Record, upkeep};
 use crate::error::{Error, Result};
-use crate::store::Position;
+use crate::store::{Position, Store};
 
 /// Replaced issues linger in the postings until a merge. Up to this frequency they are counted
 /// out exactly, so that rarity does not depend on the store's history.
@@ -29,17 +30,43 @@ pub(crate) struct Snapshot {
     searcher: Searcher,
     keys: Vec<Column<u64>>,
     stamp: Stamp,
+    files: SegmentFiles,
     frequencies: RwLock<FxHashMap<Clue, Frequency>>,
+    pub(super) links: Mutex<Links>,
 }
 
 impl Snapshot {
-    /// Fails if the index is missing, cut short or of another format.
-    pub(crate) fn open(folder: &Path) -> Result<Self> {
+    /// Fails if the index is missing, damaged or of another format.
+    pub(crate) fn open(store_folder: &Path) -> Result<Self> {
+        let folder = Folder::of(store_folder)?;
         let attempt = || {
-            let directory = MmapDirectory::open(folder.join(schema::FOLDER)).map_err(tantivy::TantivyError::from)?;
-            Self::of(&Index::open(ReadOnlyDirectory(directory))?)
+            let index = Index::open(SharedDirectory::open(folder.path(), Access::Read)?)?;
+            let files = folder.segment_files(&index)?;
+            folder.check_if_suspect(&index, &files)?;
+            Ok(Self { files, ..Self::of(&index)? })
         };
-        attempt().or_else(|_| attempt())
+        upkeep::catching_panics(attempt).or_else(|_| upkeep::catching_panics(attempt))
+    }
+
+    /// The index on disk, if catching up, rather than a rebuild, would bring it level with `store`.
+    pub(super) fn following(store_folder: &Path, store: &Store) -> Result<Option<Self>> {
+        let snapshot = match Self::open(store_folder) {
+            Ok(snapshot) => snapshot,
+            Err(Error::Index(reason)) => {
+                tracing::debug!("there is no usable index: {reason}");
+                return Ok(None);
+            }
+            Err(other) => return Err(other),
+        };
+        let position = snapshot.position();
+        if !snapshot.stamp.is_of_this_version() {
+            tracing::debug!("the index was made by another version of kb");
+        } else if store.position_at(position.change)?.as_ref() != Some(position) {
+            tracing::debug!("the index was made from another store, or from another copy of this one");
+        } else {
+            return Ok(Some(snapshot));
+        }
+        Ok(None)
     }
 
     pub(super) fn of(index: &Index) -> Result<Self> {
@@ -56,7 +83,14 @@ impl Snapshot {
             .iter()
             .map(|segment| segment.fast_fields().u64("key"))
             .collect::<tantivy::Result<_>>()?;
-        Ok(Self { searcher, keys, stamp, frequencies: RwLock::default() })
+        Ok(Self {
+            searcher,
+            keys,
+            stamp,
+            files: SegmentFiles::default(),
+            frequencies: RwLock::default(),
+            links: Mutex::default(),
+        })
     }
 
     pub(super) fn stamp(&self) -> &Stamp {
@@ -67,8 +101,14 @@ impl Snapshot {
         &self.stamp.position
     }
 
-    pub(crate) fn can_follow(&self, position: &Position) -> bool {
-        self.stamp.can_follow(position)
+    /// Whether its files are still as they were when it was opened.
+    pub(crate) fn is_untouched(&self) -> bool {
+        self.files.are_untouched()
+    }
+
+    /// Reads every byte of the index.
+    pub(crate) fn check(&self) -> Result<()> {
+        upkeep::catching_panics(|| self.files.check(self.searcher.index()))
     }
 
     pub(crate) fn is_complete(&self) -> bool {
@@ -153,12 +193,10 @@ impl Snapshot {
         self.holders(&clue.term())
     }
 
-    pub(crate) fn record_with(&self, clue: Clue) -> Result<Option<Record>> {
-        self.documents_with(clue)?
-            .into_iter()
-            .min_by_key(|&document| self.key(document))
-            .map(|document| self.load(document))
-            .transpose()
+    /// Finds the issues of a repository. Format 1 left out its host, and scripts may still.
+    pub(crate) fn repository_clue(&self, name: &str) -> Result<Clue> {
+        let exact = Clue::repository(name);
+        Ok(if self.clue_frequency(exact)? > 0 { exact } else { Clue::former_repository(name) })
     }
 
     /// Visits each issue that shows a crash, with its key and its number of crashes.

@@ -7,11 +7,10 @@ use super::rarity::Weighed;
 use super::weights::WEIGHTS;
 use super::{Evidence, FixOutlook, Verdict, verdict};
 use crate::error::Result;
-use crate::index::{Clue, Profile, Record};
+use crate::index::{Clue, Profile, Record, Snapshot};
 use crate::{IssueId, KnowledgeBase, Note, State, Summary};
 
 pub(super) const CANDIDATES: usize = 60;
-const MOST_MATCHES: usize = 1000;
 
 /// Narrows the issues that a crash is matched against.
 #[derive(Clone, Debug, Default)]
@@ -49,20 +48,34 @@ pub struct Match {
     crash: usize,
 }
 
+impl Answer {
+    /// No answer has more matches, whatever limit is asked for.
+    pub const MOST_MATCHES: usize = 1000;
+}
+
 impl Filter {
     pub(super) fn admits(&self, issue: &Summary) -> bool {
+        let is_named = |name: &str, id: &IssueId| name.eq_ignore_ascii_case(id.repository());
+        let former = issue.url.as_deref().filter(|_| issue.id.has_host()).map(crate::records::format_1::former_id);
         self.state.is_none_or(|state| state == issue.status.state)
-            && self.repository.as_ref().is_none_or(|name| name.eq_ignore_ascii_case(issue.id.repository()))
+            && self
+                .repository
+                .as_ref()
+                .is_none_or(|name| is_named(name, &issue.id) || former.is_some_and(|id| is_named(name, &id)))
     }
 }
 
 impl KnowledgeBase {
     /// The verdict on `crash`, and up to `limit` matches. The verdict does not depend on `limit`.
     pub fn answer(&self, crash: &Crash, filter: &Filter, limit: usize) -> Result<Answer> {
+        self.reading(|snapshot| self.answer_from(snapshot, crash, filter, limit))
+    }
+
+    fn answer_from(&self, snapshot: &Snapshot, crash: &Crash, filter: &Filter, limit: usize) -> Result<Answer> {
         let (profile, _) = Profile::of(crash);
-        let ours = Weighed::by_store(&profile, &self.snapshot)?;
+        let ours = Weighed::by_store(&profile, snapshot)?;
         let candidates =
-            rank::candidates(&self.snapshot, &ours, Some(crash), filter, limit.clamp(CANDIDATES, MOST_MATCHES))?;
+            rank::candidates(snapshot, &ours, Some(crash), filter, limit.clamp(CANDIDATES, Answer::MOST_MATCHES))?;
         let mut ranked = rank::rank(candidates.iter().take(CANDIDATES), &WEIGHTS.rank);
         let decision = verdict::decide(&profile, &ranked, &WEIGHTS);
         let further = rank::rank(candidates.iter().skip(CANDIDATES), &WEIGHTS.rank);
@@ -79,7 +92,7 @@ impl KnowledgeBase {
             .take(limit)
             .enumerate()
             .map(|(index, ranked)| {
-                self.describe(crash, &profile, ranked, index == 0 && decision.verdict == Verdict::Known)
+                self.describe(snapshot, crash, &profile, ranked, index == 0 && decision.verdict == Verdict::Known)
             })
             .collect::<Result<_>>()?;
         Ok(Answer { verdict: decision.verdict, matches, shared_by: decision.twins })
@@ -91,20 +104,29 @@ impl KnowledgeBase {
     }
 
     pub(super) fn distinct_crash(&self, id: &IssueId, index: usize) -> Result<Option<Crash>> {
-        Ok(self.issue(id)?.and_then(|issue| Record::crashes(&issue).0.into_iter().nth(index)).map(|(crash, _)| crash))
+        Ok(self
+            .issue(id)?
+            .and_then(|issue| Record::crashes(&issue).distinct.into_iter().nth(index))
+            .map(|(crash, _)| crash))
     }
 
-    pub(super) fn message_spread(&self, profile: &Profile) -> Result<Option<(u32, u32)>> {
+    pub(super) fn message_spread(snapshot: &Snapshot, profile: &Profile) -> Result<Option<(u32, u32)>> {
         profile
             .message
-            .map(|message| Ok((self.snapshot.clue_frequency(message)?, self.snapshot.clue_frequency(Clue::crash())?)))
+            .map(|message| Ok((snapshot.clue_frequency(message)?, snapshot.clue_frequency(Clue::crash())?)))
             .transpose()
     }
 
-    fn describe(&self, crash: &Crash, profile: &Profile, ranked: &Ranked<'_>, is_known: bool) -> Result<Match> {
+    fn describe(
+        &self,
+        snapshot: &Snapshot,
+        crash: &Crash,
+        profile: &Profile,
+        ranked: &Ranked<'_>,
+        is_known: bool,
+    ) -> Result<Match> {
         let head = ranked.candidate.head();
-        let duplicates: Vec<IssueId> =
-            self.snapshot.duplicates(head)?.into_iter().map(|duplicate| duplicate.id).collect();
+        let duplicates: Vec<IssueId> = snapshot.duplicates(head)?.into_iter().map(|duplicate| duplicate.id).collect();
         let notes = std::iter::once(&head.summary.id)
             .chain(&duplicates)
             .map(|id| self.notes(id))
@@ -119,7 +141,7 @@ impl KnowledgeBase {
                 ranked.profile(),
                 &ranked.features,
                 &WEIGHTS.rank,
-                self.message_spread(profile)?,
+                Self::message_spread(snapshot, profile)?,
             ),
             // "Try 19" would mislead beside an issue that is unlikely to be the bug.
             outlook: FixOutlook::of(crash, &head.summary.status)

@@ -11,11 +11,10 @@ use super::rarity::Weighed;
 use super::weights::WEIGHTS;
 use super::{Evidence, Filter, rank, same, verdict};
 use crate::error::Result;
-use crate::index::{Clue, Profile, Record};
+use crate::index::{Clue, Profile, Record, Snapshot};
 use crate::{IssueId, KnowledgeBase, State, Summary};
 
 const CANDIDATES: usize = 12;
-const CRASHES_PER_ISSUE: usize = 4;
 
 /// Two issues that are likely one bug.
 #[derive(Clone, Debug)]
@@ -42,13 +41,17 @@ impl KnowledgeBase {
     /// Likely duplicates of one issue, or among all, most confident first. Among all, pairs of
     /// two closed issues are left out unless `includes_closed`.
     pub fn likely_duplicates(&self, of: Option<&IssueId>, includes_closed: bool) -> Result<Vec<Pair>> {
+        self.reading(|snapshot| self.pairs_in(snapshot, of, includes_closed))
+    }
+
+    fn pairs_in(&self, snapshot: &Snapshot, of: Option<&IssueId>, includes_closed: bool) -> Result<Vec<Pair>> {
         let mut pairs: Vec<Pair> = match of {
-            Some(id) => self.snapshot.record(id)?.map_or(Ok(Vec::new()), |record| self.twins_of(&record))?,
+            Some(id) => snapshot.record(id)?.map_or(Ok(Vec::new()), |record| self.twins_of(snapshot, &record))?,
             None => {
-                let found = self.snapshot.documents_with(Clue::crash())?.into_par_iter().map(|document| {
-                    let record = self.snapshot.load(document)?;
+                let found = snapshot.documents_with(Clue::crash())?.into_par_iter().map(|document| {
+                    let record = snapshot.load(document)?;
                     if includes_closed || record.summary.status.state != State::Closed {
-                        self.twins_of(&record)
+                        self.twins_of(snapshot, &record)
                     } else {
                         Ok(Vec::new())
                     }
@@ -69,22 +72,27 @@ impl KnowledgeBase {
 
     /// Why the two are paired. This loads and reads an issue's text.
     pub fn pair_evidence(&self, pair: &Pair) -> Result<Evidence> {
+        self.reading(|snapshot| self.evidence_in(snapshot, pair))
+    }
+
+    fn evidence_in(&self, snapshot: &Snapshot, pair: &Pair) -> Result<Evidence> {
         let [(our_id, ours), (their_id, theirs)] = &pair.crashes;
-        let (Some(crash), Some(record)) = (self.distinct_crash(our_id, *ours)?, self.snapshot.record(their_id)?) else {
+        let (Some(crash), Some(record)) = (self.distinct_crash(our_id, *ours)?, snapshot.record(their_id)?) else {
             return Ok(Evidence::default());
         };
         let profile = record.profiles.get(*theirs);
-        let spread = profile.map(|profile| self.message_spread(profile)).transpose()?.flatten();
+        let spread = profile.map(|profile| Self::message_spread(snapshot, profile)).transpose()?.flatten();
         Ok(Evidence::new(&crash, profile, &pair.features, &WEIGHTS.rank, spread))
     }
 
-    fn twins_of(&self, record: &Record) -> Result<Vec<Pair>> {
-        let head = self.snapshot.survivor(record)?.map_or_else(|| record.summary.clone(), |survivor| survivor.summary);
+    fn twins_of(&self, snapshot: &Snapshot, record: &Record) -> Result<Vec<Pair>> {
+        let head =
+            snapshot.survivor(record)?.map_or_else(|| record.summary.clone(), |survivor| survivor.summary.clone());
         let mut pairs = Vec::new();
-        for (index, profile) in record.profiles.iter().enumerate().take(CRASHES_PER_ISSUE) {
-            let ours = Weighed::by_store(profile, &self.snapshot)?;
+        for (index, profile) in record.profiles.iter().enumerate() {
+            let ours = Weighed::by_store(profile, snapshot)?;
             let look_up =
-                |crash: Option<&Crash>| rank::candidates(&self.snapshot, &ours, crash, &Filter::default(), CANDIDATES);
+                |crash: Option<&Crash>| rank::candidates(snapshot, &ours, crash, &Filter::default(), CANDIDATES);
             // Words sharpen the score but mean loading the issue, and most issues have no twin.
             if twins_among(&look_up(None)?, profile, &head).is_empty() {
                 continue;

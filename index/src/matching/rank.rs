@@ -16,7 +16,7 @@ use crate::index::{Profile, Record, Snapshot};
 pub(super) struct Candidate {
     pub(super) record: Record,
     /// The issue that it was folded into.
-    pub(super) survivor: Option<Record>,
+    pub(super) survivor: Option<std::sync::Arc<Record>>,
     /// One for each of its crashes, or a single one if it has none.
     pub(super) features: Vec<Features>,
 }
@@ -32,7 +32,7 @@ pub(super) struct Ranked<'a> {
 impl Candidate {
     /// The issue under which this one is shown.
     pub(super) fn head(&self) -> &Record {
-        self.survivor.as_ref().unwrap_or(&self.record)
+        self.survivor.as_deref().unwrap_or(&self.record)
     }
 }
 
@@ -59,7 +59,7 @@ pub(super) fn candidates(
     let measure = |(document, sums): (_, [f32; 4])| {
         let record = snapshot.load(document)?;
         let survivor = snapshot.survivor(&record)?.filter(|survivor| filter.admits(&survivor.summary));
-        let status = &survivor.as_ref().unwrap_or(&record).summary.status;
+        let status = &survivor.as_deref().unwrap_or(&record).summary.status;
         let outlook = crash.and_then(|crash| FixOutlook::of(crash, status));
         let share = |channel: Channel| sums[channel as usize] / (sought.most[channel as usize] + 0.3);
         let profiles = if record.profiles.is_empty() { &no_crash[..] } else { &record.profiles };

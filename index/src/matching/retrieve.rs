@@ -97,7 +97,7 @@ impl Sought {
             .state
             .map(Clue::state)
             .into_iter()
-            .chain(filter.repository.as_deref().map(Clue::repository))
+            .chain(filter.repository.as_deref().map(|name| snapshot.repository_clue(name)).transpose()?)
             .collect();
         let mut best: Vec<(f32, u64, DocAddress, Sums)> = Vec::new();
         let mut sums: Vec<Sums> = Vec::new();

@@ -8,11 +8,9 @@ use tantivy::collector::{Count, TopDocs};
 pub use snippet::Snippet;
 
 use crate::error::Result;
+use crate::index::Snapshot;
 use crate::{KnowledgeBase, Summary};
 use query::SearchQuery;
-
-/// Paging deeper costs memory and helps nobody.
-const DEEPEST_HIT: usize = 10_000;
 
 #[derive(Clone, Debug)]
 #[non_exhaustive]
@@ -21,6 +19,13 @@ pub struct Page {
     pub total: usize,
     /// No issue has every word, so these have some of them.
     pub is_partial: bool,
+    /// Hits that were asked for lie past [`Page::DEEPEST_HIT`].
+    pub is_past_limit: bool,
+}
+
+impl Page {
+    /// Paging deeper costs memory and helps nobody.
+    pub const DEEPEST_HIT: usize = 10_000;
 }
 
 #[derive(Clone, Debug)]
@@ -36,17 +41,22 @@ impl KnowledgeBase {
     /// however punctuated, is searched for as it stands.
     pub fn search(&self, text: &str, offset: usize, limit: usize) -> Result<Page> {
         let parsed = SearchQuery::parse(text)?;
-        let searcher = self.snapshot.searcher();
-        let mut query = parsed.to_tantivy(true);
+        self.reading(|snapshot| self.page(snapshot, &parsed, offset, limit))
+    }
+
+    fn page(&self, snapshot: &Snapshot, parsed: &SearchQuery, offset: usize, limit: usize) -> Result<Page> {
+        let searcher = snapshot.searcher();
+        let mut query = parsed.to_tantivy(snapshot, true)?;
         let mut total = searcher.search(&query, &Count)?;
         let is_partial = total == 0 && parsed.can_relax();
         if is_partial {
-            query = parsed.to_tantivy(false);
+            query = parsed.to_tantivy(snapshot, false)?;
             total = searcher.search(&query, &Count)?;
         }
-        let end = offset.saturating_add(limit).min(DEEPEST_HIT);
+        let is_past_limit = offset.saturating_add(limit).min(total) > Page::DEEPEST_HIT;
+        let end = offset.saturating_add(limit).min(Page::DEEPEST_HIT);
         if total == 0 || offset >= end {
-            return Ok(Page { hits: Vec::new(), total, is_partial });
+            return Ok(Page { hits: Vec::new(), total, is_partial, is_past_limit });
         }
         // Ties go by key, so that pages never overlap and every build of the index agrees.
         let ranked = TopDocs::with_limit(end).tweak_score(|segment: &tantivy::SegmentReader| {
@@ -57,11 +67,11 @@ impl KnowledgeBase {
         });
         let mut hits = Vec::new();
         for ((score, _), document) in searcher.search(&query, &ranked)?.into_iter().skip(offset) {
-            let summary = self.snapshot.load(document)?.summary;
+            let summary = snapshot.load(document)?.summary;
             let snippet =
                 self.issue(&summary.id)?.map(|issue| Snippet::of(&issue, &parsed.highlights())).unwrap_or_default();
             hits.push(Hit { issue: summary, score: score as f32 / 1000.0, snippet });
         }
-        Ok(Page { hits, total, is_partial })
+        Ok(Page { hits, total, is_partial, is_past_limit })
     }
 }

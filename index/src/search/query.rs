@@ -7,7 +7,7 @@ use tantivy::schema::{Field, IndexRecordOption};
 
 use crate::State;
 use crate::error::{Error, Result};
-use crate::index::{Clue, MESSAGE, TEXT, TITLE, words};
+use crate::index::{Clue, MESSAGE, Snapshot, TEXT, TITLE, words};
 
 const MOST_WORDS: usize = 256;
 const FILTERS: [&str; 7] = ["pass", "frame", "assert", "target", "label", "is", "repo"];
@@ -19,6 +19,7 @@ pub(super) struct SearchQuery {
     quoted: Vec<Vec<String>>,
     in_message: Vec<Vec<String>>,
     clues: Vec<Clue>,
+    repositories: Vec<String>,
     /// The filters' values, to highlight.
     filter_words: Vec<String>,
 }
@@ -61,7 +62,10 @@ impl SearchQuery {
             ("frame", _) => Clue::frame(value),
             ("target", _) => Clue::target(value),
             ("label", _) => Clue::label(value),
-            ("repo", _) => Clue::repository(value),
+            ("repo", _) => {
+                self.repositories.push(value.to_owned());
+                return Ok(());
+            }
             (_, "open") => Clue::state(State::Open),
             (_, "closed") => Clue::state(State::Closed),
             (_, "unknown") => Clue::state(State::Unknown),
@@ -89,7 +93,7 @@ impl SearchQuery {
         phrases.flatten().chain(&self.filter_words).map(String::as_str).collect()
     }
 
-    pub(super) fn to_tantivy(&self, needs_every_word: bool) -> BooleanQuery {
+    pub(super) fn to_tantivy(&self, snapshot: &Snapshot, needs_every_word: bool) -> Result<BooleanQuery> {
         let occur = if needs_every_word { Occur::Must } else { Occur::Should };
         let mut clauses: Vec<(Occur, Box<dyn Query>)> = Vec::new();
         if !self.loose.is_empty() {
@@ -100,14 +104,16 @@ impl SearchQuery {
         }
         clauses.extend(self.quoted.iter().map(|tokens| (Occur::Must, phrase(TEXT, tokens))));
         clauses.extend(self.in_message.iter().map(|tokens| (Occur::Must, phrase(MESSAGE, tokens))));
-        for clue in &self.clues {
+        let repositories =
+            self.repositories.iter().map(|name| snapshot.repository_clue(name)).collect::<Result<Vec<_>>>()?;
+        for clue in self.clues.iter().chain(&repositories) {
             let holds = TermQuery::new(clue.term(), IndexRecordOption::Basic);
             clauses.push((Occur::Must, Box::new(ConstScoreQuery::new(Box::new(holds), 0.0))));
         }
         for tokens in self.loose.iter().chain(&self.quoted) {
             clauses.push((Occur::Should, Box::new(BoostQuery::new(phrase(TITLE, tokens), 0.7))));
         }
-        BooleanQuery::new(clauses)
+        Ok(BooleanQuery::new(clauses))
     }
 }
 

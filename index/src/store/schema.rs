@@ -1,15 +1,44 @@
 //! The store's format, as numbered migrations. A released migration never changes; add another,
 //! and a fixture under `tests/fixtures/formats/`.
 
-use rusqlite::{Connection, TransactionBehavior};
+use jiff::{SignedDuration, Timestamp};
+use rusqlite::{Connection, OptionalExtension, TransactionBehavior};
 
-use super::Store;
-use crate::error::{Error, Result};
+use super::rows::{id_at, unpack};
+use super::{facts, reports};
+use crate::records::format_1;
 
 /// "kbdb"
-const APPLICATION_ID: u32 = 0x6b62_6462;
+pub(super) const APPLICATION_ID: u32 = 0x6b62_6462;
+pub(super) const FORMAT: u32 = MIGRATIONS.len() as u32;
 
-const MIGRATIONS: [&str; 1] = ["
+type Migration = fn(&Connection) -> rusqlite::Result<()>;
+
+const MIGRATIONS: [Migration; 2] = [to_format_1, to_format_2];
+
+pub(super) fn create(connection: &mut Connection) -> rusqlite::Result<()> {
+    // Compressed reports are a few kilobytes each, and pack badly into smaller pages.
+    connection.pragma_update(None, "page_size", 16384)?;
+    connection.pragma_update(None, "application_id", APPLICATION_ID)?;
+    upgrade(connection)
+}
+
+/// Brings an older store up to date, wholly or not at all.
+pub(super) fn upgrade(connection: &mut Connection) -> rusqlite::Result<()> {
+    migrate(connection, &MIGRATIONS)
+}
+
+fn migrate(connection: &mut Connection, migrations: &[Migration]) -> rusqlite::Result<()> {
+    let transaction = connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
+    let done: u32 = transaction.pragma_query_value(None, "user_version", |row| row.get(0))?;
+    migrations.iter().skip(done as usize).try_for_each(|migration| migration(&transaction))?;
+    transaction.pragma_update(None, "user_version", migrations.len() as u32)?;
+    transaction.commit()
+}
+
+fn to_format_1(connection: &Connection) -> rusqlite::Result<()> {
+    connection.execute_batch(
+        "
     CREATE TABLE store (identity TEXT NOT NULL, change INTEGER NOT NULL);
     INSERT INTO store VALUES (lower(hex(randomblob(16))), 0);
 
@@ -22,7 +51,6 @@ const MIGRATIONS: [&str; 1] = ["
     ) WITHOUT ROWID;
     CREATE INDEX issues_by_number ON issues (number);
 
-    -- `data` is a Report as JSON, compressed with zstd; `digest` is of the JSON last imported.
     CREATE TABLE reports (
         issue TEXT NOT NULL COLLATE NOCASE,
         origin INTEGER NOT NULL,
@@ -36,39 +64,83 @@ const MIGRATIONS: [&str; 1] = ["
     CREATE TABLE aliases (alias TEXT PRIMARY KEY COLLATE NOCASE, issue TEXT NOT NULL COLLATE NOCASE) WITHOUT ROWID;
     CREATE TABLE notes (issue TEXT NOT NULL COLLATE NOCASE, text TEXT NOT NULL, created_at TEXT NOT NULL, UNIQUE (issue, text));
     CREATE TABLE sources (name TEXT PRIMARY KEY COLLATE NOCASE, synced_at TEXT, cursor TEXT NOT NULL, token_variable TEXT);
-"];
-
-pub(super) fn create(connection: &mut Connection) -> rusqlite::Result<()> {
-    // Compressed reports are a few kilobytes each, and pack badly into smaller pages.
-    connection.pragma_update(None, "page_size", 16384)?;
-    connection.pragma_update(None, "application_id", APPLICATION_ID)?;
-    migrate(connection, &MIGRATIONS)
+",
+    )
 }
 
-/// Refuses what is not a store of a known format, and brings an older one up to date.
-pub(super) fn upgrade(store: &mut Store) -> Result<()> {
-    let pragma = |name| store.run(|connection| connection.pragma_query_value(None, name, |row| row.get::<_, u32>(0)));
-    if pragma("application_id")? != APPLICATION_ID {
-        return Err(store.damaged("it is not a kb store"));
-    }
-    let (found, supported) = (pragma("user_version")?, MIGRATIONS.len() as u32);
-    if found > supported {
-        return Err(Error::NewerStore { path: store.path.clone(), found, supported });
-    }
-    if found < supported {
-        migrate(&mut store.connection, &MIGRATIONS).map_err(|error| Error::sqlite(&store.path, &error))?;
-    }
-    Ok(())
+fn to_format_2(connection: &Connection) -> rusqlite::Result<()> {
+    connection.execute_batch(
+        "
+    -- Drawn anew by every transaction.
+    ALTER TABLE store RENAME COLUMN identity TO edition;
+    -- The edition that made the changes up to `change`. Two copies of a store differ here from
+    -- where they parted, although they count their changes alike.
+    CREATE TABLE history (change INTEGER PRIMARY KEY, edition TEXT NOT NULL);
+
+    DROP INDEX reports_by_part;
+    ALTER TABLE reports RENAME TO format_1_reports;
+    -- A row for each version that still says something. `data` is a Report as JSON without its
+    -- `learned_at`, compressed with zstd; `digest` is of that JSON.
+    CREATE TABLE reports (
+        issue TEXT NOT NULL COLLATE NOCASE,
+        origin INTEGER NOT NULL,
+        part TEXT NOT NULL,
+        digest INTEGER NOT NULL,
+        learned_at TEXT,
+        data BLOB NOT NULL,
+        UNIQUE (issue, origin, part, digest)
+    );
+    CREATE INDEX reports_by_part ON reports (part) WHERE part <> '';
+
+    -- Derived from the reports: `issue` says that it was migrated from the Bugzilla bug `alias`.
+    DROP TABLE aliases;
+    CREATE TABLE aliases (issue TEXT PRIMARY KEY COLLATE NOCASE, alias TEXT NOT NULL COLLATE NOCASE) WITHOUT ROWID;
+    CREATE INDEX aliases_by_alias ON aliases (alias);
+
+    CREATE TABLE facts (
+        issue TEXT NOT NULL COLLATE NOCASE,
+        kind TEXT NOT NULL,
+        key TEXT NOT NULL,
+        learned_at TEXT NOT NULL,
+        data TEXT NOT NULL,
+        UNIQUE (issue, kind, key)
+    );
+    CREATE INDEX facts_by_kind ON facts (kind);
+
+    DELETE FROM issues;
+",
+    )?;
+    move_format_1_reports(connection)?;
+    connection.execute_batch("DROP TABLE format_1_reports")?;
+    super::start_edition(connection)
 }
 
-fn migrate(connection: &mut Connection, migrations: &[&str]) -> rusqlite::Result<()> {
-    let transaction = connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
-    let done: u32 = transaction.pragma_query_value(None, "user_version", |row| row.get(0))?;
-    for migration in migrations.iter().skip(done as usize) {
-        transaction.execute_batch(migration)?;
+/// A few issues at a time, deleting as it goes, so that neither memory nor the file doubles.
+fn move_format_1_reports(connection: &Connection) -> rusqlite::Result<()> {
+    let last_import: Option<Option<String>> =
+        connection.query_row("SELECT synced_at FROM sources WHERE name = 'files'", [], |row| row.get(0)).optional()?;
+    let last_import = last_import.flatten().and_then(|time| time.parse().ok()).unwrap_or(Timestamp::UNIX_EPOCH);
+    // A store is never older than its own exports, which date their files the same way.
+    let learned_at = last_import.checked_add(SignedDuration::from_nanos(1)).unwrap_or(last_import);
+
+    let mut next_ids = connection.prepare("SELECT DISTINCT issue FROM format_1_reports LIMIT 256")?;
+    let mut take_reports = connection.prepare("DELETE FROM format_1_reports WHERE issue = ? RETURNING data")?;
+    let mut move_notes = connection.prepare("UPDATE OR REPLACE notes SET issue = ?2 WHERE issue = ?1")?;
+    loop {
+        let ids: Vec<_> = next_ids.query_map([], |row| id_at(row, 0))?.collect::<rusqlite::Result<_>>()?;
+        if ids.is_empty() {
+            return Ok(());
+        }
+        let mut upgraded_reports = Vec::new();
+        for id in ids {
+            let old = take_reports.query_map([id.as_str()], |row| unpack(row.get_ref(0)?.as_blob()?, None))?;
+            let upgraded = format_1::upgrade(&id, old.collect::<rusqlite::Result<_>>()?, learned_at);
+            move_notes.execute([id.as_str(), upgraded.home.as_str()])?;
+            upgraded.gaps.iter().try_for_each(|gap| facts::save(connection, &gap.to_fact(learned_at)).map(drop))?;
+            upgraded_reports.extend(upgraded.reports);
+        }
+        reports::save(connection, reports::pack_all(upgraded_reports)?)?;
     }
-    transaction.pragma_update(None, "user_version", migrations.len() as u32)?;
-    transaction.commit()
 }
 
 #[cfg(test)]
@@ -81,9 +153,10 @@ mod tests {
         let version = |connection: &Connection| {
             connection.pragma_query_value(None, "user_version", |row| row.get::<_, u32>(0)).unwrap()
         };
-        let (first, second) = ("CREATE TABLE t (a); INSERT INTO t VALUES (1)", "ALTER TABLE t ADD b DEFAULT 2");
+        let first: Migration = |connection| connection.execute_batch("CREATE TABLE t (a); INSERT INTO t VALUES (1)");
+        let second: Migration = |connection| connection.execute_batch("ALTER TABLE t ADD b DEFAULT 2");
         migrate(&mut connection, &[first]).unwrap();
-        assert!(migrate(&mut connection, &[first, second, "NONSENSE"]).is_err());
+        assert!(migrate(&mut connection, &[first, second, |connection| connection.execute_batch("NONSENSE")]).is_err());
         assert_eq!(version(&connection), 1);
         migrate(&mut connection, &[first, second]).unwrap();
         assert_eq!(connection.query_row("SELECT sum(a + b) FROM t", [], |row| row.get::<_, u32>(0)).unwrap(), 3);

@@ -54,6 +54,8 @@ pub(in crate::web) async fn page(State(app): State<Arc<App>>, Path(path): Path<S
                     }
                 }
             }
+            @if crashes.len() > MOST_CRASHES_SHOWN { p.caveat { "These are the first " (MOST_CRASHES_SHOWN) " of " (crashes.len()) " different crashes." } }
+            @if issue.is_past_crash_limit() { p.caveat { (prose::crash_limit(&summary.id)) "." } }
             @if !duplicates.is_empty() { h2 { "Duplicates" } }
             @for duplicate in &duplicates { article.card { (issue_heading(duplicate)) } }
             @if !nearest.is_empty() { h2 { "Nearest issues" } }

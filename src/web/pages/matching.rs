@@ -11,7 +11,7 @@ use maud::{Markup, html};
 use serde::Deserialize;
 
 use super::{Page, breakable, facts, issue_heading, issue_path, outside_link, page, sentence};
-use crate::draft::{DEFAULT_REPOSITORY, Draft};
+use crate::draft::{Draft, Plan, Wishes};
 use crate::lookup;
 use crate::output::prose;
 use crate::web::app::Edition;
@@ -114,7 +114,7 @@ fn crash_section(
 ) -> Result<Markup, Refusal> {
     let theirs = answer.matches.iter().map(|found| knowledge.matched_crash(found)).collect::<Result<Vec<_>, _>>()?;
     let known = answer.matches.first().filter(|_| answer.verdict == Verdict::Known);
-    let report = html! { @if known.is_none() { (report(&Draft::issue(crash, answer, DEFAULT_REPOSITORY, None), answer.verdict, index)) } };
+    let report = html! { @if let Plan::File(draft) = Plan::of(crash, answer, Wishes::default()) { (report(&draft, answer.verdict, index)) } };
     Ok(html! {
         section.crash {
             div.verdict.(answer.verdict.as_str()) {
@@ -177,10 +177,10 @@ fn report(draft: &Draft, verdict: Verdict, index: usize) -> Markup {
             label for=(body_id) { "Report" }
             textarea id=(body_id) rows="12" wrap="off" readonly { (draft.body) }
             div.actions {
-                @if let Some(url) = &draft.url { a.button.primary href=(url) rel="noreferrer" { "Open a prefilled issue on GitHub" } }
+                @if let Some(url) = &draft.url { a.button.primary href=(url) rel="noreferrer" { @if draft.is_prefilled { "Open a prefilled issue on GitHub" } @else { "Open the tracker that the log names" } } }
                 button type="button" data-copy=(body_id) hidden { "Copy the report" }
             }
-            p.hint { "Home folders and user names are masked. Nothing is posted until you submit it on GitHub." }
+            p.hint { "Folders and most options are left out; file and function names are not. Nothing is posted until you submit it." }
         }
     }
 }

@@ -5,14 +5,17 @@ pub(super) mod matching;
 pub(super) mod overview;
 pub(super) mod search;
 
+use std::sync::LazyLock;
+
 use axum::http::StatusCode;
 use axum::response::Html;
 use kb_crash::Crash;
 use kb_index::{IssueId, KnowledgeBase, Summary};
 use maud::{DOCTYPE, Markup, html};
+use regex::Regex;
 
 use super::Refusal;
-use crate::output::{markdown, prose};
+use crate::output::{markdown, prose, terminal};
 
 type Page = Result<Html<String>, Refusal>;
 
@@ -65,7 +68,15 @@ fn layout(title: &str, section: &str, caveats: &[String], content: Markup) -> Ht
             }
         }
     };
-    Html(document.into_string())
+    Html(without_controls(&document.into_string()))
+}
+
+/// Escaping leaves colour codes, and characters that make text read backwards. Taking them out of
+/// the finished page cannot make markup, since none of them is `<`, `&` or a quote.
+fn without_controls(html: &str) -> String {
+    /// `ESC[1;31m`
+    static COLOUR: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"\x1b\[[0-9;?]*[A-Za-z]").expect("a fixed pattern"));
+    COLOUR.replace_all(html, "").replace(|c| terminal::is_hazard(c) && c != '\n' && c != '\t', "")
 }
 
 fn sentence(text: &str) -> String {

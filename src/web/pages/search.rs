@@ -11,7 +11,7 @@ use crate::output::prose;
 use crate::web::App;
 
 const HITS_PER_PAGE: usize = 20;
-const LAST_PAGE: usize = 500;
+const LAST_PAGE: usize = kb_index::Page::DEEPEST_HIT / HITS_PER_PAGE;
 const EXAMPLES: [(&str, &str); 8] = [
     ("llvm::Value::getType", "code, as it stands"),
     ("\"does not dominate\"", "an exact phrase"),
@@ -51,6 +51,7 @@ pub(in crate::web) async fn page(State(app): State<Arc<App>>, Query(parameters):
                     p.snippet { @for (text, is_marked) in hit.snippet.pieces() { @if is_marked { mark { (text) } } @else { (text) } } }
                 }
             }
+            @if number == LAST_PAGE && found.total > kb_index::Page::DEEPEST_HIT { p.caveat { (super::sentence(&prose::hit_limit())) } }
             @if pages > 1 {
                 nav.paging aria-label="Pages" {
                     @if number > 1 { a.button rel="prev" href=(search_path(query, number - 1)) { "Previous" } }

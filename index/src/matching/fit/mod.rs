@@ -63,7 +63,10 @@ impl Case<'_> {
 /// Returns `table` with fitted weights, and a report of cross-validated figures.
 pub fn fit(knowledge: &KnowledgeBase, queries: &[Query], table: &str) -> Result<(String, String), Error> {
     let shape = Weights::parse(table);
-    let cases = queries.par_iter().map(|query| case(knowledge, query)).collect::<Result<Vec<_>, _>>()?;
+    let cases = queries
+        .par_iter()
+        .map(|query| knowledge.reading(|snapshot| case(snapshot, query)))
+        .collect::<Result<Vec<_>, _>>()?;
     let trained: Vec<Weights> = (0..=FOLDS)
         .into_par_iter()
         .map(|fold| train(&shape, &cases.iter().filter(|case| case.fold != fold).collect::<Vec<_>>()))
@@ -72,12 +75,11 @@ pub fn fit(knowledge: &KnowledgeBase, queries: &[Query], table: &str) -> Result<
     Ok((with_weights(table, &trained[FOLDS as usize]), report))
 }
 
-fn case<'a>(knowledge: &KnowledgeBase, query: &'a Query) -> Result<Case<'a>, Error> {
+fn case<'a>(snapshot: &crate::index::Snapshot, query: &'a Query) -> Result<Case<'a>, Error> {
     let crash = kb_crash::read(&query.log).crashes.into_iter().next().unwrap_or_default();
     let (profile, _) = Profile::of(&crash);
     let mut candidates = Vec::new();
     if query.set != "clusters" {
-        let snapshot = &knowledge.snapshot;
         for candidate in rank::candidates(
             snapshot,
             &Weighed::by_store(&profile, snapshot)?,

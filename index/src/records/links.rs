@@ -7,8 +7,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use crate::IssueId;
-use crate::id::LLVM;
+use super::IssueId;
 
 /// `Duplicate of #12`, `This is a dup of https://…/issues/12`, `Closing as a duplicate of a/b#12`
 static STATEMENT: LazyLock<Regex> = LazyLock::new(|| {
@@ -81,7 +80,7 @@ pub(crate) fn stated_duplicates(id: &IssueId, comments: &[String]) -> Vec<IssueI
 /// The Bugzilla bug that an issue was migrated from: `| Bugzilla Link | [12](https://llvm.org/bz12) |`.
 pub(crate) fn migrated_from(id: &IssueId, body: &str) -> Option<IssueId> {
     let table = &body[..body.floor_char_boundary(200)];
-    let (_, cell) = table.split_once("| Bugzilla Link |").filter(|_| id.repository() == LLVM)?;
+    let (_, cell) = table.split_once("| Bugzilla Link |").filter(|_| id.is_llvm_issue())?;
     Some(IssueId::bugzilla(cell.trim_start().strip_prefix('[')?.split(']').next()?.parse().ok()?))
 }
 
@@ -95,10 +94,12 @@ fn reference(from: &IssueId, word: &str) -> Option<IssueId> {
     let word = word.split_once("](").map_or(word.as_str(), |(_, url)| url);
     let word = word.trim_matches(|c: char| ".,;:!()<>*".contains(c));
     match word.trim_start_matches('#').parse() {
-        Ok(number) if from.is_bugzilla() => Some(IssueId::bugzilla(number)),
-        Ok(number) if word.starts_with('#') => IssueId::tracker(from.repository(), number),
+        Ok(number) if word.starts_with('#') || from.repository().ends_with("bugzilla") => from.sibling(number),
         // On GitHub, Bugzilla's sentence with a bare number was never renumbered.
-        Ok(number) => (from.repository() == LLVM && number <= 52_601).then(|| IssueId::bugzilla(number)),
+        Ok(number) => (from.is_llvm_issue() && number <= 52_601).then(|| IssueId::bugzilla(number)),
+        Err(_) if word.contains("://") => IssueId::parse(word),
+        // `owner/name#12` is on the writer's own host.
+        Err(_) if from.has_host() => IssueId::parse(&format!("{}/{word}", from.repository().split('/').next()?)),
         Err(_) => IssueId::parse(word),
     }
 }
@@ -106,6 +107,15 @@ fn reference(from: &IssueId, word: &str) -> Option<IssueId> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_short_reference_stays_on_its_host() {
+        let id = IssueId::parse("git.example.com/cc/llvm#9").unwrap();
+        let original = |comment: &str| stated_original(&id, &[comment.to_owned()]).unwrap().to_string();
+        assert_eq!(original("Duplicate of #12"), "git.example.com/cc/llvm#12");
+        assert_eq!(original("Duplicate of llvm/llvm-project#12"), "git.example.com/llvm/llvm-project#12");
+        assert_eq!(original("Duplicate of https://github.com/llvm/llvm-project/issues/12"), "llvm/llvm-project#12");
+    }
 
     #[test]
     fn only_plain_statements_link() {

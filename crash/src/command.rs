@@ -1,0 +1,29 @@
+//! Splits a command line as LLVM prints it: quoted like a shell's, and perhaps with Windows paths.
+
+/// The words of `command`, without their quotes. A Windows path comes out with forward slashes.
+pub(crate) fn words(command: &str) -> Vec<String> {
+    // To a shell every backslash is an escape. LLVM doubles those of a path, and a paste may not.
+    let unescaped: Vec<String> =
+        command.replace(r"\\", "/").split(r#"\""#).map(|part| part.replace('\\', "/")).collect();
+    let command = unescaped.join(r#"\""#);
+    // A lone quote is an apostrophe in a name, or the end of a line that was cut.
+    let split = shlex::split(&command).or_else(|| shlex::split(&command.replace('\'', "\\'")));
+    split.or_else(|| shlex::split(&command.replace(['\'', '"', '\\'], ""))).unwrap_or_default()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn quotes_and_paths_of_either_system_are_read() {
+        for (command, expected) in [
+            (r#"clang "-DA=\"b c\"" 'x y.c'"#, &["clang", r#"-DA="b c""#, "x y.c"][..]),
+            (r#""C:\\Program Files\\clang.exe" C:\src\a.c"#, &["C:/Program Files/clang.exe", "C:/src/a.c"]),
+            (r#"clang /home/o'neil/a.c "-DA=b c""#, &["clang", "/home/o'neil/a.c", "-DA=b c"]),
+            (r#"clang -O2 "-DCU"#, &["clang", "-O2", "-DCU"]),
+        ] {
+            assert_eq!(words(command), expected, "{command}");
+        }
+    }
+}

@@ -1,0 +1,20 @@
+//! What a list mail's subject says: `[llvm-bugs] [Bug 12] New: The summary`.
+
+use jiff::Timestamp;
+use kb_index::IssueId;
+
+/// 2021-12-01. Bugzilla was frozen by then, so later numbers are GitHub's.
+const START_OF_GITHUB_ERA: i64 = 1_638_316_800;
+
+pub(super) fn github_id(subject: &str, sent_at: Option<Timestamp>) -> Option<IssueId> {
+    let (_, rest) = subject.split_once("[Bug ").or_else(|| subject.split_once("[Issue "))?;
+    let is_original = sent_at?.as_second() >= START_OF_GITHUB_ERA && !subject.contains("Re:");
+    IssueId::tracker("llvm/llvm-project", rest.split(']').next()?.parse().ok()?).filter(|_| is_original)
+}
+
+/// The summary after `[llvm-bugs] [Bug 12]`.
+pub(super) fn without_tags(subject: &str) -> &str {
+    ["[llvm-bugs", "[LLVMbugs", "[Bug ", "[Issue "].iter().fold(subject, |rest, tag| {
+        rest.strip_prefix(tag).and_then(|rest| rest.split_once(']')).map_or(rest, |(_, rest)| rest.trim_start())
+    })
+}

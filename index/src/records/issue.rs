@@ -1,0 +1,51 @@
+//! An issue as its readers see it.
+
+use jiff::Timestamp;
+use kb_crash::Crash;
+use serde::{Deserialize, Serialize};
+
+use super::{IssueId, Status};
+
+/// Everything known about an issue.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Issue {
+    /// Its id, title and state.
+    pub summary: Summary,
+    /// The opening text.
+    pub body: String,
+    /// Each comment's text, oldest first.
+    pub comments: Vec<String>,
+    /// The names of its labels.
+    pub labels: Vec<String>,
+    /// The reporter's account.
+    pub author: Option<String>,
+    /// When it was filed.
+    pub created_at: Option<Timestamp>,
+}
+
+/// What a list of issues shows of each.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Summary {
+    /// Names it.
+    pub id: IssueId,
+    /// Its page.
+    pub url: Option<String>,
+    /// Empty if no source gave one.
+    pub title: String,
+    /// Open or closed, and why.
+    pub status: Status,
+}
+
+impl Issue {
+    /// The body, then each comment.
+    pub(crate) fn texts(&self) -> impl Iterator<Item = &str> {
+        std::iter::once(&self.body).chain(&self.comments).map(String::as_str)
+    }
+
+    /// Every crash in the body and the comments.
+    pub fn crashes(&self) -> Vec<Crash> {
+        self.texts().flat_map(|text| kb_crash::read(text).crashes).collect()
+    }
+}

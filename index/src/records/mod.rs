@@ -1,0 +1,17 @@
+//! What a store holds, as plain values: ids, what each source says, and the issue that this adds
+//! up to. Nothing here touches a file. The serde names are the store's and the export's format.
+
+mod fact;
+pub(crate) mod format_1;
+mod id;
+mod issue;
+pub(crate) mod links;
+mod merge;
+mod report;
+pub(crate) mod versions;
+
+pub use fact::{Fact, Gap, GapCause, Note, Source};
+pub use id::IssueId;
+pub(crate) use id::page_of;
+pub use issue::{Issue, Summary};
+pub use report::{Origin, Report, Resolution, State, Status};

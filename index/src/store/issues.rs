@@ -1,0 +1,162 @@
+//! Reads issues out of their reports, and logs which issues changed so that the index can follow.
+
+use jiff::Timestamp;
+use rusqlite::{Connection, OptionalExtension, params};
+use serde::{Deserialize, Serialize};
+
+use super::Store;
+use super::rows::{id_at, optional_time_at, unpack};
+use crate::error::Result;
+use crate::{Issue, IssueId, Report};
+
+/// A moment in one store's history.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Position {
+    /// The edition that made this change, by which a diverged copy of the store is told.
+    pub(crate) store: String,
+    pub(crate) change: i64,
+}
+
+/// An issue as stored, to be unpacked on another thread. It has no reports if it was removed.
+pub(crate) struct Changed {
+    pub(crate) id: IssueId,
+    pub(crate) change: i64,
+    reports: Vec<PackedVersion>,
+}
+
+struct PackedVersion {
+    data: Vec<u8>,
+    learned_at: Option<Timestamp>,
+}
+
+impl Changed {
+    pub(crate) fn unpack(&self) -> rusqlite::Result<Option<Issue>> {
+        Ok(Issue::merge(self.id.clone(), unpack_all(&self.reports)?))
+    }
+}
+
+impl Store {
+    /// The latest change.
+    pub(crate) fn position(&self) -> Result<Position> {
+        self.run(|connection| {
+            connection.query_row("SELECT edition, change FROM history ORDER BY change DESC LIMIT 1", [], |row| {
+                Ok(Position { store: row.get(0)?, change: row.get(1)? })
+            })
+        })
+    }
+
+    /// `None` if the store has not got so far.
+    pub(crate) fn position_at(&self, change: i64) -> Result<Option<Position>> {
+        let sql = "SELECT edition FROM history WHERE change >= ? ORDER BY change LIMIT 1";
+        self.run(|connection| {
+            connection.query_row(sql, [change], |row| Ok(Position { store: row.get(0)?, change })).optional()
+        })
+    }
+
+    pub(crate) fn is_empty(&self) -> Result<bool> {
+        self.run(|connection| {
+            connection.query_row("SELECT NOT EXISTS (SELECT 1 FROM issues WHERE is_present)", [], |row| row.get(0))
+        })
+    }
+
+    /// The next issues changed after `change`, oldest change first, a bounded amount at a time.
+    pub(crate) fn changed_after(&self, change: i64) -> Result<Vec<Changed>> {
+        const MOST_BYTES: usize = 2 << 20;
+        let sql = "SELECT id, change, is_present FROM issues WHERE change > ? ORDER BY change LIMIT 1024";
+        self.run(|connection| {
+            let mut statement = connection.prepare_cached(sql)?;
+            let mut rows = statement.query([change])?;
+            let (mut changed, mut bytes) = (Vec::new(), 0);
+            while let Some(row) = rows.next()?.filter(|_| bytes < MOST_BYTES) {
+                let id = id_at(row, 0)?;
+                let reports = if row.get(2)? { packed_reports(connection, &id)? } else { Vec::new() };
+                bytes += reports.iter().map(|version| version.data.len()).sum::<usize>();
+                changed.push(Changed { id, change: row.get(1)?, reports });
+            }
+            Ok(changed)
+        })
+    }
+
+    pub(crate) fn issue(&self, id: &IssueId) -> Result<Option<Issue>> {
+        self.run(|connection| read(connection, &home(connection, id)?))
+    }
+
+    pub(crate) fn has_issue(&self, id: &IssueId) -> Result<bool> {
+        self.run(|connection| is_present(connection, &home(connection, id)?))
+    }
+
+    pub(crate) fn ids_numbered(&self, number: u64) -> Result<Vec<IssueId>> {
+        self.run(|connection| {
+            let mut statement =
+                connection.prepare("SELECT id FROM issues WHERE number = ? AND is_present ORDER BY id")?;
+            statement.query_map([number.cast_signed()], |row| id_at(row, 0))?.collect()
+        })
+    }
+}
+
+/// The id under which `id` is shown: a Bugzilla bug's is its GitHub issue's, once that is known.
+/// Anyone can paste the migration's table into a later issue, so the oldest claim holds.
+pub(super) fn home(connection: &Connection, id: &IssueId) -> rusqlite::Result<IssueId> {
+    if !id.is_llvm_bugzilla() {
+        return Ok(id.clone());
+    }
+    let sql = "SELECT issue FROM aliases WHERE alias = ? ORDER BY length(issue), issue LIMIT 1";
+    let claimant = connection.prepare_cached(sql)?.query_row([id.as_str()], |row| id_at(row, 0)).optional()?;
+    Ok(claimant.unwrap_or_else(|| id.clone()))
+}
+
+/// The Bugzilla bug that `id` says it was migrated from.
+pub(super) fn claimed_alias(connection: &Connection, id: &IssueId) -> rusqlite::Result<Option<IssueId>> {
+    let sql = "SELECT alias FROM aliases WHERE issue = ?";
+    connection.prepare_cached(sql)?.query_row([id.as_str()], |row| id_at(row, 0)).optional()
+}
+
+/// `id`, and the Bugzilla bug that is shown under it.
+pub(super) fn with_alias(connection: &Connection, id: &IssueId) -> rusqlite::Result<Vec<IssueId>> {
+    match claimed_alias(connection, id)? {
+        Some(alias) if home(connection, &alias)? == *id => Ok(vec![id.clone(), alias]),
+        _ => Ok(vec![id.clone()]),
+    }
+}
+
+pub(super) fn read(connection: &Connection, id: &IssueId) -> rusqlite::Result<Option<Issue>> {
+    Ok(Issue::merge(id.clone(), unpack_all(&packed_reports(connection, id)?)?))
+}
+
+/// The reports that name `id` itself.
+pub(super) fn own_reports(connection: &Connection, id: &IssueId) -> rusqlite::Result<Vec<Report>> {
+    unpack_all(&own_packed_reports(connection, id)?)
+}
+
+pub(super) fn is_present(connection: &Connection, id: &IssueId) -> rusqlite::Result<bool> {
+    connection.prepare_cached("SELECT 1 FROM issues WHERE id = ? AND is_present")?.exists([id.as_str()])
+}
+
+/// Tells the index to read `id` again, or to drop it.
+pub(super) fn mark_changed(connection: &Connection, id: &IssueId) -> rusqlite::Result<()> {
+    let has_reports = connection.prepare_cached("SELECT 1 FROM reports WHERE issue = ?")?.exists([id.as_str()])?;
+    let is_present = has_reports && home(connection, id)? == *id;
+    connection.prepare_cached("UPDATE store SET change = change + 1")?.execute([])?;
+    let sql = "INSERT OR REPLACE INTO issues VALUES (?, ?, (SELECT change FROM store), ?)";
+    connection.prepare_cached(sql)?.execute(params![id.as_str(), id.number().map(u64::cast_signed), is_present])?;
+    Ok(())
+}
+
+fn packed_reports(connection: &Connection, id: &IssueId) -> rusqlite::Result<Vec<PackedVersion>> {
+    let mut all = Vec::new();
+    for id in with_alias(connection, id)? {
+        all.extend(own_packed_reports(connection, &id)?);
+    }
+    Ok(all)
+}
+
+fn own_packed_reports(connection: &Connection, id: &IssueId) -> rusqlite::Result<Vec<PackedVersion>> {
+    connection
+        .prepare_cached("SELECT data, learned_at FROM reports WHERE issue = ?")?
+        .query_map([id.as_str()], |row| Ok(PackedVersion { data: row.get(0)?, learned_at: optional_time_at(row, 1)? }))?
+        .collect()
+}
+
+fn unpack_all(versions: &[PackedVersion]) -> rusqlite::Result<Vec<Report>> {
+    versions.iter().map(|version| unpack(&version.data, version.learned_at)).collect()
+}

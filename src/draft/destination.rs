@@ -1,0 +1,65 @@
+//! Where a crash is to be reported. A vendor builds its own address into its compiler.
+
+use kb_crash::Crash;
+use kb_index::IssueId;
+use url::Url;
+
+use super::rules::RULES;
+use crate::output::markdown;
+
+const UPSTREAM: &str = "llvm/llvm-project";
+/// GitHub refuses URLs of about 8,192 bytes and more.
+const LONGEST_URL: usize = 8000;
+
+pub(super) enum Destination {
+    /// As in an issue's id. Its form can be filled in through a link.
+    Github(String),
+    Elsewhere(Url),
+}
+
+impl Destination {
+    /// `repository` is the user's own choice.
+    pub(super) fn of(crash: &Crash, repository: Option<&str>) -> Self {
+        if let Some(repository) = repository {
+            return Self::Github(repository.to_owned());
+        }
+        let has_mark = |mark: &String| crash.version_line.as_ref().is_some_and(|line| line.contains(mark));
+        let vendor = RULES.vendor.iter().find(|vendor| {
+            vendor.marks.iter().any(has_mark) || crash.tool.as_ref().is_some_and(|tool| vendor.tools.contains(tool))
+        });
+        let address = crash.report_to.as_deref().or(vendor.map(|vendor| vendor.url.as_str()));
+        let Some(url) = address.and_then(markdown::web_url) else { return Self::Github(UPSTREAM.to_owned()) };
+        let path: Vec<&str> = url.path_segments().into_iter().flatten().collect();
+        match (url.host_str(), &path[..]) {
+            // Releases up to 13 name the Bugzilla, which is closed.
+            (Some("llvm.org" | "www.llvm.org" | "bugs.llvm.org"), _) => Self::Github(UPSTREAM.to_owned()),
+            (Some("github.com"), [owner, name, "issues" | "", ..] | [owner, name]) => {
+                Self::Github(format!("{owner}/{name}"))
+            }
+            _ => Self::Elsewhere(url),
+        }
+    }
+
+    /// The page on which to file, prefilled where that can be done with the first of `bodies` that fits.
+    pub(super) fn link(&self, title: &str, bodies: impl Iterator<Item = String>) -> String {
+        let repository = match self {
+            Self::Elsewhere(url) => return url.to_string(),
+            Self::Github(repository) => repository,
+        };
+        let host = if repository.matches('/').count() == 1 { "github.com/" } else { "" };
+        let link = |body: String| {
+            let query = url::form_urlencoded::Serializer::new(String::new())
+                .append_pair("title", title)
+                .append_pair("body", &body)
+                .finish();
+            format!("https://{host}{repository}/issues/new?{query}")
+        };
+        bodies.map(link).find(|url| url.len() <= LONGEST_URL).unwrap_or_else(|| link(String::new()))
+    }
+
+    /// Whether readers there can see `id`. Any other tracker in the store may be a private one.
+    pub(super) fn may_name(&self, id: &IssueId) -> bool {
+        let is_here = matches!(self, Self::Github(repository) if repository.eq_ignore_ascii_case(id.repository()));
+        is_here || id.repository().starts_with("llvm/") || id.repository() == "llvm-bugzilla"
+    }
+}
