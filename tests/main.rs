@@ -12,5 +12,6 @@ mod mail;
 mod matching;
 mod records;
 mod serve;
+mod snapshots;
 mod support;
 mod workflows;

@@ -1,48 +1,14 @@
 //! `serve`, over plain HTTP. `node/browser.test.mjs` drives the same pages in a browser.
 
-use std::io::{BufRead, BufReader, Write};
+use std::io::Write;
 use std::net::TcpStream;
-use std::process::Child;
 
 use serde_json::json;
 
 use crate::support::fixtures::{RELEASE, TRUNK, crash, gzip, id, issue, issues, with};
-use crate::support::http::{Message, send};
+use crate::support::http::send;
+use crate::support::served::Served;
 use crate::support::{Sandbox, wait_until};
-
-struct Served {
-    child: Child,
-    address: String,
-}
-
-impl Served {
-    fn start(sandbox: &Sandbox) -> Self {
-        let mut child = sandbox.spawn(&["serve", "--listen", "127.0.0.1:0", "--allow-host", "kb.example.com"]);
-        let line = BufReader::new(child.stdout.as_mut().unwrap()).lines().next().unwrap().unwrap();
-        Self { address: line.split_once("http://").unwrap().1.to_owned(), child }
-    }
-
-    fn get(&self, path: &str) -> Message {
-        send(&self.address, &format!("GET {path}"), &[], "")
-    }
-
-    fn post(&self, path: &str, body: impl Into<Vec<u8>>) -> Message {
-        send(&self.address, &format!("POST {path}"), &[], body)
-    }
-
-    /// As a browser without JavaScript sends the form.
-    fn paste(&self, log: &str) -> String {
-        let body = format!("--edge\r\nContent-Disposition: form-data; name=\"log\"\r\n\r\n{log}\r\n--edge--\r\n");
-        send(&self.address, "POST /match", &[("content-type", "multipart/form-data; boundary=edge")], body).text()
-    }
-}
-
-impl Drop for Served {
-    fn drop(&mut self) {
-        _ = self.child.kill();
-        _ = self.child.wait();
-    }
-}
 
 #[test]
 fn the_api_answers_in_the_shapes_of_the_command_line() {

@@ -3,6 +3,7 @@
 pub mod archive;
 pub mod fixtures;
 pub mod http;
+pub mod served;
 pub mod tracker;
 
 use std::fs;
