@@ -4,6 +4,7 @@ use std::fs::File;
 use std::io::{self, IsTerminal, Read};
 use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
 
 use anyhow::{Result, anyhow, bail};
 use kb_crash::{Crash, Reading, Scanner};
@@ -12,7 +13,7 @@ use rayon::prelude::*;
 
 use crate::output::terminal;
 
-const LARGEST_EXPANSION: u64 = 4 << 30;
+pub const LARGEST_EXPANSION: u64 = 4 << 30;
 const CHUNK_BYTES: usize = 128 << 10;
 const BETWEEN_MEMBERS: [u8; 256] = [b'\n'; 256];
 /// Logs are read in parallel this many at a time, and reported in order.
@@ -25,6 +26,7 @@ pub struct Log {
     /// Why it could not be read, or not to its end.
     pub error: Option<io::Error>,
     pub reading: Reading,
+    first_occurrences: OnceLock<Vec<usize>>,
 }
 
 impl Log {
@@ -71,7 +73,7 @@ impl Log {
     }
 
     fn empty(name: String) -> Self {
-        Self { name, bytes: 0, error: None, reading: Reading::default() }
+        Self { name, bytes: 0, error: None, reading: Reading::default(), first_occurrences: OnceLock::new() }
     }
 
     fn scan(&mut self, mut text: impl Read, scanner: &mut Scanner) -> io::Result<()> {
@@ -92,25 +94,8 @@ impl Log {
     }
 
     /// For each crash, the index of its first occurrence in this log.
-    pub fn first_occurrences(&self) -> Vec<usize> {
-        let mut firsts = std::collections::HashMap::new();
-        let first = |(index, crash): (usize, &Crash)| {
-            let names: Vec<_> = crash
-                .frames
-                .iter()
-                .map(|frame| (frame.function.clone(), frame.address.map(|address| address & 0xfff)))
-                .collect();
-            *firsts
-                .entry((
-                    crash.signature(),
-                    names,
-                    crash.source_types.clone(),
-                    crash.version.clone(),
-                    crash.target.clone(),
-                ))
-                .or_insert(index)
-        };
-        self.crashes().iter().enumerate().map(first).collect()
+    pub fn first_occurrences(&self) -> &[usize] {
+        self.first_occurrences.get_or_init(|| kb_matcher::first_occurrences(self.crashes()))
     }
 
     /// Why there is no crash to show.

@@ -16,11 +16,18 @@ pub fn answers(knowledge: &KnowledgeBase, log: &Log, filter: &Filter, limit: usi
     answers.map(|answers| firsts.iter().filter_map(|&first| answers[first].clone()).collect())
 }
 
-/// The index of each crash that is no repeat, with how often it occurs.
-pub fn distinct(log: &Log) -> Vec<(usize, usize)> {
+/// A crash of a log that is no repeat of an earlier one.
+#[derive(Clone, Copy)]
+pub struct Distinct {
+    /// Among all the log's crashes.
+    pub index: usize,
+    pub occurrences: usize,
+}
+
+pub fn distinct(log: &Log) -> Vec<Distinct> {
     let mut counts = std::collections::BTreeMap::new();
-    for first in log.first_occurrences() {
+    for &first in log.first_occurrences() {
         *counts.entry(first).or_default() += 1;
     }
-    counts.into_iter().collect()
+    counts.into_iter().map(|(index, occurrences)| Distinct { index, occurrences }).collect()
 }

@@ -20,8 +20,33 @@ fn answers(sandbox: &Sandbox) -> Vec<Value> {
     [1, 20, 140].map(|bug| sandbox.answer(&crash(bug, RELEASE))).to_vec()
 }
 
-/// Kills `arguments` at moments spread over the time that it takes on `clean`, then lets it finish.
-fn check_kills(sandbox: &Sandbox, clean: &Sandbox, arguments: &[&str]) {
+/// SQLite keeps its journal only while a transaction is being written.
+fn is_writing_store(sandbox: &Sandbox) -> bool {
+    sandbox.path("db/kb.sqlite-journal").exists()
+}
+
+/// The index has a segment file that its last commit does not name.
+fn is_writing_index(sandbox: &Sandbox) -> bool {
+    let files = index_files(sandbox);
+    let committed = fs::read_to_string(sandbox.path("db/index/meta.json")).unwrap_or_default().replace('-', "");
+    let segments = files.iter().filter(|file| file.extension().is_some_and(|extension| extension == "store"));
+    segments.filter_map(|file| file.file_stem()?.to_str()).any(|segment| !committed.contains(segment))
+}
+
+/// Kills `arguments` as soon as it is seen writing. Says whether the write was left unfinished.
+fn kill_mid_write(sandbox: &Sandbox, arguments: &[&str], is_writing: fn(&Sandbox) -> bool) -> bool {
+    assert!(!is_writing(sandbox));
+    let mut child = sandbox.spawn(arguments);
+    while !is_writing(sandbox) && child.try_wait().unwrap().is_none() {}
+    child.kill().unwrap();
+    child.wait().unwrap();
+    is_writing(sandbox)
+}
+
+/// Kills `arguments` inside a write, and at moments spread over the time that it takes on `clean`.
+/// Then lets it finish.
+fn check_kills(sandbox: &Sandbox, clean: &Sandbox, arguments: &[&str], is_writing: fn(&Sandbox) -> bool) {
+    assert!((0..50).any(|_| kill_mid_write(sandbox, arguments, is_writing)), "{arguments:?} was never caught writing");
     let start = Instant::now();
     clean.run(arguments).expect(0, &[]);
     let duration = start.elapsed();
@@ -52,12 +77,12 @@ fn a_kill_at_any_moment_of_import_sync_or_rebuild_loses_nothing() {
         sandbox.json(&["note", "1", "Use -O1"]);
         sandbox
     });
-    check_kills(&sandbox, &clean, &["import", "files", "many.jsonl"]);
+    check_kills(&sandbox, &clean, &["import", "files", "many.jsonl"], is_writing_store);
     for number in 1..150 {
         tracker.put(with(closed(issue(number, number), "2024-06-01"), json!({ "updatedAt": "2024-06-01T12:00:00Z" })));
     }
-    check_kills(&sandbox, &clean, &["sync"]);
-    check_kills(&sandbox, &clean, &["rebuild"]);
+    check_kills(&sandbox, &clean, &["sync"], is_writing_store);
+    check_kills(&sandbox, &clean, &["rebuild"], is_writing_index);
 }
 
 /// A limit on file size makes writes fail as a full disk does, and needs no privilege.

@@ -11,6 +11,7 @@ mod limits;
 mod mail;
 mod matching;
 mod records;
+mod released_api;
 mod serve;
 mod snapshots;
 mod support;

@@ -84,7 +84,8 @@ fn dupes_lists_unlinked_pairs_and_open_issues_with_a_fixed_twin() {
         pairs
     };
     assert_eq!(pairs(&["dupes"]), [json!([id(2), id(1), false]), json!([id(3), id(4), true])]);
-    assert_eq!(pairs(&["dupes", "--fixed"]), pairs(&["dupes", "4"]));
+    assert_eq!(pairs(&["dupes", "--fixed"]), [json!([id(3), id(4), true])]);
+    assert_eq!(pairs(&["dupes", "4"]), [json!([id(3), id(4), true])]);
     assert!(pairs(&["dupes", "6"]).is_empty());
     sandbox.run(&["dupes"]).expect(0, &["same assertion", "the twin is already fixed"]);
 }

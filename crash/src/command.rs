@@ -5,10 +5,20 @@ pub(crate) fn words(command: &str) -> Vec<String> {
     // To a shell every backslash is an escape. LLVM doubles those of a path, and a paste may not.
     let unescaped: Vec<String> =
         command.replace(r"\\", "/").split(r#"\""#).map(|part| part.replace('\\', "/")).collect();
-    let command = unescaped.join(r#"\""#);
+    let mut command = unescaped.join(r#"\""#);
+    // Older releases do not quote `C:\Program Files\…\clang.exe`.
+    let starts_with_drive = command.as_bytes().get(1) == Some(&b':');
+    if let Some(end) = command.find(".exe").filter(|&end| starts_with_drive && !command[..end].contains(" -")) {
+        command = format!("\"{}\"{}", &command[..end], &command[end..]);
+    }
     // A lone quote is an apostrophe in a name, or the end of a line that was cut.
     let split = shlex::split(&command).or_else(|| shlex::split(&command.replace('\'', "\\'")));
     split.or_else(|| shlex::split(&command.replace(['\'', '"', '\\'], ""))).unwrap_or_default()
+}
+
+/// The first word of `command`.
+pub(crate) fn program(command: &str) -> String {
+    words(command).into_iter().next().unwrap_or_default()
 }
 
 #[cfg(test)]
@@ -21,6 +31,7 @@ mod tests {
             (r#"clang "-DA=\"b c\"" 'x y.c'"#, &["clang", r#"-DA="b c""#, "x y.c"][..]),
             (r#""C:\\Program Files\\clang.exe" C:\src\a.c"#, &["C:/Program Files/clang.exe", "C:/src/a.c"]),
             (r#"clang /home/o'neil/a.c "-DA=b c""#, &["clang", "/home/o'neil/a.c", "-DA=b c"]),
+            (r"C:\Program Files\clang.exe -c", &["C:/Program Files/clang.exe", "-c"]),
             (r#"clang -O2 "-DCU"#, &["clang", "-O2", "-DCU"]),
         ] {
             assert_eq!(words(command), expected, "{command}");

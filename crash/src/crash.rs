@@ -20,6 +20,7 @@ pub struct Reading {
 pub struct Crash {
     /// Where it starts, counted from 1.
     pub line: u64,
+    /// How the compiler died.
     pub kind: Kind,
     /// As printed. For a verifier failure, the verifier's complaint.
     pub message: Option<String>,
@@ -29,6 +30,7 @@ pub struct Crash {
     pub verifier_line: Option<String>,
     /// File name of the failed check.
     pub source_file: Option<String>,
+    /// Its line in that file.
     pub source_line: Option<u32>,
     /// The function that the failed check names.
     pub source_function: Option<String>,
@@ -44,6 +46,7 @@ pub struct Crash {
     pub entries: Vec<String>,
     /// Innermost first, from below the signal and abort machinery.
     pub frames: Vec<Frame>,
+    /// The command line, as printed.
     pub command: Option<String>,
     /// The family: `clang` for clang++ and clang-cl.
     pub tool: Option<String>,
@@ -51,6 +54,7 @@ pub struct Crash {
     pub version: Option<String>,
     /// The compiler's own line about its version, with any vendor and build.
     pub version_line: Option<String>,
+    /// The triple being compiled for.
     pub target: Option<String>,
     /// The address at which the log asks for a bug report.
     pub report_to: Option<String>,
@@ -63,11 +67,16 @@ pub struct Crash {
 /// How the compiler died.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub enum Kind {
+    /// A failed `assert`.
     Assertion,
+    /// `llvm_unreachable` was reached.
     Unreachable,
+    /// It gave up with an error of its own, such as `LLVM ERROR:`.
     FatalError,
+    /// A fault or an abort, with no check that failed.
     #[default]
     Signal,
+    /// A sanitizer stopped it.
     Sanitizer,
 }
 

@@ -1,33 +1,11 @@
 //! The parts of a crash that identify its bug, free of addresses, paths, line numbers and the
 //! user's own names.
 
-use std::sync::LazyLock;
-
-use crate::stack::{self, TABLE};
-use crate::table::Patterns;
-use crate::{Crash, Frame, entry, pass_key, wording};
+use crate::dialect::entry;
+use crate::tables::{PASSES, TOOLS};
+use crate::{Crash, Frame, FrameRole, function, pass_key, toolchain, wording};
 
 const FRAMES_IN_SIGNATURE: usize = 3;
-
-static ROLES: LazyLock<[(FrameRole, Patterns); 3]> = LazyLock::new(|| {
-    [(FrameRole::Driver, "drivers"), (FrameRole::Reporter, "reporters"), (FrameRole::Helper, "helpers")]
-        .map(|(role, section)| (role, Patterns::new(TABLE, section)))
-});
-
-/// How much a frame says about the bug.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum FrameRole {
-    /// The compiler's own logic.
-    Specific,
-    Unnamed,
-    /// A container, a cast or glue, which crashes on behalf of its caller.
-    Helper,
-    /// Detects or announces damage done elsewhere.
-    Reporter,
-    /// Starts a pass or a compilation; it and its callers are the same for every bug.
-    Driver,
-}
 
 /// A crash as it is compared with others.
 #[derive(Clone, Debug)]
@@ -47,20 +25,8 @@ pub struct Identity<'a> {
     pub frames: Vec<&'a Frame>,
     /// What the compiler was doing, innermost first.
     pub activities: Vec<&'a str>,
-}
-
-impl FrameRole {
-    /// The role of a frame with this function name.
-    pub fn of(function: Option<&str>) -> Self {
-        let Some(function) = function else { return Self::Unnamed };
-        let name = stack::without_namespace(function);
-        // The tables spell C's `memcpy` and `strlen` as prefixes, which namespaces may share.
-        let is_namespaced = (name.starts_with("mem") || name.starts_with("str")) && function.contains("::");
-        ROLES
-            .iter()
-            .find(|(_, patterns)| !is_namespaced && patterns.matches(name))
-            .map_or(Self::Specific, |(role, _)| *role)
-    }
+    /// The family of targets that share a backend: `riscv` for `riscv64-linux-gnu`.
+    pub architecture: Option<&'a str>,
 }
 
 impl Crash {
@@ -74,20 +40,22 @@ impl Crash {
             detail: detail.flatten().or_else(|| self.source_types.clone()),
             is_generic: wording::is_generic(self),
             is_catch_all: wording::is_catch_all(self),
-            pass: passes.into_iter().find(|key| !matches!(key.as_str(), "verify" | "machineverifier")),
+            pass: passes.into_iter().find(|key| !PASSES.verifiers.matches(key)),
             frames: frames
                 .take_while(|(_, role)| *role != FrameRole::Driver)
                 .filter(|(_, role)| matches!(role, FrameRole::Specific | FrameRole::Unnamed))
                 .map(|(frame, _)| frame)
                 .collect(),
-            activities: self
-                .entries
-                .iter()
-                .rev()
-                .filter(|text| !text.starts_with("Running pass"))
-                .map(|text| entry::activity(text))
-                .collect(),
+            activities: entry::activities(&self.entries),
+            architecture: self.target.as_deref().map(toolchain::architecture),
         }
+    }
+
+    /// The options that choose what the compiler does, without those that name the user's files and macros.
+    pub fn options(&self) -> Vec<String> {
+        let mut words = self.arguments();
+        words.retain(|word| word.starts_with('-') && !word.contains('/') && !TOOLS.private_options.matches(word));
+        words
     }
 
     /// Sixteen hex digits that stay the same when this crash happens again in the same build.
@@ -144,7 +112,7 @@ impl Crash {
         let place = self.culprit().map(|function| {
             let holder =
                 ["::lambda", "::$_"].iter().fold(function, |name, lambda| name.split(lambda).next().unwrap_or(name));
-            format!(" in {}", stack::without_namespace(holder))
+            format!(" in {}", function::without_namespace(holder))
         });
         format!("{}{what}{}", tag.unwrap_or_default(), place.unwrap_or_default())
     }

@@ -1,38 +1,49 @@
-//! Reads LLVM crashes out of text.
+//! Reads compiler crashes out of text.
 //!
-//! This crate is pure: it touches no file, network or index. Reading never fails; a mangled
-//! log gives a thinner [`Crash`]. The stages are `scan` (find the interesting lines), `clean`,
-//! `prefix` and `rejoin` (undo what happened to them), `event` (say what each line is),
-//! `assemble` (group lines into crashes) and `finish` (normalise each crash).
+//! ```
+//! let log = "\
+//! opt: /src/llvm/lib/Transforms/Scalar/SROA.cpp:88: void split(): Assertion `Size > 0' failed.
+//! Stack dump:
+//! 0.  Program arguments: opt -passes=sroa a.ll
+//!  #0 0x000055d0c1201230 llvm::SROAPass::run(llvm::Function&) (/usr/bin/opt+0x1230)
+//! ";
+//! let crash = &kb_crash::read(log).crashes[0];
+//! assert_eq!(crash.kind, kb_crash::Kind::Assertion);
+//! assert_eq!(crash.headline(), "[SROAPass] Assertion `Size > 0' failed in SROAPass::run");
+//! ```
+//!
+//! This crate is pure: it touches no file, network or index. Reading never fails; a mangled log gives
+//! a thinner [`Crash`].
 
-mod apple_json;
+#![warn(missing_docs)]
+
 mod assemble;
-mod assertion;
-mod clean;
 mod command;
 mod crash;
-mod entry;
+mod dialect;
 mod event;
-mod finish;
-mod frame;
+mod function;
 mod identity;
+mod layout;
 mod limits;
-mod message;
+mod line;
+mod normalise;
 mod pass;
-mod prefix;
-mod rejoin;
+mod printed;
+mod release;
 mod scan;
-mod stack;
 mod symbol;
-mod table;
+mod tables;
+mod text;
 mod toolchain;
-mod verifier;
 mod wording;
 
 pub use crash::{Crash, Frame, Kind, Reading};
-pub use identity::{FrameRole, Identity};
+pub use function::{FrameRole, FunctionName};
+pub use identity::Identity;
 pub use limits::Limit;
 pub use pass::pass_key;
+pub use release::Release;
 pub use scan::Scanner;
 
 /// Grows whenever the same text would be read differently, so that derived data is rebuilt.

@@ -14,11 +14,17 @@ pub(crate) const MESSAGE_BYTES: usize = 4096;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Limit {
+    /// A line was read in pieces.
     LineLength,
+    /// The outer frames of a stack were dropped.
     Frames,
+    /// The rest of the log was not read.
     Crashes,
+    /// A frame was left unnamed.
     MangledName,
+    /// A message was truncated.
     MessageLength,
+    /// The inner entries of a stack dump were dropped.
     Entries,
 }
 

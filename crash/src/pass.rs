@@ -4,20 +4,11 @@ use std::sync::LazyLock;
 
 use rustc_hash::FxHashMap;
 
-use crate::table::{self, Patterns};
-use crate::{Frame, symbol};
+use crate::tables::PASSES;
+use crate::{Frame, symbol, toolchain};
 
-const TABLE: &str = include_str!("../../data/passes.txt");
-
-static MANAGERS: LazyLock<Patterns> = LazyLock::new(|| Patterns::new(TABLE, "managers"));
 static ALIASES: LazyLock<FxHashMap<String, String>> = LazyLock::new(|| {
-    let mut aliases = FxHashMap::default();
-    for row in table::section(TABLE, "aliases") {
-        let mut names = row.split('|').map(fold);
-        let key = names.next().unwrap_or_default();
-        aliases.extend(names.map(|name| (name, key.clone())));
-    }
-    aliases
+    PASSES.aliases.iter().flat_map(|(key, names)| names.iter().map(|name| (fold(name), fold(key)))).collect()
 });
 
 /// The same key for every name of a pass: `instcombine` for "Combine redundant instructions".
@@ -40,7 +31,7 @@ fn fold(name: &str) -> String {
 /// The pass in the last entry that names one. A wrapper around a single pass counts as that pass.
 pub(crate) fn innermost(entries: &[String]) -> Option<String> {
     let mut name = entries.iter().rev().find_map(|entry| printed_name(entry))?;
-    while MANAGERS.matches(name.split(['(', '<']).next().unwrap_or(name)) {
+    while PASSES.managers.matches(name.split(['(', '<']).next().unwrap_or(name)) {
         name = name.split_once('(')?.1.strip_suffix(')').filter(|inner| !inner.contains(','))?;
     }
     Some(name.to_owned())
@@ -60,7 +51,7 @@ pub(crate) fn from_frames(frames: &[Frame]) -> Option<&str> {
         let (method, class) = (parts.next()?, parts.next()?);
         let is_entry = method == "runOnOperation"
             || (method.starts_with("run") && class.ends_with("Pass") && class != "MachineFunctionPass");
-        (is_entry && !MANAGERS.matches(class)).then_some(class)
+        (is_entry && !PASSES.managers.matches(class)).then_some(class)
     })
 }
 
@@ -69,16 +60,17 @@ pub(crate) fn from_model(symbol: &str) -> Option<String> {
     let arguments = symbol.strip_prefix("llvm::detail::PassModel<")?;
     let class = symbol::plain_name(arguments.split(", ").nth(1)?)?;
     let class = class.rsplit("::").next()?;
-    (!MANAGERS.matches(class)).then(|| class.to_owned())
+    (!PASSES.managers.matches(class)).then(|| class.to_owned())
 }
 
 /// The pass of `opt -passes=sroa`, when it is the only one.
-pub(crate) fn from_command(command: &str) -> Option<&str> {
-    let (_, rest) = command
-        .split_once("-passes=")
-        .or_else(|| command.split_once(" -p ").filter(|(before, _)| before.contains("opt")))?;
-    let name = rest.split(' ').next()?.trim_matches(['"', '\'']);
-    (!name.contains([',', '(', '/', '\\']) && !name.contains("<O")).then_some(name)
+pub(crate) fn from_command(arguments: &[String]) -> Option<String> {
+    // To clang-tidy, `-p` is a folder.
+    let is_opt = toolchain::program_name(arguments.first()?).ends_with("opt");
+    let after_short_form =
+        || arguments.iter().skip_while(|word| *word != "-p").nth(1).filter(|_| is_opt).map(String::as_str);
+    let pipeline = arguments.iter().find_map(|word| Some(word.split_once("-passes=")?.1)).or_else(after_short_form)?;
+    (!pipeline.contains([',', '(', '/']) && !pipeline.contains("<O")).then(|| pipeline.to_owned())
 }
 
 #[cfg(test)]

@@ -3,15 +3,14 @@
 //! One SIMD search over the raw bytes proposes lines; only those that the reader confirms,
 //! with some context, are copied and parsed. Memory is bounded by the context, not the log.
 
-use std::sync::LazyLock;
-
-use aho_corasick::{AhoCorasick, AhoCorasickKind, MatchKind};
 use memchr::{memchr, memchr_iter, memrchr, memrchr_iter};
 
+use crate::Reading;
 use crate::assemble::Assembler;
-use crate::clean::{self, Line};
+use crate::dialect::{self, ANCHORS};
 use crate::limits::{self, Limit};
-use crate::{Reading, apple_json, event, prefix, rejoin};
+use crate::line::Line;
+use crate::text::{apple_json, clean, prefix, rejoin};
 
 /// A verifier's first complaint can stand far above the fatal line.
 const LINES_BEFORE: usize = 200;
@@ -19,21 +18,6 @@ const BYTES_BEFORE: usize = 64 << 10;
 /// A dump of the offending node or function can stand between a message and its stack.
 const LINES_AFTER: u64 = 200;
 const WINDOW_BYTES: usize = 4 << 20;
-
-/// One of these is in every crash. The search runs at full speed with at most 32, each starting
-/// with four bytes that are rare in build output, which is why some are ends of words. Those with
-/// no space also find a log whose spaces are all U+00A0.
-static ANCHORS: LazyLock<AhoCorasick> = LazyLock::new(|| {
-    let words = concat!(
-        "dump:|ssertion|UNREACHABLE|ROR:|kend:|PLEASE|(_ZN|0x0000|)[0x|gThread\"|zer: |#0 0x|SIGS|SIGA|SIGK|Aborted|",
-        "Killed|failed|g pass|fatal |yet impl|Bad machine|Exception |M error|me error|n fault| llvm::|ang::|lir::|exe!"
-    );
-    AhoCorasick::builder()
-        .match_kind(MatchKind::LeftmostFirst)
-        .kind(Some(AhoCorasickKind::ContiguousNFA))
-        .build(words.split('|'))
-        .expect("the anchors are a few short literals")
-});
 
 /// Reads a log piece by piece. Pieces may end anywhere; invalid UTF-8 is tolerated.
 #[derive(Default)]
@@ -150,7 +134,7 @@ impl Scanner {
 }
 
 fn is_crash_line(line: &Line) -> bool {
-    event::may_be_crash_line(&line.text) || apple_json::is_report_line(&line.text)
+    dialect::may_be_crash_line(&line.text) || apple_json::is_report_line(&line.text)
 }
 
 /// Offset of the first line that belongs to a crash.

@@ -1,13 +1,6 @@
 //! Which program crashed, which LLVM it was built from, and what it was compiling for.
 
-use std::sync::LazyLock;
-
-use crate::table::{self, Patterns};
-
-const TABLE: &str = include_str!("../../data/tools.txt");
-
-static FAMILIES: LazyLock<Vec<(&str, Patterns)>> =
-    LazyLock::new(|| table::section_names(TABLE).map(|family| (family, Patterns::new(TABLE, family))).collect());
+use crate::tables::TOOLS;
 
 pub(crate) fn file_name(path: &str) -> &str {
     memchr::memrchr2(b'/', b'\\', path.as_bytes()).map_or(path, |slash| &path[slash + 1..])
@@ -16,8 +9,8 @@ pub(crate) fn file_name(path: &str) -> &str {
 /// The family of a program known to be built on LLVM.
 pub(crate) fn known_family(program: &str) -> Option<String> {
     let name = program_name(program).to_ascii_lowercase();
-    let (family, _) = FAMILIES.iter().find(|(_, patterns)| patterns.matches(&name))?;
-    Some(if *family == "self" { name } else { (*family).to_owned() })
+    let family = TOOLS.family.iter().find(|family| family.programs.matches(&name));
+    family.map(|family| family.name.clone()).or_else(|| TOOLS.standalone.matches(&name).then_some(name))
 }
 
 /// `clang` for `C:\bin\clang-17.exe`.
@@ -27,32 +20,26 @@ pub(crate) fn program_name(program: &str) -> &str {
     name.trim_end_matches(|c: char| c.is_ascii_digit() || c == '.').strip_suffix('-').unwrap_or(name)
 }
 
-/// The first word of a command line, which may be quoted or hold spaces.
-pub(crate) fn program_of(command: &str) -> &str {
-    if let Some(quoted) = command.strip_prefix('"') {
-        return quoted.split('"').next().unwrap_or(quoted);
-    }
-    let windows_end =
-        command.find(".exe").filter(|&at| command.as_bytes().get(1) == Some(&b':') && !command[..at].contains(" -"));
-    windows_end.map_or_else(|| command.split_whitespace().next().unwrap_or(command), |end| &command[..end])
-}
-
-pub(crate) fn target_of(command: &str) -> Option<&str> {
-    let mut words = command.split_whitespace().map(|word| word.trim_matches(['"', '\'']));
+pub(crate) fn target_of(arguments: &[String]) -> Option<String> {
     let (mut triple, mut architecture) = (None, None);
+    let mut words = arguments.iter().map(String::as_str);
     while let Some(word) = words.next() {
-        let Some(option) = word.strip_prefix('-') else { continue };
-        let (name, value) = option
-            .trim_start_matches('-')
-            .split_once('=')
-            .map_or((option.trim_start_matches('-'), None), |(name, value)| (name, Some(value)));
+        let Some(option) = word.strip_prefix('-').map(|option| option.trim_start_matches('-')) else { continue };
+        let (name, value) = option.split_once('=').map_or((option, None), |(name, value)| (name, Some(value)));
         match name {
             "triple" | "mtriple" | "target" => triple = value.or_else(|| words.next()),
-            "march" if known_family(program_of(command)).as_deref() == Some("llc") => architecture = value,
+            "march" if known_family(&arguments[0]).as_deref() == Some("llc") => architecture = value,
             _ => {}
         }
     }
-    triple.or(architecture).map(|target| target.trim_matches(['"', '\''])).filter(|target| is_triple(target))
+    triple.or(architecture).filter(|target| is_triple(target)).map(str::to_owned)
+}
+
+/// The family that shares a backend: `riscv` for `riscv64-linux-gnu`.
+pub(crate) fn architecture(target: &str) -> &str {
+    let name = target.split('-').next().unwrap_or(target);
+    let listed = TOOLS.architectures.iter().find(|(start, _)| name.starts_with(start));
+    listed.map_or_else(|| name.trim_end_matches(|c: char| c.is_ascii_digit()), |(_, family)| family)
 }
 
 pub(crate) fn is_triple(text: &str) -> bool {
@@ -76,7 +63,7 @@ pub(crate) fn version_in_path(path: &str) -> Option<String> {
     }
     let name = file_name(path);
     let in_name = ["libLLVM", "libclang", "libMLIR"].iter().any(|library| name.starts_with(library))
-        || known_family(name).is_some_and(|family| !["julia", "rustc", "zig"].contains(&family.as_str()));
+        || known_family(name).is_some_and(|family| !TOOLS.own_numbering.matches(&family));
     let from_name =
         name.match_indices(['-', '.']).filter(|_| in_name).find_map(|(at, _)| leading_version(&name[at + 1..]));
     from_name.or_else(|| {

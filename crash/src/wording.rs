@@ -1,38 +1,31 @@
 //! Reduces a message to the part that is the same every time the bug strikes.
 
-use std::sync::LazyLock;
-
-use crate::table::Patterns;
+use crate::tables::{MESSAGES, Patterns};
 use crate::{Crash, Kind};
-
-const TABLE: &str = include_str!("../../data/messages.txt");
 
 /// Shorter explanations, such as "Invalid!", are told apart only by their condition.
 const SHORTEST_EXPLANATION: usize = 16;
 
-static GENERIC: LazyLock<Patterns> = LazyLock::new(|| Patterns::new(TABLE, "generic"));
-static GENERIC_FILES: LazyLock<Patterns> = LazyLock::new(|| Patterns::new(TABLE, "generic-files"));
-static CATCH_ALL: LazyLock<Patterns> = LazyLock::new(|| Patterns::new(TABLE, "catch-all"));
-static OUT_OF_MEMORY: LazyLock<Patterns> = LazyLock::new(|| Patterns::new(TABLE, "out-of-memory"));
-static ENVIRONMENT: LazyLock<Patterns> = LazyLock::new(|| Patterns::new(TABLE, "environment"));
-
 pub(crate) fn blames_environment(message: &str) -> bool {
-    ENVIRONMENT.matches(&message.to_ascii_lowercase())
+    MESSAGES.environment.matches(&message.to_ascii_lowercase())
 }
 
 pub(crate) fn is_out_of_memory(message: &str) -> bool {
-    OUT_OF_MEMORY.matches(&message.to_ascii_lowercase())
+    MESSAGES.out_of_memory.matches(&message.to_ascii_lowercase())
 }
 
 pub(crate) fn is_catch_all(crash: &Crash) -> bool {
-    crash.from_verifier || crash.message.as_ref().is_some_and(|text| CATCH_ALL.matches(&text.to_ascii_lowercase()))
+    crash.from_verifier
+        || crash.message.as_ref().is_some_and(|text| MESSAGES.catch_all.matches(&text.to_ascii_lowercase()))
 }
 
 pub(crate) fn is_generic(crash: &Crash) -> bool {
     let is_in = |patterns: &Patterns, text: &Option<String>| {
         text.as_ref().is_some_and(|text| patterns.matches(&text.to_ascii_lowercase()))
     };
-    is_catch_all(crash) || is_in(&GENERIC, &crash.message) || is_in(&GENERIC_FILES, &crash.source_file)
+    is_catch_all(crash)
+        || is_in(&MESSAGES.generic, &crash.message)
+        || is_in(&MESSAGES.generic_files, &crash.source_file)
 }
 
 /// The message without addresses, numbers and the user's names, and any detail split from it.
@@ -86,22 +79,24 @@ fn masked(message: &str) -> String {
 }
 
 fn is_users_word(word: &str) -> bool {
-    let has_digit = word.contains(|c: char| c.is_ascii_digit());
-    // `i128`, `v4f32` and `nxv2i64` are types, which tell bugs apart.
-    let is_type = word.starts_with(['i', 'f', 'v', 'n', 'b'])
-        && word.ends_with(['2', '4', '6', '8', '1', '0'])
+    let is_symbol = word.starts_with(['%', '@', '$', '_', '?']);
+    let is_path = word.contains(['/', '\\']) && word.contains('.');
+    let is_llvms_own = is_type(word) || word.starts_with(char::is_uppercase) || word.starts_with("llvm.");
+    let is_numbered = word.contains(|c: char| c.is_ascii_digit()) && !is_llvms_own;
+    let is_snake_case = word.contains('_') && !word.contains(|c: char| c.is_ascii_uppercase());
+    is_symbol || is_path || is_numbered || is_snake_case
+}
+
+/// `i128`, `v4f32` and `nxv2i64`, which tell bugs apart.
+fn is_type(word: &str) -> bool {
+    let element =
+        word.trim_start_matches("nx").trim_start_matches('v').trim_start_matches(|c: char| c.is_ascii_digit());
+    let has_width =
+        element.trim_start_matches('b').strip_prefix(['i', 'f']).is_some_and(|bits| bits.parse::<u16>().is_ok());
+    has_width
         && word.len() <= 9
-        && word
-            .trim_start_matches("nx")
-            .trim_start_matches('v')
-            .trim_start_matches(|c: char| c.is_ascii_digit())
-            .trim_start_matches('b')
-            .strip_prefix(['i', 'f'])
-            .is_some_and(|bits| bits.parse::<u16>().is_ok());
-    word.starts_with(['%', '@', '$', '_', '?'])
-        || word.contains(['/', '\\']) && word.contains('.')
-        || (has_digit && !is_type && !word.starts_with(char::is_uppercase) && !word.starts_with("llvm."))
-        || (word.contains('_') && !word.contains(|c: char| c.is_ascii_uppercase()))
+        && word.starts_with(['i', 'f', 'v', 'n', 'b'])
+        && word.ends_with(['2', '4', '6', '8', '1', '0'])
 }
 
 /// `To = llvm::PHINode; From = llvm::Value` as `PHINode,Value`, however the compiler printed it.

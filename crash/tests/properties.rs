@@ -27,7 +27,7 @@ proptest! {
     #![proptest_config(Config { cases: 200, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() })]
 
     #[test]
-    fn damage_never_causes_a_panic(log in any_log(), edits in prop::collection::vec((any::<prop::sample::Index>(), 0..60_usize, "[ -~\n\r\t\u{1b}é\u{a0}日]{0,4}"), 1..12)) {
+    fn damage_costs_only_the_crash_that_it_hits(log in any_log(), edits in prop::collection::vec((any::<prop::sample::Index>(), 0..60_usize, "[ -~\n\r\t\u{1b}é\u{a0}日]{0,4}"), 1..12)) {
         let mut bytes = log.as_bytes().to_vec();
         for (at, length, insertion) in edits {
             let start = at.index(bytes.len() + 1);
@@ -35,7 +35,12 @@ proptest! {
         }
         let mut scanner = Scanner::default();
         scanner.push(&bytes);
-        for crash in scanner.finish().crashes {
+        scanner.push(format!("{}{}", "\ncompiling".repeat(500), "\n".to_owned() + LOGS[1]).as_bytes());
+        let mut crashes = scanner.finish().crashes;
+        prop_assert_eq!(Vec::from_iter(crashes.pop().map(|crash| crash.signature())), signatures(LOGS[1]));
+        // A few cuts never take every line that shows a crash, in a log with a whole stack.
+        prop_assert!(!crashes.is_empty() || log.lines().count() < 15);
+        for crash in crashes {
             prop_assert_eq!(crash.signature().len(), 16);
             prop_assert!(!crash.headline().contains(char::from(0x1b)));
         }

@@ -48,6 +48,7 @@ pub(crate) struct Retrier<'a> {
 }
 
 impl Network {
+    /// Waits `timeout` for a server, and `retry_delay` before asking again.
     pub fn new(timeout: Duration, retry_delay: Duration) -> Self {
         Self { timeout, retry_delay }
     }

@@ -3,6 +3,15 @@
 //! Each importer turns its source into [`kb_index::Report`]s and hands them to a
 //! [`kb_index::Writer`] a page at a time. Wire formats never leave this crate, and it never
 //! prints: it tells an [`Observer`].
+//!
+//! ```
+//! let json = br#"[{"number": 7, "title": "SROA crashes", "state": "OPEN"}]"#;
+//! let reports = kb_importers::read_reports(json)?;
+//! assert_eq!(reports[0].id.as_str(), "llvm/llvm-project#7");
+//! # Ok::<(), std::io::Error>(())
+//! ```
+
+#![warn(missing_docs)]
 
 mod error;
 mod files;

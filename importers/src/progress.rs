@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+/// Something that happened during an import.
 #[derive(Debug)]
 #[non_exhaustive]
 pub enum Event<'a> {
@@ -9,23 +10,32 @@ pub enum Event<'a> {
     Stage(&'a str),
     /// Issues or mails handled, of how many.
     Counted {
+        /// So far.
         done: u64,
+        /// In all, as far as is known.
         total: u64,
     },
     /// Bytes of files read, of how many.
     Read {
+        /// So far.
         done: u64,
+        /// In all, as far as is known.
         total: u64,
     },
+    /// The import pauses.
     Waiting {
+        /// Why.
         reason: &'a str,
+        /// For how long.
         duration: Duration,
     },
     /// Something was left out, and the import still counts as a success.
     Warning(&'a str),
     /// A file or a record could not be read. The rest go on.
     Failed {
+        /// The file, with a line where one is known, or the issue.
         place: &'a str,
+        /// What is wrong with it.
         reason: &'a str,
     },
 }

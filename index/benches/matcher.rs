@@ -8,7 +8,7 @@ use std::time::Instant;
 use kb_crash::Crash;
 use kb_index::{Filter, IssueId, KnowledgeBase, Report, Writer};
 
-const STARTER: &[u8] = include_bytes!("../../data/starter.jsonl.zst");
+const STARTER: &[u8] = include_bytes!("../data/starter.jsonl.zst");
 
 fn main() -> Result<(), Box<dyn Error>> {
     let starter = String::from_utf8(zstd::decode_all(STARTER)?)?;

@@ -1,40 +1,86 @@
 //! What can go wrong with a knowledge base. Each message names the cause and the way out.
 
 use std::io;
+use std::panic::{self, AssertUnwindSafe};
 use std::path::{Path, PathBuf};
 
 use rusqlite::ErrorCode;
 
+/// Why an operation failed.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {
+    /// The store is no sound SQLite file of kb's.
     #[error(
         "the store {path} is damaged ({reason}); it was left untouched\n  move its folder aside, then load an export with `kb import files`, or import again"
     )]
-    Damaged { path: PathBuf, reason: String },
+    Damaged {
+        /// The file or folder.
+        path: PathBuf,
+        /// What went wrong.
+        reason: String,
+    },
+    /// A later kb wrote the store.
     #[error(
         "the store {path} has format {found}, from a newer kb; this one reads up to {supported}\n  upgrade kb, or give another folder with --db"
     )]
-    NewerStore { path: PathBuf, found: u32, supported: u32 },
+    NewerStore {
+        /// The file or folder.
+        path: PathBuf,
+        /// Its format.
+        found: u32,
+        /// The newest format that this kb reads.
+        supported: u32,
+    },
+    /// A write failed, as on a full disk.
     #[error(
         "cannot write to {path}: {reason}\n  if the disk is full, free some space and run the command again; what was stored before is intact"
     )]
-    Write { path: PathBuf, reason: String },
+    Write {
+        /// The file or folder.
+        path: PathBuf,
+        /// What went wrong.
+        reason: String,
+    },
+    /// This user may not change the store.
     #[error("the store {0} is read-only\n  copy it, or give a writable folder with --db")]
     ReadOnly(PathBuf),
+    /// The store or its folder cannot be used, for some other reason.
     #[error("cannot use {path}: {reason}")]
-    Store { path: PathBuf, reason: String },
+    Store {
+        /// The file or folder.
+        path: PathBuf,
+        /// What went wrong.
+        reason: String,
+    },
+    /// The search index cannot be read, even after a rebuild.
     #[error("the search index cannot be read: {0}\n  run `kb rebuild`; the issues themselves are not affected")]
     Index(String),
+    /// A reference, and the ids of the issues that it could mean.
     #[error("{0} is in several repositories: {1}\n  give the whole id")]
     Ambiguous(String, String),
+    /// Several records have one URL.
     #[error("{url} is ambiguous: it is the URL of {ids}\n  give one of these ids")]
-    SharedUrl { url: String, ids: String },
+    SharedUrl {
+        /// As it was given.
+        url: String,
+        /// The ids of those records.
+        ids: String,
+    },
+    /// A search query cannot be understood.
     #[error("{0}")]
     Query(String),
 }
 
 pub(crate) type Result<T> = std::result::Result<T, Error>;
+
+/// tantivy trusts its files, and panics on some damage.
+pub(crate) fn catching_panics<T>(read: impl FnOnce() -> Result<T>) -> Result<T> {
+    panic::catch_unwind(AssertUnwindSafe(read)).unwrap_or_else(|panic| {
+        let message = panic.downcast_ref::<String>().map(String::as_str).or_else(|| panic.downcast_ref().copied());
+        Err(Error::Index(message.unwrap_or("reading it panicked").to_owned()))
+    })
+}
 
 impl Error {
     pub(crate) fn sqlite(path: &Path, error: &rusqlite::Error) -> Self {

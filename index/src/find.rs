@@ -1,7 +1,9 @@
 //! Finds issues by whatever a user calls them: an id, a URL, a number, or an id of format 1.
 
 use crate::error::{Error, Result};
-use crate::index::{Clue, Snapshot};
+use kb_matcher::Clue;
+
+use crate::derived::{Snapshot, clues};
 use crate::records::format_1::former_id;
 use crate::records::page_of;
 use crate::{Issue, IssueId, KnowledgeBase, Summary};
@@ -48,7 +50,7 @@ impl KnowledgeBase {
         if reference.contains("://") {
             let page = page_of(reference);
             let mut others =
-                self.reading(|snapshot| with_url(snapshot, Clue::url(&page), |url| page_of(url) == page))?;
+                self.reading(|snapshot| with_url(snapshot, clues::url(&page), |url| page_of(url) == page))?;
             // Two crashes may have been added under two comments of one page.
             if others.iter().any(|other| other.url.as_deref() == Some(reference)) {
                 others.retain(|other| other.url.as_deref() == Some(reference));
@@ -56,7 +58,7 @@ impl KnowledgeBase {
             ids.extend(others.into_iter().map(|other| other.id).filter(|id| Some(id) != spelt.as_ref()));
         } else if let Some(id) = spelt.filter(|_| ids.is_empty()) {
             let renamed =
-                self.reading(|snapshot| with_url(snapshot, Clue::former_id(&id), |url| former_id(url) == id))?;
+                self.reading(|snapshot| with_url(snapshot, clues::former_id(&id), |url| former_id(url) == id))?;
             ids.extend(renamed.into_iter().map(|issue| issue.id));
         }
         Ok(ids)

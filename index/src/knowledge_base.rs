@@ -1,12 +1,11 @@
 //! Answers from a store as it was when opened. Never creates one.
 
-use std::collections::BTreeMap;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, MutexGuard, Once, PoisonError};
 
-use crate::error::{Error, Result};
-use crate::index::{Clue, Indexer, MOST_PROFILES, Record, Snapshot, upkeep};
+use crate::derived::{Indexer, MOST_PROFILES, Record, Snapshot, clues, upkeep};
+use crate::error::{Error, Result, catching_panics};
 use crate::store::{Lock, Store};
 use crate::{Issue, IssueId, Note, Source, State, Summary, export, starter};
 
@@ -22,24 +21,24 @@ pub struct KnowledgeBase {
     is_behind: bool,
 }
 
+/// What a store holds.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Stats {
+    /// All issues.
     pub issues: u64,
+    /// Those whose text shows a crash.
     pub issues_with_crash: u64,
+    /// The crashes in them, repeats included.
     pub crashes: u64,
+    /// Issues known to be open.
     pub open: u64,
+    /// Issues known to be closed.
     pub closed: u64,
+    /// Notes, on any issue.
     pub notes: u64,
+    /// Where the issues came from.
     pub sources: Vec<Source>,
-}
-
-/// What the open issues crash on, most frequent first, with the number of issues.
-#[derive(Clone, Debug, Default)]
-#[non_exhaustive]
-pub struct Overview {
-    pub passes: Vec<(String, u64)>,
-    pub assertions: Vec<(String, u64)>,
 }
 
 impl KnowledgeBase {
@@ -105,18 +104,22 @@ impl KnowledgeBase {
             || !self.snapshot().is_untouched())
     }
 
+    /// How many issues can be found.
     pub fn issue_count(&self) -> u64 {
         self.snapshot().issues()
     }
 
+    /// The issue with this id, now or before its move from Bugzilla.
     pub fn issue(&self, id: &IssueId) -> Result<Option<Issue>> {
         self.store().issue(id)
     }
 
+    /// The notes on one issue, oldest first.
     pub fn notes(&self, id: &IssueId) -> Result<Vec<Note>> {
         self.store().notes_on(id)
     }
 
+    /// Where the issues came from.
     pub fn sources(&self) -> Result<Vec<Source>> {
         self.store().sources()
     }
@@ -126,6 +129,7 @@ impl KnowledgeBase {
         self.reading(|snapshot| snapshot.record(id)?.map_or(Ok(Vec::new()), |record| snapshot.duplicates(&record)))
     }
 
+    /// Counts what the store holds.
     pub fn stats(&self) -> Result<Stats> {
         let notes = self.store().all_notes()?.len() as u64;
         let sources = self.sources()?;
@@ -137,23 +141,18 @@ impl KnowledgeBase {
                 issues: snapshot.issues(),
                 issues_with_crash,
                 crashes,
-                open: snapshot.documents_with(Clue::state(State::Open))?.len() as u64,
-                closed: snapshot.documents_with(Clue::state(State::Closed))?.len() as u64,
+                open: snapshot.documents_with(clues::state(State::Open))?.len() as u64,
+                closed: snapshot.documents_with(clues::state(State::Closed))?.len() as u64,
                 notes,
                 sources: sources.clone(),
             })
         })
     }
 
-    /// Reads every open issue's record, so keep the result.
-    pub fn overview(&self, rows: usize) -> Result<Overview> {
-        self.reading(|snapshot| Overview::of(snapshot, rows))
-    }
-
     /// Runs `read` on the index. If that fails or panics, rebuilds the index and runs it once more.
     pub(crate) fn reading<T>(&self, read: impl Fn(&Snapshot) -> Result<T>) -> Result<T> {
         let failed = self.snapshot();
-        let reason = match upkeep::catching_panics(|| read(&failed)) {
+        let reason = match catching_panics(|| read(&failed)) {
             Err(Error::Index(reason)) if !self.is_starter => reason,
             other => return other,
         };
@@ -165,7 +164,7 @@ impl KnowledgeBase {
         }
         let rebuilt = current.clone();
         drop(current);
-        upkeep::catching_panics(|| read(&rebuilt))
+        catching_panics(|| read(&rebuilt))
     }
 
     pub(crate) fn store(&self) -> MutexGuard<'_, Store> {
@@ -188,31 +187,5 @@ impl Issue {
     /// Whether it shows more different crashes than matching uses.
     pub fn is_past_crash_limit(&self) -> bool {
         Record::crashes(self).is_past_limit
-    }
-}
-
-impl Overview {
-    fn of(snapshot: &Snapshot, rows: usize) -> Result<Self> {
-        let mut counts: [BTreeMap<Clue, (String, u64)>; 2] = Default::default();
-        for document in snapshot.documents_with(Clue::state(State::Open))? {
-            let profiles = snapshot.load(document)?.profiles;
-            let passes = profiles.iter().filter_map(|profile| profile.pass.zip(profile.pass_name.clone()));
-            let assertions = profiles
-                .iter()
-                .filter(|profile| profile.is_assertion)
-                .filter_map(|profile| profile.message.zip(profile.message_text.clone()));
-            for (counts, found) in counts.iter_mut().zip([passes.collect::<BTreeMap<_, _>>(), assertions.collect()]) {
-                for (clue, name) in found {
-                    counts.entry(clue).or_insert((name, 0)).1 += 1;
-                }
-            }
-        }
-        let [passes, assertions] = counts.map(|counts| {
-            let mut counts: Vec<_> = counts.into_values().collect();
-            counts.sort_by(|a, b| b.1.cmp(&a.1).then_with(|| a.0.cmp(&b.0)));
-            counts.truncate(rows);
-            counts
-        });
-        Ok(Self { passes, assertions })
     }
 }

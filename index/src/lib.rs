@@ -1,30 +1,54 @@
 //! Stores issues and matches crashes against them.
 //!
-//! SQLite holds the truth (`store`); tantivy is derived from it (`index`) and is rebuilt whenever
-//! it is stale. [`Writer`] changes a knowledge base and [`KnowledgeBase`] answers from one.
+//! ```
+//! use kb_index::{Filter, IssueId, KnowledgeBase, Origin, Report, Writer};
+//!
+//! let log = "LLVM ERROR: Cannot select: intrinsic %llvm.example.widen\n";
+//! let mut report = Report::new(IssueId::tracker("llvm/llvm-project", 7).unwrap(), Origin::Json);
+//! report.body = Some(log.to_owned());
+//!
+//! let folder = tempfile::tempdir()?;
+//! let mut writer = Writer::open(folder.path(), "an example", &|_| ())?;
+//! writer.save(vec![report], None)?;
+//! writer.finish()?;
+//!
+//! let knowledge = KnowledgeBase::open(folder.path(), &|| ())?;
+//! let answer = knowledge.answer(&kb_crash::read(log).crashes[0], &Filter::default(), 1)?;
+//! assert_eq!(answer.matches[0].issue.id.as_str(), "llvm/llvm-project#7");
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+//!
+//! SQLite holds the truth (`store`); tantivy is derived from it (`derived`) and is rebuilt whenever it
+//! is stale. [`Writer`] changes a knowledge base and [`KnowledgeBase`] answers from one.
 
+#![warn(missing_docs)]
+
+mod derived;
 mod error;
+mod evidence;
 mod export;
 mod find;
-mod index;
 mod knowledge_base;
-mod matching;
+mod overview;
 mod records;
+mod retrieval;
 mod search;
 mod starter;
 mod store;
 mod writer;
 
 pub use error::Error;
+pub use evidence::{Comparison, Evidence, compare};
 pub use export::{Export, ExportLine};
-pub use knowledge_base::{KnowledgeBase, Overview, Stats};
-#[cfg(feature = "fit")]
-pub use matching::fit;
-pub use matching::{
-    Answer, Comparison, Evidence, Filter, FixOutlook, Group, Match, Pair, Verdict, cluster, compare, side_by_side,
-};
+pub use kb_matcher::{FixOutlook, Group, Verdict, cluster, side_by_side};
+pub use knowledge_base::{KnowledgeBase, Stats};
+pub use overview::Overview;
 pub use records::{
-    Fact, Gap, GapCause, Issue, IssueId, Note, Origin, Report, Resolution, Source, State, Status, Summary,
+    Fact, Gap, GapCause, Issue, IssueId, Note, Origin, Place, Report, Resolution, Sighting, Source, State, Status,
+    Summary,
 };
+#[cfg(feature = "fit")]
+pub use retrieval::fit;
+pub use retrieval::{Answer, Filter, Match, Pair};
 pub use search::{Hit, Page, Snippet};
 pub use writer::{Tally, Writer};

@@ -5,7 +5,7 @@ use crate::Report;
 use crate::error::{Error, Result};
 use crate::store::Store;
 
-const REPORTS: &[u8] = include_bytes!("../../data/starter.jsonl.zst");
+const REPORTS: &[u8] = include_bytes!("../data/starter.jsonl.zst");
 
 pub(crate) fn store() -> Result<Store> {
     let json = zstd::decode_all(REPORTS)?;

@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 use jiff::Timestamp;
 use rustc_hash::FxHashMap;
 
+use crate::derived::{Indexer, Snapshot};
 use crate::error::{Error, Result};
-use crate::index::{Indexer, Snapshot};
 use crate::store::{Lock, Outcome, Store};
 use crate::{Export, Gap, IssueId, Note, Report, Source};
 
@@ -26,9 +26,13 @@ pub struct Writer {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Tally {
+    /// Issues that the store did not have.
     pub new: u64,
+    /// Issues that now say something else.
     pub updated: u64,
+    /// Issues that say what they said before.
     pub unchanged: u64,
+    /// Of all those, the ones that show a crash.
     pub with_crash: u64,
 }
 
@@ -123,6 +127,7 @@ impl Writer {
         self.store.has_part(part)
     }
 
+    /// Where the issues came from.
     pub fn sources(&self) -> Result<Vec<Source>> {
         self.store.sources()
     }
@@ -132,6 +137,7 @@ impl Writer {
         self.store.remove_source(name)
     }
 
+    /// Attaches a note, unless the issue has the same one already.
     pub fn add_note(&mut self, issue: IssueId, text: String) -> Result<()> {
         self.restore_note(&Note { issue, text, created_at: Timestamp::now() })
     }

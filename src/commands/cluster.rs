@@ -60,7 +60,7 @@ pub fn run(options: &Options, context: &Context, out: &mut dyn Write) -> Result<
     logs.dedup_by(|a, b| a.name == b.name);
     let (owners, crashes): (Vec<&Log>, Vec<&Crash>) = logs
         .iter()
-        .flat_map(|log| lookup::distinct(log).into_iter().map(move |(index, _)| (log, &log.crashes()[index])))
+        .flat_map(|log| lookup::distinct(log).into_iter().map(move |first| (log, &log.crashes()[first.index])))
         .unzip();
 
     let knowledge = context.knowledge()?;

@@ -98,7 +98,7 @@ fn print(
     options: &Options,
     out: &mut dyn Write,
 ) -> Result<()> {
-    for (index, times) in lookup::distinct(log) {
+    for lookup::Distinct { index, occurrences: times } in lookup::distinct(log) {
         let (crash, answer) = (&log.crashes()[index], &answers[index]);
         let place = format!(
             "{}:{}{}",

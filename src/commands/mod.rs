@@ -23,7 +23,6 @@ use std::io::Write;
 use std::path::PathBuf;
 
 use anyhow::{Context as _, Result, bail};
-use etcetera::BaseStrategy;
 use kb_index::{Issue, KnowledgeBase, Tally, Writer};
 
 use crate::arguments::{Arguments, Command};
@@ -83,10 +82,9 @@ impl Status {
 
 impl Context {
     fn folder(&self) -> Result<PathBuf> {
-        let default = || etcetera::base_strategy::choose_native_strategy().map(|folders| folders.data_dir().join("kb"));
         self.db
             .clone()
-            .map_or_else(default, Ok)
+            .or_else(crate::default_folder)
             .context("there is no home folder to keep the store in; give one with --db")
     }
 

@@ -42,7 +42,7 @@ pub fn run(options: &Options, context: &Context, out: &mut dyn Write) -> Result<
     let user = ["USER", "USERNAME"].iter().find_map(|variable| std::env::var(variable).ok());
     let wishes = Wishes { is_new: options.new, repository: options.repo.as_deref(), user: user.as_deref() };
     let distinct = lookup::distinct(&log);
-    for (position, &(index, _)) in distinct.iter().enumerate() {
+    for (position, &lookup::Distinct { index, .. }) in distinct.iter().enumerate() {
         let crash = &log.crashes()[index];
         let answer = knowledge.answer(crash, &Filter::default(), 5)?;
         let plan = Plan::of(crash, &answer, wishes);

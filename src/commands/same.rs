@@ -49,7 +49,11 @@ pub fn run(options: &Options, context: &Context, out: &mut dyn Write) -> Result<
         .collect();
     limits.iter().for_each(|limit| terminal::warning(limit));
     let [ours, theirs] = logs.each_ref().map(|log| {
-        lookup::distinct(log).into_iter().take(MOST_CRASHES).map(|(index, _)| &log.crashes()[index]).collect::<Vec<_>>()
+        lookup::distinct(log)
+            .into_iter()
+            .take(MOST_CRASHES)
+            .map(|first| &log.crashes()[first.index])
+            .collect::<Vec<_>>()
     });
     let compared = || ours.iter().flat_map(|a| theirs.iter().map(move |b| (*a, *b, kb_index::compare(a, b))));
     let best = compared().find(|(.., comparison)| comparison.is_same).or_else(|| compared().next());
@@ -75,7 +79,7 @@ pub fn run(options: &Options, context: &Context, out: &mut dyn Write) -> Result<
         field(out, 2, "b", &b.headline())?;
         if is_same {
             let mut agreement = comparison.evidence.clone();
-            agreement.differs.clear();
+            agreement.findings.retain(kb_matcher::Finding::agrees);
             answer::evidence(out, 2, &agreement)?;
         }
     } else if let Some(log) = logs.iter().find(|log| !options.quiet && log.crashes().is_empty()) {

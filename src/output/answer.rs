@@ -5,8 +5,9 @@ use std::io::{self, Write};
 use kb_crash::Crash;
 use kb_index::{Answer, Evidence, Match, Summary};
 
-use super::prose;
+use super::prose::StackRow;
 use super::terminal::{self, BOLD, DIM, GREEN, field, paint, safe};
+use super::{findings, prose};
 
 const COLUMN: usize = 56;
 
@@ -38,23 +39,17 @@ pub fn found(out: &mut dyn Write, crash: &Crash, found: &Match) -> io::Result<()
         writeln!(out, "        {}", safe(url))?;
     }
     evidence(out, 8, &found.evidence)?;
+    field(out, 8, "seen", &findings::sighting(found).unwrap_or_default())?;
     field(out, 8, "fix", found.issue.status.fix.as_deref().unwrap_or_default())?;
     field(out, 8, "version", &prose::outlook(crash, found).unwrap_or_default())?;
-    let seen_in = if found.seen_in == found.issue.id {
-        String::new()
-    } else {
-        format!(" (the matching crash is in {})", found.seen_in)
-    };
-    if !found.duplicates.is_empty() {
-        field(out, 8, "dupes", &format!("{}{seen_in}", prose::list(&found.duplicates, 6)))?;
-    }
+    field(out, 8, "dupes", &prose::list(&found.duplicates, 6))?;
     field(out, 8, "dupe of", &found.issue.status.duplicate_of.as_ref().map(ToString::to_string).unwrap_or_default())?;
     found.notes.iter().try_for_each(|note| field(out, 8, "note", &note.text))
 }
 
 pub fn evidence(out: &mut dyn Write, indent: usize, evidence: &Evidence) -> io::Result<()> {
-    field(out, indent, "agrees", &evidence.agrees.join("; "))?;
-    field(out, indent, "differs", &evidence.differs.join("; "))
+    field(out, indent, "agrees", &findings::agreeing(evidence).join("; "))?;
+    field(out, indent, "differs", &findings::differing(evidence).join("; "))
 }
 
 /// The two stacks side by side, then each piece of evidence's share of the score.
@@ -63,7 +58,7 @@ pub fn explanation(out: &mut dyn Write, ours: &Crash, theirs: Option<&Crash>, fo
     if !rows.is_empty() {
         writeln!(out, "\n        {}", paint(DIM, format!("{:COLUMN$}   {}", "your log", found.seen_in)))?;
     }
-    for (left, right, is_shared) in rows {
+    for StackRow { ours: left, theirs: right, is_shared } in rows {
         // The end of a name tells more than its namespace.
         let [left, right] = [left, right].map(|frame| {
             let name = safe(&frame.map(prose::frame).unwrap_or_default());

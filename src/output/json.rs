@@ -5,10 +5,12 @@ use std::io::{self, Write};
 
 use jiff::Timestamp;
 use kb_crash::Crash;
-use kb_index::{Answer, Evidence, FixOutlook, Hit, Issue, IssueId, KnowledgeBase, Match, Note, Resolution, Summary};
+use kb_index::{
+    Answer, Evidence, FixOutlook, Hit, Issue, IssueId, KnowledgeBase, Match, Note, Place, Resolution, Sighting, Summary,
+};
 use serde::Serialize;
 
-use super::{prose, terminal};
+use super::{findings, prose, terminal};
 use crate::logs::Log;
 
 pub fn line(out: &mut dyn Write, value: &impl Serialize) -> io::Result<()> {
@@ -81,9 +83,18 @@ pub struct MatchJson<'a> {
     score: f64,
     duplicates: &'a [IssueId],
     seen_in: &'a IssueId,
+    sighting: Option<SightingJson<'a>>,
     evidence: EvidenceJson<'a>,
     outlook: Option<OutlookJson>,
     notes: Vec<&'a str>,
+}
+
+#[derive(Serialize)]
+struct SightingJson<'a> {
+    origin: &'static str,
+    comment: Option<usize>,
+    tool: Option<&'a str>,
+    version: Option<&'a str>,
 }
 
 #[derive(Serialize)]
@@ -95,8 +106,8 @@ struct OutlookJson {
 
 #[derive(Serialize)]
 pub struct EvidenceJson<'a> {
-    agrees: &'a [String],
-    differs: &'a [String],
+    agrees: Vec<String>,
+    differs: Vec<String>,
     shared_frames: &'a [String],
     shares: BTreeMap<&'static str, f64>,
 }
@@ -228,6 +239,7 @@ impl<'a> MatchJson<'a> {
             score: rounded(found.score),
             duplicates: &found.duplicates,
             seen_in: &found.seen_in,
+            sighting: found.sighting.as_ref().map(SightingJson::new),
             evidence: EvidenceJson::new(&found.evidence),
             outlook,
             notes: found.notes.iter().map(|note| note.text.as_str()).collect(),
@@ -235,10 +247,28 @@ impl<'a> MatchJson<'a> {
     }
 }
 
+impl<'a> SightingJson<'a> {
+    fn new(sighting: &'a Sighting) -> Self {
+        let (origin, comment) = match sighting.place {
+            Place::Title => ("title", None),
+            Place::Comment(number) => ("comment", Some(number)),
+            Place::UsersLog => ("log", None),
+            Place::Starter => ("starter", None),
+            _ => ("body", None),
+        };
+        Self { origin, comment, tool: sighting.tool.as_deref(), version: sighting.version.as_deref() }
+    }
+}
+
 impl<'a> EvidenceJson<'a> {
     pub fn new(evidence: &'a Evidence) -> Self {
         let shares = evidence.shares.iter().map(|&(name, share)| (name, rounded(share))).collect();
-        Self { agrees: &evidence.agrees, differs: &evidence.differs, shared_frames: &evidence.shared_frames, shares }
+        Self {
+            agrees: findings::agreeing(evidence),
+            differs: findings::differing(evidence),
+            shared_frames: &evidence.shared_frames,
+            shares,
+        }
     }
 }
 

@@ -5,8 +5,8 @@ use std::io::{self, Write};
 use kb_crash::Crash;
 use kb_index::{Answer, Summary};
 
-use super::prose;
 use super::terminal::safe;
+use super::{findings, prose};
 
 /// An inline code span, the one place where GitHub links and mentions nothing.
 pub fn code(text: &str) -> String {
@@ -66,8 +66,9 @@ pub fn answer(out: &mut dyn Write, place: &str, crash: &Crash, answer: &Answer) 
     }
     for found in &answer.matches {
         let labelled = [
-            ("agrees", found.evidence.agrees.join("; ")),
-            ("differs", found.evidence.differs.join("; ")),
+            ("agrees", findings::agreeing(&found.evidence).join("; ")),
+            ("differs", findings::differing(&found.evidence).join("; ")),
+            ("seen", findings::sighting(found).unwrap_or_default()),
             ("fix", found.issue.status.fix.clone().unwrap_or_default()),
         ];
         let others = prose::outlook(crash, found)

@@ -3,6 +3,7 @@
 
 pub mod answer;
 pub mod diagnostics;
+pub mod findings;
 pub mod json;
 pub mod markdown;
 pub mod progress;

@@ -119,7 +119,11 @@ pub fn facts(crash: &Crash) -> Vec<(&'static str, String)> {
 
 /// `clang 17.0.6`
 pub fn compiler(crash: &Crash) -> String {
-    match (crash.tool.as_deref(), crash.version.as_deref()) {
+    compiler_named(crash.tool.as_deref(), crash.version.as_deref())
+}
+
+pub fn compiler_named(tool: Option<&str>, version: Option<&str>) -> String {
+    match (tool, version) {
         (Some(tool @ ("clang" | "flang" | "opt" | "llc" | "lld")), Some(version)) => format!("{tool} {version}"),
         (Some(tool), Some(version)) => format!("{tool}, LLVM {version}"),
         (None, Some(version)) => format!("LLVM {version}"),
@@ -149,22 +153,31 @@ pub fn frame(frame: &Frame) -> String {
     }
 }
 
+/// One row of two stacks that stand side by side.
+#[derive(Default)]
+pub struct StackRow<'a> {
+    pub ours: Option<&'a Frame>,
+    pub theirs: Option<&'a Frame>,
+    pub is_shared: bool,
+}
+
 /// Two stacks row by row. Frames that only one side has share rows with the other side's.
-pub fn stack_rows<'a>(ours: &'a Crash, theirs: &'a Crash) -> Vec<(Option<&'a Frame>, Option<&'a Frame>, bool)> {
-    let mut rows: Vec<(Option<&Frame>, Option<&Frame>, bool)> = Vec::new();
+pub fn stack_rows<'a>(ours: &'a Crash, theirs: &'a Crash) -> Vec<StackRow<'a>> {
+    let mut rows: Vec<StackRow<'a>> = Vec::new();
     let (mut next_left, mut next_right) = (0, 0);
     for (left, right) in kb_index::side_by_side(ours, theirs) {
         let (left, right) = (left.map(|index| &ours.frames[index]), right.map(|index| &theirs.frames[index]));
         if left.is_some() && right.is_some() {
-            rows.push((left, right, true));
+            rows.push(StackRow { ours: left, theirs: right, is_shared: true });
             (next_left, next_right) = (rows.len(), rows.len());
             continue;
         }
         let next = if left.is_some() { &mut next_left } else { &mut next_right };
         if *next == rows.len() {
-            rows.push((None, None, false));
+            rows.push(StackRow::default());
         }
-        rows[*next] = (left.or(rows[*next].0), right.or(rows[*next].1), false);
+        let row = &mut rows[*next];
+        (row.ours, row.theirs) = (left.or(row.ours), right.or(row.theirs));
         *next += 1;
     }
     rows

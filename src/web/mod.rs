@@ -14,17 +14,23 @@ use std::time::Duration;
 
 use axum::Router;
 use axum::extract::DefaultBodyLimit;
-use axum::http::{StatusCode, header};
+use axum::http::{HeaderValue, StatusCode, header};
 use axum::routing::{get, post};
 use hyper_util::rt::{TokioIo, TokioTimer};
 use hyper_util::service::TowerToHyperService;
 use kb_index::KnowledgeBase;
 use tokio::sync::Semaphore;
+use tower_http::limit::RequestBodyLimitLayer;
+use tower_http::set_header::SetResponseHeaderLayer;
+use tower_http::timeout::TimeoutLayer;
 
 use app::App;
-use refusal::Refusal;
+use refusal::{LARGEST_BODY_MIB, Refusal};
 
-const LARGEST_BODY_MIB: usize = 8;
+const POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'";
+const LONGEST_REQUEST: Duration = Duration::from_secs(30);
+/// How long a client may go on sending after its last response.
+const LONGEST_LINGER: Duration = Duration::from_secs(2);
 const MOST_CONNECTIONS: usize = 512;
 /// Also how long an idle connection is kept.
 const LONGEST_HEADER_WAIT: Duration = Duration::from_secs(10);
@@ -50,6 +56,7 @@ fn router(app: Arc<App>) -> Router {
     let asset = |kind: &'static str, content: &'static str| {
         get(move || async move { ([(header::CONTENT_TYPE, kind), (header::CACHE_CONTROL, "max-age=600")], content) })
     };
+    let with_header = |name, value| SetResponseHeaderLayer::if_not_present(name, HeaderValue::from_static(value));
     Router::new()
         .route("/", get(pages::matching::form))
         .route("/match", get(pages::matching::form).post(pages::matching::submit))
@@ -66,8 +73,14 @@ fn router(app: Arc<App>) -> Router {
         .route("/api/stats", get(api::stats))
         .route("/api/health", get(api::health))
         .fallback(|| async { Refusal::new(StatusCode::NOT_FOUND, "there is nothing at this address") })
-        .layer(DefaultBodyLimit::max(LARGEST_BODY_MIB << 20))
+        .layer(DefaultBodyLimit::disable())
+        .layer(RequestBodyLimitLayer::new(LARGEST_BODY_MIB << 20))
+        .layer(TimeoutLayer::with_status_code(StatusCode::SERVICE_UNAVAILABLE, LONGEST_REQUEST))
         .layer(axum::middleware::from_fn_with_state(app.clone(), guard::guard))
+        .layer(with_header(header::CONTENT_SECURITY_POLICY, POLICY))
+        .layer(with_header(header::X_CONTENT_TYPE_OPTIONS, "nosniff"))
+        .layer(with_header(header::REFERRER_POLICY, "no-referrer"))
+        .layer(with_header(header::CACHE_CONTROL, "no-store"))
         .with_state(app)
 }
 
@@ -81,21 +94,26 @@ async fn accept(listener: tokio::net::TcpListener, router: Router) -> io::Result
             tokio::time::sleep(Duration::from_millis(100)).await;
             continue;
         };
-        _ = stream.set_nodelay(true);
-        let service = TowerToHyperService::new(router.clone());
+        let router = router.clone();
         tokio::spawn(async move {
-            let mut builder = hyper::server::conn::http1::Builder::new();
-            let mut connection = std::pin::pin!(
-                builder
-                    .timer(TokioTimer::new())
-                    .header_read_timeout(LONGEST_HEADER_WAIT)
-                    .serve_connection(TokioIo::new(stream), service)
-            );
-            if tokio::time::timeout(LONGEST_CONNECTION, connection.as_mut()).await.is_err() {
-                connection.as_mut().graceful_shutdown();
-                _ = tokio::time::timeout(guard::LONGEST_REQUEST, connection).await;
-            }
+            converse(stream, router).await;
             drop(permit);
         });
     }
+}
+
+async fn converse(mut stream: tokio::net::TcpStream, router: Router) {
+    _ = stream.set_nodelay(true);
+    {
+        let mut builder = hyper::server::conn::http1::Builder::new();
+        builder.timer(TokioTimer::new()).header_read_timeout(LONGEST_HEADER_WAIT);
+        let mut connection =
+            std::pin::pin!(builder.serve_connection(TokioIo::new(&mut stream), TowerToHyperService::new(router)));
+        if tokio::time::timeout(LONGEST_CONNECTION, connection.as_mut()).await.is_err() {
+            connection.as_mut().graceful_shutdown();
+            _ = tokio::time::timeout(LONGEST_REQUEST, connection).await;
+        }
+    }
+    // Closing on a client that is still sending resets the connection, and it never sees the 413.
+    _ = tokio::time::timeout(LONGEST_LINGER, tokio::io::copy(&mut stream, &mut tokio::io::sink())).await;
 }

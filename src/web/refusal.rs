@@ -5,6 +5,8 @@ use axum::response::{IntoResponse, Response};
 
 use crate::output::terminal;
 
+pub(super) const LARGEST_BODY_MIB: usize = 8;
+
 #[derive(Clone)]
 pub(super) struct Refusal {
     pub(super) status: StatusCode,
@@ -35,4 +37,19 @@ impl From<kb_index::Error> for Refusal {
         terminal::error(&error.to_string());
         Self::new(StatusCode::SERVICE_UNAVAILABLE, "the store cannot be read at the moment")
     }
+}
+
+/// Words for the errors that axum and tower-http raise themselves.
+pub(super) fn rejection(status: StatusCode) -> Refusal {
+    Refusal::new(
+        status,
+        match status {
+            StatusCode::PAYLOAD_TOO_LARGE => format!(
+                "the log is over the limit of {LARGEST_BODY_MIB} MiB; send the part around the crash, or compress it"
+            ),
+            StatusCode::SERVICE_UNAVAILABLE => "the request took too long; try again, or send less".to_owned(),
+            StatusCode::METHOD_NOT_ALLOWED => "this address does not take that method".to_owned(),
+            _ => "the request or one of its parameters is malformed".to_owned(),
+        },
+    )
 }

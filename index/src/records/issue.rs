@@ -4,7 +4,7 @@ use jiff::Timestamp;
 use kb_crash::Crash;
 use serde::{Deserialize, Serialize};
 
-use super::{IssueId, Status};
+use super::{IssueId, Place, Sighting, Status};
 
 /// Everything known about an issue.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -22,6 +22,8 @@ pub struct Issue {
     pub author: Option<String>,
     /// When it was filed.
     pub created_at: Option<Timestamp>,
+    /// [`Place::Body`], unless the body is no tracker's.
+    pub(crate) body_place: Place,
 }
 
 /// What a list of issues shows of each.
@@ -47,5 +49,21 @@ impl Issue {
     /// Every crash in the body and the comments.
     pub fn crashes(&self) -> Vec<Crash> {
         self.texts().flat_map(|text| kb_crash::read(text).crashes).collect()
+    }
+
+    /// Every crash that the issue shows, with where it was seen. The body's come first.
+    pub fn sightings(&self) -> Vec<(Crash, Sighting)> {
+        let seen_in = |text: &str, place: Place| {
+            kb_crash::read(text).crashes.into_iter().map(move |crash| {
+                let sighting = Sighting::new(&crash, place);
+                (crash, sighting)
+            })
+        };
+        let places = std::iter::once(self.body_place).chain((1..).map(Place::Comment));
+        let mut sightings: Vec<_> = self.texts().zip(places).flat_map(|(text, place)| seen_in(text, place)).collect();
+        if sightings.iter().all(|(crash, _)| crash.message.is_none()) {
+            sightings.extend(seen_in(&self.summary.title, Place::Title));
+        }
+        sightings
     }
 }

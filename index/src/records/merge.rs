@@ -3,7 +3,7 @@
 
 use rustc_hash::FxHashSet;
 
-use super::{Issue, IssueId, Origin, Report, Resolution, State, Status, Summary, links, versions};
+use super::{Issue, IssueId, Origin, Place, Report, Resolution, State, Status, Summary, links, versions};
 
 const LABELS_OF_NO_FIX: [&str; 5] = ["wontfix", "invalid", "obsolete", "worksforme", "incomplete"];
 
@@ -41,7 +41,8 @@ impl Issue {
             url: url.or_else(|| id.default_url()),
             id,
         };
-        Some(Self { summary, body, comments, labels, author: merged.author, created_at: merged.created_at })
+        let body_place = if is_users { Place::UsersLog } else { Place::Body };
+        Some(Self { summary, body, comments, labels, author: merged.author, created_at: merged.created_at, body_place })
     }
 }
 

@@ -8,6 +8,7 @@ mod issue;
 pub(crate) mod links;
 mod merge;
 mod report;
+mod sighting;
 pub(crate) mod versions;
 
 pub use fact::{Fact, Gap, GapCause, Note, Source};
@@ -15,3 +16,4 @@ pub use id::IssueId;
 pub(crate) use id::page_of;
 pub use issue::{Issue, Summary};
 pub use report::{Origin, Report, Resolution, State, Status};
+pub use sighting::{Place, Sighting};

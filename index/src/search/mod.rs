@@ -7,15 +7,18 @@ use tantivy::collector::{Count, TopDocs};
 
 pub use snippet::Snippet;
 
+use crate::derived::Snapshot;
 use crate::error::Result;
-use crate::index::Snapshot;
 use crate::{KnowledgeBase, Summary};
 use query::SearchQuery;
 
+/// Some of the issues that a search found.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Page {
+    /// Best first.
     pub hits: Vec<Hit>,
+    /// How many were found, on this page or not.
     pub total: usize,
     /// No issue has every word, so these have some of them.
     pub is_partial: bool,
@@ -28,11 +31,15 @@ impl Page {
     pub const DEEPEST_HIT: usize = 10_000;
 }
 
+/// One issue that a search found.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Hit {
+    /// The issue.
     pub issue: Summary,
+    /// Its BM25 score, which means something only beside the other hits'.
     pub score: f32,
+    /// Where the words are.
     pub snippet: Snippet,
 }
 

@@ -1,13 +1,14 @@
 //! The search language. tantivy's own parser is not used: to it `llvm::Value` is a field and
 //! `-O2` an exclusion. Here only quotes and a few filter names are syntax.
 
+use kb_matcher::{Clue, words};
 use tantivy::Term;
 use tantivy::query::{BooleanQuery, BoostQuery, ConstScoreQuery, Occur, PhraseQuery, Query, TermQuery};
 use tantivy::schema::{Field, IndexRecordOption};
 
 use crate::State;
+use crate::derived::{MESSAGE, Snapshot, TEXT, TITLE, clues};
 use crate::error::{Error, Result};
-use crate::index::{Clue, MESSAGE, Snapshot, TEXT, TITLE, words};
 
 const MOST_WORDS: usize = 256;
 const FILTERS: [&str; 7] = ["pass", "frame", "assert", "target", "label", "is", "repo"];
@@ -58,17 +59,17 @@ impl SearchQuery {
                 self.in_message.extend(Some(tokens).filter(|tokens| !tokens.is_empty()));
                 return Ok(());
             }
-            ("pass", _) => Clue::pass(&kb_crash::pass_key(value)),
+            ("pass", _) => Clue::pass(value),
             ("frame", _) => Clue::frame(value),
             ("target", _) => Clue::target(value),
-            ("label", _) => Clue::label(value),
+            ("label", _) => clues::label(value),
             ("repo", _) => {
                 self.repositories.push(value.to_owned());
                 return Ok(());
             }
-            (_, "open") => Clue::state(State::Open),
-            (_, "closed") => Clue::state(State::Closed),
-            (_, "unknown") => Clue::state(State::Unknown),
+            (_, "open") => clues::state(State::Open),
+            (_, "closed") => clues::state(State::Closed),
+            (_, "unknown") => clues::state(State::Unknown),
             (_, "crash") => Clue::crash(),
             _ => {
                 return Err(Error::Query(format!(
@@ -107,7 +108,7 @@ impl SearchQuery {
         let repositories =
             self.repositories.iter().map(|name| snapshot.repository_clue(name)).collect::<Result<Vec<_>>>()?;
         for clue in self.clues.iter().chain(&repositories) {
-            let holds = TermQuery::new(clue.term(), IndexRecordOption::Basic);
+            let holds = TermQuery::new(clues::term(*clue), IndexRecordOption::Basic);
             clauses.push((Occur::Must, Box::new(ConstScoreQuery::new(Box::new(holds), 0.0))));
         }
         for tokens in self.loose.iter().chain(&self.quoted) {
@@ -153,6 +154,6 @@ mod tests {
         let query = SearchQuery::parse(r#"llvm::Value -O2 target::get "two words" label:"new issue" "open"#).unwrap();
         assert_eq!(query.loose, [vec!["llvm", "value"], vec!["o2"], vec!["target", "get"], vec!["open"]]);
         assert_eq!(query.quoted, [["two", "words"]]);
-        assert_eq!(query.clues, [Clue::label("new issue")]);
+        assert_eq!(query.clues, [clues::label("new issue")]);
     }
 }

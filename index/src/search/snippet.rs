@@ -3,7 +3,6 @@
 use std::ops::Range;
 
 use crate::Issue;
-use crate::index::tokens;
 
 const LENGTH: usize = 200;
 const LEAD_IN: usize = 50;
@@ -12,6 +11,7 @@ const LEAD_IN: usize = 50;
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
 pub struct Snippet {
+    /// With its white space collapsed.
     pub text: String,
     /// Byte ranges of `text`, in order.
     pub highlights: Vec<Range<usize>>,
@@ -66,7 +66,7 @@ impl Snippet {
 }
 
 fn marks(text: &str, wanted: &[&str]) -> impl Iterator<Item = (Range<usize>, usize)> {
-    tokens(text).filter_map(|range| {
+    kb_matcher::word_ranges(text).filter_map(|range| {
         Some((range.clone(), wanted.iter().position(|word| word.eq_ignore_ascii_case(&text[range.clone()]))?))
     })
 }

@@ -21,8 +21,8 @@ pub(in crate::web) async fn page(State(app): State<Arc<App>>, Path(path): Path<S
         let summary = &issue.summary;
         let (duplicates, notes) = (knowledge.duplicates(&summary.id)?, knowledge.notes(&summary.id)?);
         let mut crashes = issue.crashes();
-        let mut seen = std::collections::HashSet::new();
-        crashes.retain(|crash| seen.insert(crash.signature()));
+        let mut is_first = kb_matcher::first_occurrences(&crashes).into_iter().enumerate().map(|(index, first)| index == first);
+        crashes.retain(|_| is_first.next() == Some(true));
         let mut nearest = Vec::new();
         if let Some(crash) = crashes.iter().rev().max_by_key(|crash| (crash.frames.iter().any(|frame| frame.function.is_some()), crash.message.is_some())) {
             let matches = knowledge.answer(crash, &Filter::default(), NEAREST + 1)?.matches;

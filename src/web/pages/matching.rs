@@ -13,9 +13,10 @@ use serde::Deserialize;
 use super::{Page, breakable, facts, issue_heading, issue_path, outside_link, page, sentence};
 use crate::draft::{Draft, Plan, Wishes};
 use crate::lookup;
-use crate::output::prose;
+use crate::output::prose::StackRow;
+use crate::output::{findings, prose};
 use crate::web::app::Edition;
-use crate::web::guard::rejection;
+use crate::web::refusal::rejection;
 use crate::web::{App, Refusal};
 
 const EXAMPLE: &[u8] = include_bytes!("../../../data/examples/crash.log");
@@ -88,7 +89,7 @@ fn log_form(is_main: bool) -> Markup {
 fn results(edition: &Edition, bytes: &[u8]) -> Page {
     let (log, answers) = edition.match_log(bytes, &Filter::default(), MATCHES)?;
     let distinct = lookup::distinct(&log);
-    let sections = distinct.iter().take(MOST_CRASHES_SHOWN).map(|&(index, times)| {
+    let sections = distinct.iter().take(MOST_CRASHES_SHOWN).map(|&lookup::Distinct { index, occurrences: times }| {
         let place = (log.crashes().len() > 1)
             .then(|| format!("Line {}, seen {}", log.crashes()[index].line, prose::count(times as u64, "time")));
         crash_section(&edition.knowledge, &log.crashes()[index], &answers[index], index, place)
@@ -140,9 +141,10 @@ pub(super) fn match_card(crash: &Crash, found: &Match, theirs: Option<&Crash>) -
             span.score title="Score, from 0 to 1" { (format!("{:.2}", found.score)) }
             (issue_heading(&found.issue))
             dl.facts {
-                @for (label, items) in [("agrees", &found.evidence.agrees), ("differs", &found.evidence.differs)] {
+                @for (label, items) in [("agrees", findings::agreeing(&found.evidence)), ("differs", findings::differing(&found.evidence))] {
                     @if !items.is_empty() { dt.(label) { (label) } dd { (breakable(&items.join("; "))) } }
                 }
+                @if let Some(seen) = findings::sighting(found) { dt { "seen" } dd { (seen) } }
                 @if let Some(url) = &found.issue.url { dt { "tracker" } dd { (outside_link(url)) } }
                 @if let Some(fix) = &found.issue.status.fix { dt { "fix" } dd { (outside_link(fix)) } }
                 @if let Some(outlook) = prose::outlook(crash, found) { dt { "version" } dd { (outlook) } }
@@ -155,7 +157,7 @@ pub(super) fn match_card(crash: &Crash, found: &Match, theirs: Option<&Crash>) -
                     table.stacks {
                         thead { tr { th scope="col" { "This crash" } th.mark scope="col" { span.hidden { "Shared" } } th scope="col" { (found.seen_in) } } }
                         tbody {
-                            @for (left, right, is_shared) in rows {
+                            @for StackRow { ours: left, theirs: right, is_shared } in rows {
                                 tr.shared[is_shared] { td { (breakable(&left.map(prose::frame).unwrap_or_default())) } td.mark { @if is_shared { "=" } } td { (breakable(&right.map(prose::frame).unwrap_or_default())) } }
                             }
                         }

@@ -1,0 +1,254 @@
+//! What LLVM and the compilers built on it print: fatal errors, the stack dump and the driver's notes.
+
+use super::cue::{Above, Around, Cue, Dialect, Found, Wrapped};
+use super::{assertion, entry, system, verifier};
+use crate::event::{Event, Message, Role};
+use crate::{Kind, toolchain};
+
+pub(super) const DIALECT: Dialect = Dialect {
+    anchors: &[
+        "dump:",
+        "UNREACHABLE",
+        "ROR:",
+        "kend:",
+        "PLEASE",
+        "g pass",
+        "fatal ",
+        "yet impl",
+        "Bad machine",
+        "M error",
+        " llvm::",
+        "ang::",
+        "lir::",
+    ],
+    cues: &[
+        Cue::new("UNREACHABLE executed", unreachable).at_margin(),
+        Cue::new("LLVM ERROR:", fatal_error).at_margin(),
+        Cue::new("LLVM error :", fatal_error).with_margin(at_fatal_error),
+        Cue::new("error in backend:", fatal_error).with_margin(at_fatal_error),
+        Cue::new("internal linker error:", fatal_error).with_margin(at_fatal_error),
+        Cue::new("Program aborted due to an unhandled Error:", |found| fatal(found.next_line(), found.above).into()),
+        Cue::new("<unknown>:0: note:", swift_note),
+        Cue::new("fatal internal error:", flang_error).at_margin(),
+        Cue::new("not yet implemented:", flang_todo),
+        Cue::new("verification of lowering to FIR failed", |found| fatal(found.phrase_onwards(), found.above).into()),
+        Cue::new("Bad machine code:", bad_machine_code)
+            .with_margin(|around| around.before.strip_suffix("*** ").map(str::len)),
+        Cue::new("PLEASE submit a bug report", banner).at_margin(),
+        Cue::new("Please submit a bug report", banner).at_margin(),
+        Cue::new("Stack dump:", dump_header).at_margin(),
+        entry_cue(entry::TELLTALES[0]),
+        entry_cue(entry::TELLTALES[1]),
+        entry_cue(entry::TELLTALES[2]),
+        entry_cue(entry::TELLTALES[3]),
+        Cue::new("A signal was caught while processing", |_| {
+            Some(Event::Signal { program: Some("mlir".to_owned()), is_epilogue: false })
+        }),
+        Cue::new("Pipeline failed while executing", |found| found.after.split('`').nth(1).map(Event::FailedPass)),
+        Cue::new("unable to execute command:", command_died),
+        Cue::new("command failed due to signal", command_failed),
+        Cue::new("command failed with exit code", command_failed),
+        Cue::new("clang version", version).only_describing(),
+        Cue::new("flang version", version).only_describing(),
+        Cue::new("flang-new version", version).only_describing(),
+        Cue::new("LLVM version", version).only_describing(),
+        Cue::new("Target: ", target).only_describing(),
+        Cue::new("diagnostic msg:", driver_note).only_describing(),
+        Cue::new("Thread model: ", |_| None).only_describing().at_margin(),
+    ],
+    before_frames: |line| entry::parse(line).map(Event::Entry),
+    last_resort: |_| None,
+    continues,
+};
+
+/// clang's exit code for a fatal error.
+const FATAL_ERROR_CODE: i64 = 70;
+/// A shell adds 128 to a signal's number.
+const SIGNAL_CODES: std::ops::Range<i64> = 129..160;
+/// SIGINT, SIGKILL and SIGTERM.
+const KILL_CODES: [i64; 3] = [130, 137, 143];
+
+/// `UNREACHABLE executed at F.cpp:12!`, with its optional message on the line above.
+fn unreachable<'a>(found: &Found<'a>) -> Option<Event<'a>> {
+    let place = found.after.trim().strip_prefix("at ").and_then(|place| place.rsplit_once(':'));
+    let is_message = |text: &&str| {
+        let starts_like_one = text.starts_with(|c: char| c.is_alphanumeric() || "'\"_<".contains(c));
+        let is_build_output = [" -", "error: ", "warning: ", "note: ", " generated.", " = ", "FAILED:"]
+            .iter()
+            .any(|mark| text.contains(mark));
+        starts_like_one
+            && text.len() < 300
+            && !is_build_output
+            && !text.ends_with(':')
+            && !(found.above.is_crash_line)(text)
+    };
+    let inline = Some(found.before.trim()).filter(|text| text.contains(' ')).filter(is_message);
+    let previous = found.above.last().filter(is_message);
+    Message {
+        kind: Kind::Unreachable,
+        text: inline.or(previous).map(str::to_owned),
+        path: place.map(|(path, _)| path.to_owned()),
+        line: place.and_then(|(_, line)| line.split('!').next()?.parse().ok()),
+        is_compilers_wording: true,
+        lines_above: usize::from(inline.is_none() && previous.is_some()),
+        ..Message::default()
+    }
+    .into()
+}
+
+/// `LLVM ERROR: reason`, or one of its equivalents.
+fn fatal_error<'a>(found: &Found<'a>) -> Option<Event<'a>> {
+    let is_quoted_in_prose = found.before.contains('`');
+    let reason = match found.after {
+        quoted if is_quoted_in_prose => quoted.split('`').next()?,
+        blank if blank.trim().is_empty() => found.next_line(),
+        reason => reason,
+    };
+    fatal(reason, found.above).into()
+}
+
+fn at_fatal_error(around: &Around<'_>) -> Option<usize> {
+    around.before.strip_suffix("fatal error: ").map(str::len)
+}
+
+fn fatal(reason: &str, above: Above<'_>) -> Message {
+    let reason = reason.trim();
+    let mut message = Message {
+        kind: Kind::FatalError,
+        text: Some(reason.to_owned()),
+        is_compilers_wording: true,
+        ..Message::default()
+    };
+    if reason.starts_with("Broken ") && reason.contains(" found") {
+        message.from_verifier = true;
+        message.blamed_pass = reason.split('"').nth(1).map(str::to_owned);
+        if let Some(complaint) = verifier::first_complaint(above) {
+            (message.lines_above, message.text) = (complaint.lines_above, Some(complaint.text.to_owned()));
+            message.verifier_line = Some(reason.to_owned());
+        }
+    } else if reason.starts_with("Found ") && reason.contains("machine code error") {
+        (message.from_verifier, message.role) = (true, Role::Total);
+    } else if reason == "aborting" {
+        // flang aborts through LLVM after saying why.
+        message.role = Role::Echo;
+    }
+    message
+}
+
+/// `*** Bad machine code: reason ***`
+fn bad_machine_code<'a>(found: &Found<'a>) -> Option<Event<'a>> {
+    let verifier_line = Some("Found 1 machine code errors.".to_owned());
+    Message {
+        role: Role::Complaint,
+        from_verifier: true,
+        verifier_line,
+        ..fatal(found.after.trim_matches(['*', ' ']), found.above)
+    }
+    .into()
+}
+
+fn swift_note<'a>(found: &Found<'a>) -> Option<Event<'a>> {
+    found.above.last().filter(|line| line.contains("fatal error encountered"))?;
+    fatal(found.after, found.above).into()
+}
+
+/// `CHECK(x) failed at f.cpp(12)`, or any other reason with that ending.
+fn flang_error<'a>(found: &Found<'a>) -> Option<Event<'a>> {
+    let mut message = fatal(found.after, found.above);
+    if let Some((text, place)) = found.after.trim().rsplit_once(" at ").filter(|(_, place)| place.ends_with(')')) {
+        message.text = Some(text.to_owned());
+        message.path = place.rsplit_once('(').map(|(path, _)| path.to_owned());
+        if text.starts_with("CHECK(") {
+            message.kind = Kind::Assertion;
+        }
+    }
+    message.into()
+}
+
+/// `error: loc(…): f.cpp:12: not yet implemented: what`
+fn flang_todo<'a>(found: &Found<'a>) -> Option<Event<'a>> {
+    let path = assertion::split_at_place(found.before)?.before.rsplit(' ').next();
+    let path = path.filter(|path| path.ends_with(".cpp") || path.ends_with(".h"))?;
+    Message { path: Some(path.to_owned()), ..fatal(found.phrase_onwards(), found.above) }.into()
+}
+
+/// `PLEASE submit a bug report to URL and…`. Up to LLVM 10 it is a late note of the driver's.
+fn banner<'a>(found: &Found<'a>) -> Option<Event<'a>> {
+    let is_url = |word: &&str| word.starts_with("http://") || word.starts_with("https://");
+    let address =
+        found.after.split([' ', '(', '<', '[']).find(is_url).map(|url| url.trim_end_matches([')', '>', ']', ',', '.']));
+    if found.before.contains("diagnostic msg") { address.map(Event::ReportTo) } else { Some(Event::Banner { address }) }
+}
+
+fn dump_header<'a>(found: &Found<'a>) -> Option<Event<'a>> {
+    (found.after.trim().is_empty() || found.after.contains("Program arguments")).then_some(Event::DumpHeader)
+}
+
+/// An entry that does not start its line.
+const fn entry_cue(phrase: &'static str) -> Cue {
+    Cue::new(phrase, |found| entry::parse(&found.line[entry::start_in(found.before)?..]).map(Event::Entry))
+        .with_margin(|around| entry::start_in(around.before))
+}
+
+/// `clang: error: unable to execute command: Segmentation fault`
+fn command_died<'a>(found: &Found<'a>) -> Option<Event<'a>> {
+    if system::is_kill(found.after) {
+        return Some(Event::Killed { is_from_driver: true });
+    }
+    let speaker = found.before.split(" error").next().unwrap_or_default().trim_end_matches([':', ' ']);
+    system::is_fatal_signal(found.after)
+        .then(|| Event::CommandDied { driver: speaker.rsplit(' ').next().unwrap_or_default() })
+}
+
+/// `clang: error: clang frontend command failed with exit code 139`
+fn command_failed<'a>(found: &Found<'a>) -> Option<Event<'a>> {
+    let code = found.after.split_whitespace().next().and_then(|code| code.parse::<i64>().ok());
+    if code.is_some_and(|code| KILL_CODES.contains(&code)) {
+        return Some(Event::Killed { is_from_driver: false });
+    }
+    // Windows' exception codes lie far outside a byte.
+    let is_ordinary_exit = code
+        .is_some_and(|code| (-1..=255).contains(&code) && code != FATAL_ERROR_CODE && !SIGNAL_CODES.contains(&code));
+    let is_printed_by_driver = found.before.contains("error") && !found.before.contains('`');
+    let job = found.before.rsplit(':').next().unwrap_or_default();
+    let tool = ["clang", "flang"].into_iter().find(|tool| job.contains(tool));
+    (is_printed_by_driver && !is_ordinary_exit).then_some(Event::CommandFailed { tool })
+}
+
+/// `Debian clang version 14.0.6-12`
+fn version<'a>(found: &Found<'a>) -> Option<Event<'a>> {
+    let has_number = found.after.trim_start_matches([':', ' ']).starts_with(|c: char| c.is_ascii_digit());
+    has_number.then(|| Event::Version {
+        line: found.line.trim(),
+        llvm: toolchain::version_in_banner(found.before, found.after),
+    })
+}
+
+fn target<'a>(found: &Found<'a>) -> Option<Event<'a>> {
+    let triple = Some(found.after.trim()).filter(|target| toolchain::is_triple(target) && target.contains('-'))?;
+    let version_line = found.above.last().filter(|line| line.contains("Compiler") && !line.contains("error"));
+    Some(Event::Target { triple, version_line })
+}
+
+/// `clang: note: diagnostic msg: /tmp/a-1a2b.c`
+fn driver_note<'a>(found: &Found<'a>) -> Option<Event<'a>> {
+    let note = found.after.trim();
+    if note.contains("Error generating preprocessed") {
+        return Some(Event::NoReproducer);
+    }
+    (note.starts_with(['/', '.']) || note.get(1..2) == Some(":")).then_some(Event::Attachment(note))
+}
+
+fn continues(&Wrapped { line, next, is_after_blank, starts_at_margin }: &Wrapped<'_>) -> Option<bool> {
+    if line.contains("Running pass") {
+        let is_whole = line.contains(" on ") && line.ends_with(['\'', '"', '.']);
+        return Some(!is_whole && starts_at_margin(line));
+    }
+    if line.contains("Program arguments:") {
+        let next_has_more_options = line.len() < 80 && !next.contains(':') && next.contains(" -");
+        return Some(
+            !is_after_blank && (next.starts_with('-') || line.ends_with("arguments:") || next_has_more_options),
+        );
+    }
+    (line.ends_with("UNREACHABLE") || line.ends_with("executed at")).then_some(true)
+}

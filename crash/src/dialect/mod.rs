@@ -1,0 +1,74 @@
+//! Says what a single cleaned line contributes to a crash, by asking each dialect.
+//!
+//! A new compiler is a file like `llvm.rs`, an entry in `DIALECTS`, its rows in `data/`, and fixtures.
+
+mod assertion;
+mod cue;
+pub(crate) mod entry;
+mod llvm;
+mod system;
+mod verifier;
+
+use std::sync::LazyLock;
+
+use aho_corasick::{AhoCorasick, AhoCorasickKind, MatchKind};
+
+pub(crate) use assertion::from_arguments as assertion_in_frame;
+
+use crate::event::Event;
+use crate::layout;
+use crate::line::Line;
+use cue::{Above, Around, Cue, Dialect, Found, Wrapped};
+
+const DIALECTS: [&Dialect; 2] = [&llvm::DIALECT, &system::DIALECT];
+/// No line of a crash has more, and a hostile one must not cost more.
+const MOST_CUES_IN_LINE: usize = 8;
+
+pub(crate) static ANCHORS: LazyLock<AhoCorasick> =
+    LazyLock::new(|| searcher(DIALECTS.iter().flat_map(|dialect| dialect.anchors).copied()));
+static CUES: LazyLock<Vec<&Cue>> = LazyLock::new(|| DIALECTS.iter().flat_map(|dialect| dialect.cues).collect());
+static PHRASES: LazyLock<AhoCorasick> = LazyLock::new(|| searcher(CUES.iter().map(|cue| cue.phrase)));
+
+pub(crate) fn classify(lines: &[Line], index: usize) -> Option<Event<'_>> {
+    let line = lines[index].text.as_str();
+    let above = Above { lines: &lines[..index], is_crash_line: may_be_crash_line };
+    let by_cue = || {
+        cues_in(line).find_map(|(cue, Around { before, after })| {
+            (cue.read)(&Found { line, before, after, above, below: &lines[index + 1..] })
+        })
+    };
+    DIALECTS
+        .iter()
+        .find_map(|dialect| (dialect.before_frames)(line))
+        .or_else(|| layout::parse(line).map(Event::Frame))
+        .or_else(by_cue)
+        .or_else(|| DIALECTS.iter().find_map(|dialect| (dialect.last_resort)(line.trim())))
+}
+
+/// A cheap test that errs towards yes.
+pub(crate) fn may_be_crash_line(line: &str) -> bool {
+    layout::looks_like_frame(line) || cues_in(line).any(|(cue, around)| (cue.suggests_crash)(around.after))
+}
+
+/// Where the compiler's own text starts, for lines that it always prints at the margin.
+pub(crate) fn margin(line: &str) -> Option<usize> {
+    layout::margin(line).or_else(|| cues_in(line).find_map(|(cue, around)| (cue.margin)(&around)))
+}
+
+/// Whether `next` is the rest of `line`, which is no frame.
+pub(crate) fn continues(line: &str, next: &str, is_after_blank: bool) -> bool {
+    let wrapped = Wrapped { line, next, is_after_blank, starts_at_margin: |line| margin(line).is_some() };
+    DIALECTS.iter().find_map(|dialect| (dialect.continues)(&wrapped)).unwrap_or(false)
+}
+
+fn cues_in(line: &str) -> impl Iterator<Item = (&'static Cue, Around<'_>)> {
+    PHRASES.find_iter(line).take(MOST_CUES_IN_LINE).map(|found| {
+        (CUES[found.pattern().as_usize()], Around { before: &line[..found.start()], after: &line[found.end()..] })
+    })
+}
+
+fn searcher(phrases: impl Iterator<Item = &'static str>) -> AhoCorasick {
+    let mut builder = AhoCorasick::builder();
+    builder.match_kind(MatchKind::LeftmostFirst).kind(Some(AhoCorasickKind::ContiguousNFA));
+    builder.build(phrases).expect("the phrases are a few short literals")
+}

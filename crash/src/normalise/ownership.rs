@@ -1,0 +1,47 @@
+//! Tells a compiler's crash from that of a program that it compiled.
+
+use crate::event::Message;
+use crate::printed::Printed;
+use crate::{Kind, function, toolchain, wording};
+
+pub(super) fn is_compiler_crash(printed: &Printed) -> bool {
+    if printed.last_entry.is_some() || printed.has_ended() || printed.has_banner {
+        return true;
+    }
+    let is_known = |program: &Option<String>| program.as_deref().and_then(toolchain::known_family).is_some();
+    let is_compiler = (printed.has_dump && !printed.stack.is_empty())
+        || printed.stack.belongs_to_compiler()
+        || is_known(&printed.program)
+        || is_known(&printed.announced_program);
+    match &printed.message {
+        Some(message) if message.is_compilers_wording => {
+            printed.has_trace() || !message.text.as_deref().is_some_and(wording::blames_environment)
+        }
+        Some(message) => {
+            let is_failed_check = message.kind == Kind::Assertion || message.path.is_some();
+            is_compiler || (is_failed_check && is_compiler_assertion(message))
+        }
+        None => is_compiler && (printed.has_signal || printed.stack.len() > 1),
+    }
+}
+
+/// With no stack to go by, tells LLVM's assertions from those of a program that it compiled.
+fn is_compiler_assertion(message: &Message) -> bool {
+    let Some(path) = message.path.as_deref() else { return true };
+    let file = toolchain::file_name(path);
+    let is_named_like_llvm = file.starts_with(|c: char| c.is_ascii_uppercase())
+        && [".cpp", ".h", ".inc", ".def"].iter().any(|ending| file.ends_with(ending));
+    let path = path.replace('\\', "/");
+    let is_in_llvm_tree = ["llvm", "clang", "mlir", "flang", "lld", "polly"].iter().any(|project| {
+        [format!("{project}/lib/"), format!("include/{project}/"), format!("{project}/tools/")]
+            .iter()
+            .any(|folder| path.contains(folder))
+    });
+    is_in_llvm_tree
+        || message.program.as_deref().and_then(toolchain::known_family).is_some()
+        || message
+            .function
+            .as_deref()
+            .is_some_and(|function| function.split([' ', '(', '<', '*', '&']).any(function::is_in_compiler_namespace))
+        || (is_named_like_llvm && (message.program.is_none() || path.contains("llvm")))
+}

@@ -1,0 +1,76 @@
+//! What a log printed about one crash, before anything is made of it.
+
+mod stack;
+
+pub(crate) use stack::{PrintedFrame, Stack};
+
+use crate::Kind;
+use crate::event::Message;
+
+/// The parts of one crash seen so far.
+#[derive(Debug, Default)]
+pub(crate) struct Printed {
+    pub(crate) line: u64,
+    pub(crate) message: Option<Message>,
+    /// The machine verifier has complained and has not yet given its total.
+    pub(crate) awaits_total: bool,
+    pub(crate) has_banner: bool,
+    pub(crate) has_dump: bool,
+    pub(crate) has_signal: bool,
+    /// The driver said `unable to execute command`.
+    pub(crate) has_died: bool,
+    /// The driver said `command failed`.
+    pub(crate) has_failed: bool,
+    pub(crate) command: Option<String>,
+    pub(crate) entries: Vec<String>,
+    pub(crate) last_entry: Option<u32>,
+    /// LLVM 3 prints the stack first.
+    pub(crate) frames_before_dump: usize,
+    pub(crate) stack: Stack,
+    pub(crate) knows_crashed_thread: bool,
+    pub(crate) program: Option<String>,
+    pub(crate) driver: Option<String>,
+    pub(crate) failed_tool: Option<String>,
+    pub(crate) failed_pass: Option<String>,
+    pub(crate) version: Option<String>,
+    pub(crate) version_line: Option<String>,
+    pub(crate) report_to: Option<String>,
+    pub(crate) target: Option<String>,
+    pub(crate) attachments: Vec<String>,
+    pub(crate) announced_program: Option<String>,
+    pub(crate) announced_version: Option<String>,
+    pub(crate) announced_target: Option<String>,
+}
+
+impl Printed {
+    pub(crate) fn begin_dump(&mut self) {
+        (self.has_dump, self.frames_before_dump) = (true, self.stack.len());
+    }
+
+    pub(crate) fn has_trace(&self) -> bool {
+        self.has_dump || !self.stack.is_empty()
+    }
+
+    pub(crate) fn has_ended(&self) -> bool {
+        self.has_died || self.has_failed
+    }
+
+    pub(crate) fn is_past_dump(&self) -> bool {
+        self.has_dump || self.has_ended() || (self.has_banner && !self.stack.is_empty())
+    }
+
+    /// Reports often quote the message before they paste the whole log.
+    pub(crate) fn only_quotes(&self, next: &Self) -> bool {
+        let text = |printed: &Self| {
+            printed.message.as_ref().and_then(|message| message.text.as_deref()).map(|text| text.replace(' ', ""))
+        };
+        let is_message_alone = !self.has_trace() && !self.has_banner && !self.has_ended();
+        is_message_alone && next.has_trace() && text(self).is_some() && text(self) == text(next)
+    }
+
+    /// Only a debugger or a sanitizer speaks here, not LLVM.
+    pub(crate) fn is_secondhand(&self) -> bool {
+        let is_sanitizer = self.message.as_ref().is_some_and(|message| message.kind == Kind::Sanitizer);
+        !self.has_banner && !self.has_dump && (is_sanitizer || (self.has_signal && self.message.is_none()))
+    }
+}

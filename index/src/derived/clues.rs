@@ -1,0 +1,37 @@
+//! The clues that an issue has apart from its crashes', by which searches and matches are narrowed.
+
+use kb_matcher::Clue;
+use tantivy::Term;
+
+use super::schema;
+use crate::records::{IssueId, State};
+
+pub(crate) fn label(name: &str) -> Clue {
+    Clue::of_kind(b'L', name)
+}
+
+pub(crate) fn state(state: State) -> Clue {
+    Clue::of_kind(b'S', state.as_str())
+}
+
+pub(crate) fn repository(name: &str) -> Clue {
+    Clue::of_kind(b'R', name)
+}
+
+/// A repository as format 1 named it, without its host.
+pub(crate) fn former_repository(name: &str) -> Clue {
+    Clue::of_kind(b'F', name)
+}
+
+/// An id that format 1 printed for an issue that now has another.
+pub(crate) fn former_id(id: &IssueId) -> Clue {
+    Clue::of_kind(b'I', id.as_str())
+}
+
+pub(crate) fn url(page: &str) -> Clue {
+    Clue::of_kind(b'U', page)
+}
+
+pub(crate) fn term(clue: Clue) -> Term {
+    Term::from_field_u64(schema::CLUE, clue.value())
+}

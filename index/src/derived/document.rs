@@ -1,0 +1,144 @@
+//! What the index keeps of an issue.
+
+use kb_crash::Crash;
+use kb_matcher::{Clue, Profile};
+use rustc_hash::FxHashSet;
+use serde::{Deserialize, Serialize};
+use tantivy::TantivyDocument;
+
+use super::{clues, schema};
+use crate::records::{format_1, links, page_of};
+use crate::{Issue, IssueId, Place, Sighting, Summary};
+
+/// A tracking issue may paste hundreds of different crashes.
+pub(crate) const MOST_PROFILES: usize = 32;
+const SHORTEST_REPEAT: usize = 16;
+
+/// All that ranking needs, so that no body is loaded to rank.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Record {
+    pub(crate) summary: Summary,
+    pub(crate) profiles: Vec<Profile>,
+    /// Where each of `profiles` was seen.
+    pub(crate) sightings: Vec<Sighting>,
+    pub(super) alias: Option<IssueId>,
+    pub(super) absorbed: Vec<IssueId>,
+}
+
+/// The crashes of one issue.
+pub(crate) struct Crashes {
+    /// In the order of the record's profiles.
+    pub(crate) distinct: Vec<Distinct>,
+    /// In its text, repeats included.
+    occurrences: usize,
+    /// There are more distinct ones than are matched against.
+    pub(crate) is_past_limit: bool,
+}
+
+pub(crate) struct Distinct {
+    pub(crate) crash: Crash,
+    profile: Profile,
+    sighting: Sighting,
+}
+
+impl Record {
+    pub(crate) fn crashes(issue: &Issue) -> Crashes {
+        let all = issue.sightings();
+        let occurrences = all.iter().filter(|(_, sighting)| sighting.place != Place::Title).count();
+        let mut crashes = Crashes { distinct: Vec::new(), occurrences, is_past_limit: false };
+        for (crash, sighting) in all {
+            let profile = Profile::of(&crash);
+            if crashes.distinct.iter().any(|earlier| earlier.profile == profile) {
+                continue;
+            }
+            if crashes.distinct.len() == MOST_PROFILES {
+                crashes.is_past_limit = true;
+                break;
+            }
+            crashes.distinct.push(Distinct { crash, profile, sighting });
+        }
+        crashes
+    }
+}
+
+pub(super) fn document(issue: Issue, crashes: Crashes) -> postcard::Result<TantivyDocument> {
+    let Crashes { distinct: crashes, occurrences: count, .. } = crashes;
+    let Summary { id, url, title, status } = &issue.summary;
+    let mut document = TantivyDocument::with_capacity(issue.texts().map(str::len).sum::<usize>() + 4096);
+    document.add_u64(schema::KEY, id.key());
+    document.add_u64(schema::CRASHES, count as u64);
+    document.add_text(schema::TITLE, title);
+    let mut seen = FxHashSet::default();
+    for text in std::iter::once(title.as_str()).chain(issue.texts()) {
+        document.add_text(schema::TEXT, without_repeats(text, &mut seen));
+    }
+
+    let mut clues = vec![clues::state(status.state), clues::repository(id.repository())];
+    clues.extend((count > 0).then(Clue::crash));
+    clues.extend(issue.labels.iter().map(|label| clues::label(label)));
+    clues.extend(url.as_deref().filter(|_| id.is_local()).map(|url| clues::url(&page_of(url))));
+    if let Some(former) = url.as_deref().filter(|_| id.has_host()).map(format_1::former_id) {
+        clues.extend([clues::former_id(&former), clues::former_repository(former.repository())]);
+    }
+    let has_mangled_frames =
+        issue.texts().any(|text| text.contains("(_Z") || text.contains("\n_Z") || text.contains(" _Z"));
+    for Distinct { crash, profile, .. } in &crashes {
+        profile.add_clues(crash, &mut clues);
+        for text in [&crash.message, &crash.source_file].into_iter().flatten() {
+            document.add_text(schema::MESSAGE, text);
+        }
+        for name in crash.frames.iter().filter(|_| has_mangled_frames).filter_map(|frame| frame.function.as_deref()) {
+            document.add_text(schema::TEXT, name);
+        }
+    }
+    clues.sort_unstable();
+    clues.dedup();
+    for clue in clues {
+        document.add_u64(schema::CLUE, clue.value());
+    }
+
+    let (profiles, sightings) = crashes.into_iter().map(|distinct| (distinct.profile, distinct.sighting)).unzip();
+    let record = Record {
+        alias: links::migrated_from(id, &issue.body),
+        absorbed: links::stated_duplicates(id, &issue.comments),
+        profiles,
+        sightings,
+        summary: issue.summary,
+    };
+    let links = [
+        (schema::ALIAS, record.alias.as_slice()),
+        (schema::ORIGINAL, record.summary.status.duplicate_of.as_slice()),
+        (schema::ABSORBED, &record.absorbed),
+    ];
+    for (field, ids) in links {
+        ids.iter().for_each(|id| document.add_u64(field, id.key()));
+    }
+    document.add_bytes(schema::RECORD, &postcard::to_stdvec(&record)?);
+    Ok(document)
+}
+
+/// Leaves out repeated lines, and of each frame the parameters and a module already seen. They are
+/// over a third of a corpus's words, and would make BM25 favour deep stacks.
+fn without_repeats<'a>(text: &'a str, seen: &mut FxHashSet<&'a str>) -> String {
+    let mut kept = String::with_capacity(text.len());
+    let mut start = 0;
+    for end in memchr::memchr_iter(b'\n', text.as_bytes()).chain([text.len()]) {
+        let line = text[std::mem::replace(&mut start, end + 1)..end].trim_ascii();
+        for part in frame_parts(line).unwrap_or([line, ""]) {
+            // A short line may be the middle of a phrase.
+            if part.len() < SHORTEST_REPEAT || seen.insert(part) {
+                kept.extend([part, "\n"]);
+            }
+        }
+    }
+    kept
+}
+
+/// The name and the place in `#3 0x5500001234ab llvm::f(int) (/bin/clang+0x12ab)`.
+fn frame_parts(line: &str) -> Option<[&str; 2]> {
+    let address = line.strip_prefix('#')?.trim_start_matches(|c: char| c.is_ascii_digit()).strip_prefix(" 0x")?;
+    let frame = address.trim_start_matches(|c: char| c.is_ascii_hexdigit());
+    let parameters = memchr::memchr_iter(b'(', frame.as_bytes()).find(|&at| !frame[at..].starts_with("(anonymous"))?;
+    let place = &frame[memchr::memrchr(b' ', frame.as_bytes())?..];
+    Some([&frame[..parameters], memchr::memrchr(b'+', place.as_bytes()).map_or(place, |plus| &place[..plus])])
+}

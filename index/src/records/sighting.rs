@@ -1,0 +1,39 @@
+//! A bug looks different in an assertions build, in a release build and in each release, so an issue
+//! keeps every sighting of it.
+
+use kb_crash::Crash;
+use serde::{Deserialize, Serialize};
+
+/// Where one of an issue's crashes was seen, and with which compiler.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Sighting {
+    /// Where its log is.
+    pub place: Place,
+    /// The program that crashed, as in [`Crash::tool`].
+    pub tool: Option<String>,
+    /// As in [`Crash::version`].
+    pub version: Option<String>,
+}
+
+/// Where a crash's log came from.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub enum Place {
+    /// The issue's title, which quotes a message that its text does not.
+    Title,
+    /// The issue's opening text.
+    Body,
+    /// A comment, counted from 1.
+    Comment(usize),
+    /// A log that the user added.
+    UsersLog,
+    /// A run of the issue's reproducer that is built into kb.
+    Starter,
+}
+
+impl Sighting {
+    pub(super) fn new(crash: &Crash, place: Place) -> Self {
+        Self { place, tool: crash.tool.clone(), version: crash.version.clone() }
+    }
+}

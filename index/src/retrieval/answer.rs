@@ -1,0 +1,110 @@
+//! The whole path from a crash to its verdict and matches.
+
+use kb_crash::Crash;
+use kb_matcher::{FixOutlook, Judgement, Placed, Query, Verdict};
+
+use super::candidates::{Candidates, Proposed};
+use super::filter::Filter;
+use crate::derived::{Record, Snapshot};
+use crate::error::Result;
+use crate::{Evidence, IssueId, KnowledgeBase, Note, Place, Sighting, Summary};
+
+/// What kb makes of one crash.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Answer {
+    /// Whether the first match is its bug.
+    pub verdict: Verdict,
+    /// The nearest issues, best first, under any verdict.
+    pub matches: Vec<Match>,
+    /// Separate issues that all show the first match's crash; empty if it is that issue's alone.
+    pub shared_by: Vec<IssueId>,
+}
+
+/// An issue that may be a crash's bug.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Match {
+    /// The issue, or the one that it was closed as a duplicate of.
+    pub issue: Summary,
+    /// From 0 to 1: how often evidence this strong meant the right issue.
+    pub score: f32,
+    /// Issues that the tracker folded into this one.
+    pub duplicates: Vec<IssueId>,
+    /// The issue that shows the matching crash: this one, or one of its duplicates.
+    pub seen_in: IssueId,
+    /// Which of that issue's crashes counted. `None` if it shows none.
+    pub sighting: Option<Sighting>,
+    /// What agrees and what differs.
+    pub evidence: Evidence,
+    /// Whether the crashed compiler can hold the issue's fix.
+    pub outlook: Option<FixOutlook>,
+    /// Notes on the issue and on its duplicates.
+    pub notes: Vec<Note>,
+    /// The sighting's place among `seen_in`'s distinct crashes.
+    crash: usize,
+}
+
+impl Answer {
+    /// No answer has more matches, whatever limit is asked for.
+    pub const MOST_MATCHES: usize = 1000;
+}
+
+impl KnowledgeBase {
+    /// The verdict on `crash`, and up to `limit` matches. The verdict does not depend on `limit`.
+    pub fn answer(&self, crash: &Crash, filter: &Filter, limit: usize) -> Result<Answer> {
+        self.reading(|snapshot| {
+            let query = Query::new(crash, snapshot)?;
+            let candidates =
+                Candidates::find(snapshot, &query, filter, limit.clamp(Judgement::DECIDING, Answer::MOST_MATCHES))?;
+            let judgement = kb_matcher::judge(&query, &candidates.measured);
+            let describe =
+                |placed: &Placed| self.describe(snapshot, crash, placed, &candidates.issues[placed.candidate]);
+            Ok(Answer {
+                verdict: judgement.verdict,
+                matches: judgement.matches.iter().take(limit).map(describe).collect::<Result<_>>()?,
+                shared_by: judgement
+                    .shared_by
+                    .iter()
+                    .map(|&twin| candidates.issues[twin].head().summary.id.clone())
+                    .collect(),
+            })
+        })
+    }
+
+    /// The issue's crash that matched. This loads and reads the issue's text.
+    pub fn matched_crash(&self, found: &Match) -> Result<Option<Crash>> {
+        self.distinct_crash(&found.seen_in, found.crash)
+    }
+
+    pub(super) fn distinct_crash(&self, id: &IssueId, index: usize) -> Result<Option<Crash>> {
+        Ok(self
+            .issue(id)?
+            .and_then(|issue| Record::crashes(&issue).distinct.into_iter().nth(index))
+            .map(|distinct| distinct.crash))
+    }
+
+    fn describe(&self, snapshot: &Snapshot, crash: &Crash, placed: &Placed, issue: &Proposed) -> Result<Match> {
+        let head = issue.head();
+        let duplicates: Vec<IssueId> = snapshot.duplicates(head)?.into_iter().map(|duplicate| duplicate.id).collect();
+        let notes = std::iter::once(&head.summary.id)
+            .chain(&duplicates)
+            .map(|id| self.notes(id))
+            .collect::<Result<Vec<_>>>()?;
+        let mut sighting = issue.record.sightings.get(placed.sighting).cloned();
+        if let Some(sighting) = sighting.as_mut().filter(|_| self.is_starter()) {
+            sighting.place = Place::Starter;
+        }
+        Ok(Match {
+            issue: head.summary.clone(),
+            score: placed.chance,
+            duplicates,
+            seen_in: issue.record.summary.id.clone(),
+            sighting,
+            evidence: Evidence::new(placed.evidence(crash, snapshot)?),
+            outlook: placed.outlook,
+            notes: notes.concat(),
+            crash: placed.sighting,
+        })
+    }
+}

@@ -1,0 +1,228 @@
+//! A crash boiled down to hashes, small enough to keep in an index and compare by the hundred.
+
+use kb_crash::{Crash, FrameRole, FunctionName, Kind};
+use serde::{Deserialize, Serialize};
+
+use crate::clue::Clue;
+use crate::words::words;
+
+const MOST_FRAMES: usize = 40;
+const MOST_ADDRESSES: usize = 12;
+const MOST_OPTIONS: usize = 24;
+const MOST_MESSAGE_WORDS: usize = 32;
+const MOST_ACTIVITIES: usize = 6;
+const LONGEST_TEXT: usize = 160;
+/// Load addresses are random, but always a multiple of the page size.
+const WITHIN_PAGE: u64 = 0xfff;
+
+/// All that is compared of a crash. Its serialised form may change with any release.
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Profile {
+    pub(crate) message: Option<Clue>,
+    /// The message's words, for one that was reworded.
+    pub(crate) message_words: Vec<Clue>,
+    pub(crate) detail: Option<Clue>,
+    pub(crate) is_assertion: bool,
+    pub(crate) is_generic: bool,
+    pub(crate) is_catch_all: bool,
+    pub(crate) from_verifier: bool,
+    pub(crate) pass: Option<Clue>,
+    /// Innermost first; a function that recurs is kept once.
+    pub(crate) frames: Vec<Frame>,
+    /// The low bits of the top return addresses, equal only in runs of one binary.
+    pub(crate) addresses: Vec<u16>,
+    pub(crate) activities: Vec<Clue>,
+    pub(crate) options: Vec<Clue>,
+    pub(crate) tool: Option<Clue>,
+    pub(crate) architecture: Option<Clue>,
+    // For people.
+    pub(crate) message_text: Option<String>,
+    pub(crate) pass_name: Option<String>,
+    pub(crate) top_name: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub(crate) enum Frame {
+    Unnamed,
+    Named {
+        /// The class and the method, or the method alone if it has no class.
+        function: Clue,
+        /// The last component, for builds that print no qualifiers.
+        method: Clue,
+        is_exported: bool,
+        placement: Placement,
+    },
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub(crate) enum Placement {
+    OwnAddress,
+    /// Other builds may not show it.
+    Inlined,
+}
+
+impl Frame {
+    pub(crate) fn new(name: Option<&str>, placement: Placement) -> Self {
+        name.map(FunctionName::of).map_or(Self::Unnamed, |name| Self::Named {
+            function: Clue::function(&name),
+            method: Clue::name(name.method),
+            is_exported: name.is_exported,
+            placement,
+        })
+    }
+
+    pub(crate) fn is_named(self) -> bool {
+        self != Self::Unnamed
+    }
+
+    pub(crate) fn is_exported(self) -> bool {
+        matches!(self, Self::Named { is_exported: true, .. })
+    }
+
+    pub(crate) fn is_inlined(self) -> bool {
+        matches!(self, Self::Named { placement: Placement::Inlined, .. })
+    }
+
+    /// A name with no class is the same as that method of any class.
+    pub(crate) fn is_same_function(self, other: Self) -> bool {
+        let (Self::Named { function: ours, method, .. }, Self::Named { function: theirs, method: their_method, .. }) =
+            (self, other)
+        else {
+            return false;
+        };
+        method == their_method && (ours == theirs || ours == method || theirs == method)
+    }
+
+    pub(crate) fn method(self) -> Option<Clue> {
+        match self {
+            Self::Named { method, .. } => Some(method),
+            Self::Unnamed => None,
+        }
+    }
+
+    /// The clue whose frequency says how telling this frame is.
+    pub(crate) fn clue(self) -> Option<Clue> {
+        match self {
+            Self::Named { function, .. } => Some(function),
+            Self::Unnamed => None,
+        }
+    }
+}
+
+impl Profile {
+    /// Boils a crash down.
+    pub fn of(crash: &Crash) -> Self {
+        Self::with_names(crash).0
+    }
+
+    /// Appends every clue under which an index should keep `crash`, whose profile this is.
+    pub fn add_clues(&self, crash: &Crash, clues: &mut Vec<Clue>) {
+        clues.extend([self.message, self.architecture, self.address_clue()].into_iter().flatten());
+        clues.extend(&self.options);
+        Clue::add_searchable(crash, clues);
+    }
+
+    /// The pass at fault, and a name for it.
+    pub fn pass(&self) -> Option<(Clue, &str)> {
+        self.pass.zip(self.pass_name.as_deref())
+    }
+
+    /// The failed assertion, and its words.
+    pub fn assertion(&self) -> Option<(Clue, &str)> {
+        self.message.zip(self.message_text.as_deref()).filter(|_| self.is_assertion)
+    }
+
+    /// The profile, and the name of each of its frames.
+    pub(crate) fn with_names(crash: &Crash) -> (Self, Vec<Option<&str>>) {
+        let identity = crash.identity();
+        let (frames, names) = distinct_frames(crash, &identity.frames);
+        let mut addresses: Vec<u64> = crash.frames.iter().filter_map(|frame| frame.address).collect();
+        addresses.dedup();
+        let shorten = |text: &str| text[..text.floor_char_boundary(LONGEST_TEXT)].to_owned();
+        let pass_name =
+            crash.pass.iter().chain(&crash.inferred_pass).find(|name| Some(kb_crash::pass_key(name)) == identity.pass);
+        let message_words = words(identity.message.as_deref().unwrap_or_default()).take(MOST_MESSAGE_WORDS);
+        let options = crash.options();
+        let options = options
+            .iter()
+            .map(|option| option.trim_start_matches('-').trim_end_matches('='))
+            .filter(|name| name.len() > 1);
+        let profile = Self {
+            message: identity.message.as_deref().map(Clue::message),
+            message_words: sorted(message_words.map(|word| Clue::other(&word))),
+            detail: identity.detail.as_deref().map(Clue::other),
+            is_assertion: crash.kind == Kind::Assertion,
+            is_generic: identity.is_generic,
+            is_catch_all: identity.is_catch_all,
+            from_verifier: crash.from_verifier,
+            pass: identity.pass.as_deref().map(Clue::pass_key),
+            frames,
+            addresses: addresses.iter().take(MOST_ADDRESSES).map(|address| (address & WITHIN_PAGE) as u16).collect(),
+            activities: identity
+                .activities
+                .iter()
+                .take(MOST_ACTIVITIES)
+                .map(|activity| Clue::other(activity))
+                .collect(),
+            options: sorted(options.take(MOST_OPTIONS).map(Clue::option)),
+            tool: crash.tool.as_deref().map(Clue::other),
+            architecture: identity.architecture.map(Clue::target),
+            message_text: identity.message.as_deref().map(shorten),
+            pass_name: pass_name.map(|name| shorten(name.split('<').next().unwrap_or(name))),
+            top_name: names.iter().flatten().next().map(|name| shorten(name)),
+        };
+        (profile, names)
+    }
+
+    /// Finds other runs of the same binary that took the same path.
+    pub(crate) fn address_clue(&self) -> Option<Clue> {
+        self.addresses.get(..3).map(Clue::addresses)
+    }
+
+    pub(crate) fn named_frames(&self) -> usize {
+        self.frames.iter().filter(|frame| frame.is_named()).count()
+    }
+
+    /// Neither a specific message nor a specific frame.
+    pub(crate) fn is_thin(&self) -> bool {
+        self.named_frames() == 0 && (self.message.is_none() || self.is_generic)
+    }
+}
+
+/// The function that a failed check names, if it is the compiler's own logic.
+pub(crate) fn checking_function(crash: &Crash) -> Option<&str> {
+    crash.source_function.as_deref().filter(|name| FrameRole::of(Some(name)) == FrameRole::Specific)
+}
+
+fn distinct_frames<'a>(crash: &'a Crash, printed: &[&'a kb_crash::Frame]) -> (Vec<Frame>, Vec<Option<&'a str>>) {
+    let (mut frames, mut names): (Vec<Frame>, Vec<_>) = Default::default();
+    for (depth, callee) in printed.iter().enumerate() {
+        let shares_address =
+            callee.address.is_some() && printed.get(depth + 1).is_some_and(|caller| caller.address == callee.address);
+        let frame = Frame::new(
+            callee.function.as_deref(),
+            if shares_address { Placement::Inlined } else { Placement::OwnAddress },
+        );
+        if !frames.iter().any(|earlier| earlier.is_same_function(frame)) {
+            frames.push(frame);
+            names.push(callee.function.as_deref());
+        }
+        if frames.len() == MOST_FRAMES {
+            break;
+        }
+    }
+    // The function that an assertion names is where a release build would fault.
+    let checking = Frame::new(checking_function(crash), Placement::Inlined);
+    if checking.is_named() && !frames.iter().take(3).any(|frame| frame.is_same_function(checking)) {
+        frames.insert(0, checking);
+        names.insert(0, checking_function(crash));
+    }
+    (frames, names)
+}
+
+fn sorted(clues: impl Iterator<Item = Clue>) -> Vec<Clue> {
+    let mut clues: Vec<Clue> = clues.collect();
+    clues.sort_unstable();
+    clues.dedup();
+    clues
+}

@@ -1,0 +1,182 @@
+//! A crash as it is looked up: its clues and rare words, each with a weight.
+//!
+//! An issue's overlap is the sum of the weights of the terms that it has. The highest sums make the
+//! candidates, and the sums over words double as evidence.
+
+use std::ops::RangeInclusive;
+
+use jiff::civil::Date;
+use kb_crash::{Crash, FrameRole};
+
+use crate::clue::Clue;
+use crate::profile::{self, Profile};
+use crate::rarity::{Counts, Rarities, Weighed, rarity};
+use crate::words::words;
+
+const FRAMES_SOUGHT: usize = 16;
+const FRAMES_AS_WORDS: usize = 6;
+const MOST_WORDS: usize = 48;
+/// Terms less telling than this cost the most to look up and change the least.
+const LEAST_RARITY: f32 = 0.3;
+
+/// A crash, weighed against the issues that it will be matched with.
+pub struct Query {
+    pub(crate) profile: Profile,
+    rarities: Rarities,
+    pub(crate) source_dates: Option<RangeInclusive<Date>>,
+    wanted: Vec<Wanted>,
+    /// The overlap of an issue that had every term.
+    pub(crate) most: Overlap,
+}
+
+/// Something that an issue may have.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Term {
+    /// A clue of one of its crashes.
+    Clue(Clue),
+    /// A word anywhere in its text.
+    Word(String),
+    /// A word in its title.
+    TitleWord(String),
+}
+
+/// A term of a query, and what having it adds to an [`Overlap`].
+pub struct Wanted {
+    /// What to look up.
+    pub term: Term,
+    channel: Channel,
+    weight: f32,
+}
+
+/// The kinds of terms that are summed apart.
+#[derive(Clone, Copy)]
+pub(crate) enum Channel {
+    Clues,
+    Words,
+    TitleWords,
+    OptionWords,
+}
+
+/// How much of a query one issue has.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Overlap([f32; 4]);
+
+impl Overlap {
+    /// Counts a term that the issue has.
+    #[inline]
+    pub fn add(&mut self, wanted: &Wanted) {
+        self.0[wanted.channel as usize] += wanted.weight;
+    }
+
+    /// The issues with the highest totals are the candidates.
+    #[inline]
+    pub fn total(&self) -> f32 {
+        self.0.iter().sum()
+    }
+
+    pub(crate) fn of(&self, channel: Channel) -> f32 {
+        self.0[channel as usize]
+    }
+}
+
+impl Query {
+    /// Looks for a crash by its clues and by its rare words.
+    pub fn new<C: Counts>(crash: &Crash, counts: &C) -> Result<Self, C::Error> {
+        let mut query = Self { source_dates: crash.source_dates(), ..Self::by_clues(Profile::of(crash), counts)? };
+        let options = crash.options();
+        let option_words = distinct_words(options.iter().take(24).map(|option| (option.as_str(), 1.0)));
+        for (channel, wanted) in [(Channel::Words, telling_words(crash)), (Channel::OptionWords, option_words)] {
+            for (word, weight) in wanted {
+                let holders = counts.with_word(&word)?;
+                let rarity = rarity(holders, counts.issues());
+                if holders == 0 || rarity < LEAST_RARITY {
+                    continue;
+                }
+                query.want(Term::Word(word.clone()), channel, rarity * rarity * weight);
+                if matches!(channel, Channel::Words) {
+                    query.want(Term::TitleWord(word), Channel::TitleWords, rarity * rarity * weight);
+                }
+            }
+        }
+        Ok(query)
+    }
+
+    /// Looks for a crash by its clues alone, which needs none of its text.
+    pub fn by_clues<C: Counts>(profile: Profile, counts: &C) -> Result<Self, C::Error> {
+        /// A clue, how rare it is, and what its kind is worth.
+        struct Lead(Clue, f32, f32);
+        let rarities = Rarities::counted(&profile, counts)?;
+        let named =
+            profile.frames.iter().zip(&rarities.frames).filter_map(|(frame, &rarity)| Some((frame.clue()?, rarity)));
+        let mut leads: Vec<Lead> = named
+            .take(FRAMES_SOUGHT)
+            .zip(1_u8..)
+            .map(|((clue, rarity), depth)| Lead(clue, rarity, 2.0 / f32::from(depth).sqrt()))
+            .collect();
+        leads.extend(profile.message.map(|message| Lead(message, rarities.message, 3.0)));
+        leads.extend(profile.pass.map(|pass| Lead(pass, rarities.pass, 1.0)));
+        leads.extend(profile.address_clue().map(|addresses| Lead(addresses, 1.0, 4.0)));
+        // A crash that has only common clues must still find something.
+        if leads.iter().filter(|Lead(_, rarity, _)| *rarity >= LEAST_RARITY).count() > 3 {
+            leads.retain(|Lead(_, rarity, _)| *rarity >= LEAST_RARITY);
+        }
+        let rare_options =
+            profile.options.iter().zip(&rarities.options).filter(|(_, rarity)| **rarity >= 2.0 * LEAST_RARITY);
+        leads.extend(rare_options.map(|(&option, &rarity)| Lead(option, rarity, 0.3)));
+
+        let mut query = Self { profile, rarities, source_dates: None, wanted: Vec::new(), most: Overlap::default() };
+        leads
+            .into_iter()
+            .for_each(|Lead(clue, rarity, worth)| query.want(Term::Clue(clue), Channel::Clues, rarity * worth));
+        Ok(query)
+    }
+
+    /// The terms to look up.
+    pub fn wanted(&self) -> &[Wanted] {
+        &self.wanted
+    }
+
+    pub(crate) fn weighed(&self) -> Weighed<'_> {
+        self.rarities.of(&self.profile)
+    }
+
+    fn want(&mut self, term: Term, channel: Channel, weight: f32) {
+        let wanted = Wanted { term, channel, weight };
+        self.most.add(&wanted);
+        self.wanted.push(wanted);
+    }
+}
+
+/// Words that a report may use in its title or in a partial paste.
+fn telling_words(crash: &Crash) -> Vec<(String, f32)> {
+    let identity = crash.identity();
+    let checked = profile::checking_function(crash);
+    let mut names: Vec<&str> =
+        checked.into_iter().chain(identity.frames.iter().filter_map(|frame| frame.function.as_deref())).collect();
+    names.dedup();
+    let frames =
+        names.into_iter().take(FRAMES_AS_WORDS).zip(1_u8..).map(|(name, depth)| (name, 1.0 / f32::from(depth)));
+    let pass = crash.pass.as_deref().or(crash.inferred_pass.as_deref()).and_then(|pass| pass.split('<').next());
+    let message =
+        if crash.kind == kb_crash::Kind::Assertion { crash.message.as_deref() } else { identity.message.as_deref() };
+    let others =
+        [message, identity.detail.as_deref(), crash.source_file.as_deref(), pass, identity.activities.first().copied()];
+    // A title often names the container method that faulted.
+    let helpers = crash
+        .frames
+        .iter()
+        .filter_map(|frame| frame.function.as_deref())
+        .take_while(|name| FrameRole::of(Some(name)) == FrameRole::Helper);
+    let frames = frames.chain(helpers.take(3).map(|name| (name, 0.5)));
+    distinct_words(frames.chain(others.into_iter().flatten().map(|text| (text, 0.5))))
+}
+
+fn distinct_words<'a>(texts: impl Iterator<Item = (&'a str, f32)>) -> Vec<(String, f32)> {
+    let mut distinct: Vec<(String, f32)> = Vec::new();
+    for (word, weight) in texts.flat_map(|(text, weight)| words(text).map(move |word| (word, weight))) {
+        if distinct.len() < MOST_WORDS && word.len() > 1 && distinct.iter().all(|(earlier, _)| *earlier != word) {
+            distinct.push((word, weight));
+        }
+    }
+    distinct
+}

@@ -1,0 +1,50 @@
+//! Puts measured candidates in order.
+
+use std::collections::BTreeSet;
+
+use crate::candidate::Candidate;
+use crate::features::{Feature, Features};
+use crate::profile::Profile;
+use crate::weights::Model;
+
+/// A candidate with the sighting of its that fits best.
+pub(crate) struct Ranked<'a, I> {
+    /// Its place among the candidates as they were given.
+    pub(crate) index: usize,
+    pub(crate) candidate: &'a Candidate<I>,
+    pub(crate) sighting: usize,
+    pub(crate) features: Features,
+}
+
+impl<'a, I> Ranked<'a, I> {
+    pub(crate) fn profile(&self) -> Option<&'a Profile> {
+        self.candidate.sightings[self.sighting].profile.as_ref()
+    }
+
+    pub(crate) fn score(&self) -> f32 {
+        self.features[Feature::Rank]
+    }
+}
+
+/// Best first, and only the best of each family. Takes each candidate with its index.
+pub(crate) fn rank<'a, I: Ord>(
+    candidates: impl Iterator<Item = (usize, &'a Candidate<I>)>,
+    model: &Model,
+) -> Vec<Ranked<'a, I>> {
+    let with_best_sighting = |(index, candidate): (usize, &'a Candidate<I>)| {
+        let scored = candidate.sightings.iter().enumerate().map(|(sighting, measured)| {
+            let mut features = measured.features;
+            features[Feature::Rank] = model.score(&features);
+            Ranked { index, candidate, sighting, features }
+        });
+        // Of equals, the first.
+        scored.rev().max_by(|a, b| a.score().total_cmp(&b.score()))
+    };
+    let mut all: Vec<Ranked<'a, I>> = candidates.filter_map(with_best_sighting).collect();
+    all.sort_by(|a, b| {
+        b.score().total_cmp(&a.score()).then_with(|| a.candidate.standing.id.cmp(&b.candidate.standing.id))
+    });
+    let mut families = BTreeSet::new();
+    all.retain(|ranked| families.insert(&ranked.candidate.standing.family));
+    all
+}

@@ -1,0 +1,92 @@
+//! Invented crashes and issues for this crate's tests.
+
+use std::convert::Infallible;
+
+use kb_crash::{Crash, Frame, Kind};
+
+use crate::{Candidate, Clue, Counts, Judgement, Overlap, Profile, Query, Standing, judge};
+
+pub(crate) const STACK: [&str; 4] =
+    ["llvm::Gadget::fold", "llvm::Gadget::visit", "llvm::Gadget::combine", "llvm::Gadget::sweep"];
+
+#[derive(Clone, Debug)]
+pub(crate) struct Log(Crash);
+
+impl Log {
+    /// An empty name is an unnamed frame.
+    pub(crate) fn of(names: &[&str]) -> Self {
+        let mut crash = Crash::default();
+        for name in names {
+            crash.frames.push_mut(Frame::default()).function = Some((*name).to_owned()).filter(|name| !name.is_empty());
+        }
+        Self(crash).built(1)
+    }
+
+    /// Gives each frame an address that depends on its name, its depth and `build`.
+    pub(crate) fn built(mut self, build: u64) -> Self {
+        for (depth, frame) in self.0.frames.iter_mut().enumerate() {
+            frame.address = Some(Clue::other(&format!("{:?}{depth} {build}", frame.function)).value());
+        }
+        self
+    }
+
+    pub(crate) fn stripped(mut self) -> Self {
+        self.0.frames.iter_mut().for_each(|frame| frame.function = None);
+        self
+    }
+
+    pub(crate) fn asserting(mut self, condition: &str) -> Self {
+        (self.0.kind, self.0.message) = (Kind::Assertion, Some(condition.to_owned()));
+        self
+    }
+
+    pub(crate) fn with(mut self, change: impl FnOnce(&mut Crash)) -> Self {
+        change(&mut self.0);
+        self
+    }
+
+    pub(crate) fn crash(&self) -> Crash {
+        self.0.clone()
+    }
+
+    pub(crate) fn profile(&self) -> Profile {
+        Profile::of(&self.0)
+    }
+}
+
+/// Issues that each show one log, with the day of their fix if they have one.
+pub(crate) struct Issues(pub(crate) Vec<(Log, Option<&'static str>)>);
+
+impl Issues {
+    pub(crate) fn judge(&self, log: &Log) -> Judgement {
+        let Ok(query) = Query::new(&log.0, self);
+        let candidate = |(number, (log, fixed_on)): (usize, &(Log, Option<&str>))| {
+            let standing =
+                Standing { fixed_on: fixed_on.map(|day| day.parse().unwrap()), ..Standing::new(number, number) };
+            let Ok(candidate) = Candidate::new(&query, standing, vec![log.profile()], Overlap::default(), self);
+            candidate
+        };
+        judge(&query, &self.0.iter().enumerate().map(candidate).collect::<Vec<_>>())
+    }
+}
+
+impl Counts for Issues {
+    type Error = Infallible;
+
+    fn issues(&self) -> u32 {
+        self.0.len() as u32
+    }
+
+    fn with_clue(&self, clue: Clue) -> Result<u32, Infallible> {
+        let has_clue = |log: &Log| {
+            let mut clues = vec![Clue::crash()];
+            log.profile().add_clues(&log.0, &mut clues);
+            clues.contains(&clue)
+        };
+        Ok(self.0.iter().filter(|(log, _)| has_clue(log)).count() as u32)
+    }
+
+    fn with_word(&self, _: &str) -> Result<u32, Infallible> {
+        Ok(0)
+    }
+}

@@ -1,0 +1,75 @@
+//! The linear models in `data/weights.toml`.
+
+use std::collections::BTreeMap;
+use std::sync::LazyLock;
+
+use serde::Deserialize;
+
+use crate::features::{Feature, Features};
+
+pub(crate) static WEIGHTS: LazyLock<Weights> =
+    LazyLock::new(|| toml::from_str(include_str!("../data/weights.toml")).expect("data/weights.toml names features"));
+
+#[derive(Clone, Debug, Deserialize)]
+pub(crate) struct Weights {
+    /// Orders a log's candidates.
+    pub(crate) rank: Model,
+    /// Turns a rank score into the chance that the issue is right, whatever else is in the store.
+    pub(crate) score: Model,
+    /// The chance that the first candidate is right.
+    pub(crate) known: Model,
+    /// The chance that two logs show one bug.
+    pub(crate) same: Model,
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(try_from = "Section")]
+pub(crate) struct Model {
+    /// The features that the table lists; all others weigh nothing.
+    pub(crate) used: Vec<Feature>,
+    /// Those of them whose weights the fit may change.
+    pub(crate) fitted: Vec<Feature>,
+    pub(crate) weights: Features,
+    pub(crate) threshold: f32,
+}
+
+/// One model as the table writes it.
+#[derive(Deserialize)]
+struct Section {
+    #[serde(default)]
+    threshold: f32,
+    /// The weights that are chosen, not fitted.
+    #[serde(default)]
+    fixed: Vec<String>,
+    #[serde(flatten)]
+    weights: BTreeMap<String, f32>,
+}
+
+impl TryFrom<Section> for Model {
+    type Error = String;
+
+    fn try_from(mut section: Section) -> Result<Self, String> {
+        let mut model = Self { threshold: section.threshold, ..Self::default() };
+        for &feature in Feature::ALL {
+            let Some((name, weight)) = section.weights.remove_entry(feature.name()) else { continue };
+            model.used.push(feature);
+            model.fitted.extend((!section.fixed.contains(&name)).then_some(feature));
+            model.weights[feature] = weight;
+        }
+        section.weights.into_keys().next().map_or(Ok(model), |name| Err(format!("{name:?} is no feature")))
+    }
+}
+
+impl Model {
+    pub(crate) fn score(&self, features: &Features) -> f32 {
+        features.dot(&self.weights)
+    }
+
+    pub(crate) fn chance(&self, features: &Features) -> f32 {
+        1.0 / (1.0 + (-self.score(features)).exp())
+    }
+
+    pub(crate) fn accepts(&self, features: &Features) -> bool {
+        self.chance(features) >= self.threshold
+    }
+}

@@ -1,0 +1,73 @@
+//! A sentence for each piece of evidence, and for where a crash was seen.
+
+use kb_index::{Evidence, Match, Place, Sighting};
+use kb_matcher::{Finding, MessageKind};
+
+use super::prose;
+
+/// Puts a finding into words, as the `kb` command does. They may quote an issue, which is untrusted text.
+pub fn sentence(finding: &Finding) -> String {
+    match finding {
+        Finding::SameMessage { kind, is_generic, spread } => {
+            let spread = spread
+                .map(|spread| format!(" (in {} of {} issues with a crash)", spread.issues, spread.issues_with_crash));
+            format!("same {}{}{}", if *is_generic { "generic " } else { "" }, noun(*kind), spread.unwrap_or_default())
+        }
+        Finding::SimilarMessage(kind) => format!("similar {}", noun(*kind)),
+        Finding::OtherMessage(kind, text) => format!("another {}: {text}", noun(*kind)),
+        Finding::MessageOnlyInIssue(MessageKind::Assertion, text) => format!("the issue's build asserts: {text}"),
+        Finding::MessageOnlyInIssue(kind, text) => format!("the issue has a {}: {text}", noun(*kind)),
+        Finding::MessageOnlyInLog(kind) => format!("the issue shows no {}", noun(*kind)),
+        Finding::SamePass => "same pass".to_owned(),
+        Finding::OtherPass(name) => format!("another pass: {name}"),
+        Finding::SharedFrames { first, shared: 1, from_top: 1, .. } => format!("same top frame {first}"),
+        Finding::SharedFrames { first, shared: 1, .. } => format!("one shared frame, {first}"),
+        Finding::SharedFrames { first, from_top: from_top @ 2.., .. } => {
+            format!("top {from_top} named frames agree, from {first}")
+        }
+        Finding::SharedFrames { first, shared, named, .. } => {
+            format!("{shared} of {named} named frames agree, from {first}")
+        }
+        Finding::OtherTopFrame(name) => format!("the issue crashes in {name}"),
+        Finding::NoFramesInIssue => "the issue names no frames".to_owned(),
+        Finding::SameAddresses => "same addresses in the same binary".to_owned(),
+        Finding::OtherTypes => "other types".to_owned(),
+        Finding::OtherTarget => "another target".to_owned(),
+        Finding::OtherTool => "another tool".to_owned(),
+        Finding::NoCrashInIssue => "the issue shows no crash log".to_owned(),
+        Finding::WordsInTitle => "its title has rare words of the log".to_owned(),
+        Finding::WordsInText => "some words in common".to_owned(),
+        other => format!("{other:?}"),
+    }
+}
+
+pub fn agreeing(evidence: &Evidence) -> Vec<String> {
+    evidence.findings.iter().filter(|finding| finding.agrees()).map(sentence).collect()
+}
+
+pub fn differing(evidence: &Evidence) -> Vec<String> {
+    evidence.findings.iter().filter(|finding| !finding.agrees()).map(sentence).collect()
+}
+
+/// `in comment 3 of llvm/llvm-project#12, with clang 19.0.0git`
+pub fn sighting(found: &Match) -> Option<String> {
+    let Sighting { place, tool, version, .. } = found.sighting.as_ref()?;
+    let place = match place {
+        Place::Title => "the title".to_owned(),
+        Place::Comment(number) => format!("comment {number}"),
+        Place::UsersLog => "the log that you added".to_owned(),
+        Place::Starter => "a built-in run of the reproducer".to_owned(),
+        _ => "the report".to_owned(),
+    };
+    let issue = if found.seen_in == found.issue.id { String::new() } else { format!(" of {}", found.seen_in) };
+    let compiler = prose::compiler_named(tool.as_deref(), version.as_deref());
+    Some(format!("in {place}{issue}{}{compiler}", if compiler.is_empty() { "" } else { ", with " }))
+}
+
+fn noun(kind: MessageKind) -> &'static str {
+    match kind {
+        MessageKind::Assertion => "assertion",
+        MessageKind::Complaint => "verifier complaint",
+        _ => "message",
+    }
+}
