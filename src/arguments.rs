@@ -52,6 +52,8 @@ pub enum Command {
     Show(commands::show::Options),
     /// List likely duplicates that the tracker has not linked
     Dupes(commands::dupes::Options),
+    /// Compile issues' reproducers with your own compiler, in a sandbox
+    Replay(commands::replay::Options),
     /// Show what the store holds, and how old it is
     Stats,
     /// Add issues from GitHub, a mailing list or files

@@ -1,7 +1,7 @@
 //! Splits a command line as LLVM prints it: quoted like a shell's, and perhaps with Windows paths.
 
 /// The words of `command`, without their quotes. A Windows path comes out with forward slashes.
-pub(crate) fn words(command: &str) -> Vec<String> {
+pub fn words(command: &str) -> Vec<String> {
     // To a shell every backslash is an escape. LLVM doubles those of a path, and a paste may not.
     let unescaped: Vec<String> =
         command.replace(r"\\", "/").split(r#"\""#).map(|part| part.replace('\\', "/")).collect();

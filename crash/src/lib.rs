@@ -38,6 +38,7 @@ mod text;
 mod toolchain;
 mod wording;
 
+pub use command::words as command_words;
 pub use crash::{Crash, Frame, Kind, Reading};
 pub use function::{FrameRole, FunctionName};
 pub use identity::Identity;

@@ -1,4 +1,5 @@
-//! Brings issues into a knowledge base from GitHub, a pipermail archive, or saved files.
+//! Brings issues into a knowledge base from GitHub, a pipermail archive, or saved files, and
+//! [`replay`]s their reproducers.
 //!
 //! Each importer turns its source into [`kb_index::Report`]s and hands them to a
 //! [`kb_index::Writer`] a page at a time. Wire formats never leave this crate, and it never
@@ -20,6 +21,7 @@ mod http;
 mod issue_json;
 mod mail;
 mod progress;
+pub mod replay;
 mod sources;
 mod sync;
 mod text;

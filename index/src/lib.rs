@@ -44,11 +44,11 @@ pub use kb_matcher::{FixOutlook, Group, Verdict, cluster, side_by_side};
 pub use knowledge_base::{KnowledgeBase, Stats};
 pub use overview::Overview;
 pub use records::{
-    Fact, Gap, GapCause, Issue, IssueId, Note, Origin, Place, Report, Resolution, Sighting, Source, State, Status,
-    Summary,
+    Compiler, Conclusion, Fact, Gap, GapCause, Issue, IssueId, Note, Origin, Outcome, Pane, Place, Report, Resolution,
+    Run, ShortLink, Sighting, Source, State, Status, Summary,
 };
 #[cfg(feature = "fit")]
 pub use retrieval::fit;
-pub use retrieval::{Answer, Filter, Match, Pair};
+pub use retrieval::{Answer, Filter, Match, Pair, Replayed};
 pub use search::{Hit, Page, Snippet};
 pub use writer::{Tally, Writer};

@@ -8,7 +8,7 @@ use rustc_hash::FxHashMap;
 use crate::derived::{Indexer, Snapshot};
 use crate::error::{Error, Result};
 use crate::store::{Lock, Outcome, Store};
-use crate::{Export, Gap, IssueId, Note, Report, Source};
+use crate::{Export, Gap, IssueId, Note, Report, Run, ShortLink, Source};
 
 /// A store up to this size is checked page by page before each write, in a few milliseconds.
 const LARGEST_CHECKED_STORE: u64 = 32 << 20;
@@ -87,9 +87,21 @@ impl Writer {
             self.save(batch.reports, None)?;
             self.store.add_notes(&batch.notes)?;
             self.store.add_facts(&batch.facts)?;
+            self.indexer.catch_up(&self.store)?;
             batch.sources.into_iter().try_for_each(|source| self.restore_source(source))?;
         }
         Ok(())
+    }
+
+    /// Stores a run of an issue's reproducer, in place of an earlier one with the same build.
+    pub fn add_run(&mut self, issue: &IssueId, run: &Run) -> Result<()> {
+        self.store.add_facts(&[run.to_fact(issue.clone())])?;
+        self.indexer.catch_up(&self.store)
+    }
+
+    /// Stores what one of an issue's links holds.
+    pub fn add_short_link(&mut self, issue: &IssueId, link: &ShortLink) -> Result<()> {
+        self.store.add_facts(&[link.to_fact(issue.clone())])
     }
 
     /// The issues that an importer must ask for again, although its cursor has passed them.
@@ -152,7 +164,7 @@ impl Writer {
         self.store.remove_notes(id)
     }
 
-    /// Removes an issue and its notes.
+    /// Removes an issue, with its notes and runs.
     pub fn remove_issue(&mut self, id: &IssueId) -> Result<()> {
         self.store.remove_issue(id)?;
         self.indexer.catch_up(&self.store)

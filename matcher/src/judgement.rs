@@ -93,6 +93,11 @@ impl Placed {
         Ok(Evidence::new(crash, self.profile.as_ref(), &self.features, &WEIGHTS.rank, spread))
     }
 
+    /// Whether its sighting is the same crash as the one that was looked up.
+    pub fn is_same_crash(&self, query: &Query) -> bool {
+        self.profile.as_ref().is_some_and(|theirs| same::sameness(&query.profile, theirs).is_same())
+    }
+
     fn new<I>(ranked: &Ranked<'_, I>) -> Self {
         Self {
             candidate: ranked.index,

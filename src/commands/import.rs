@@ -143,7 +143,7 @@ fn parse_date(text: &str) -> Result<Timestamp, String> {
     midnight.or_else(|| text.parse().ok()).ok_or_else(|| "give a date such as 2024, 2024-03 or 2024-03-05".to_owned())
 }
 
-fn parse_seconds(text: &str) -> Result<Duration, String> {
+pub(super) fn parse_seconds(text: &str) -> Result<Duration, String> {
     text.parse()
         .ok()
         .filter(|seconds| (0.001..=86_400.0).contains(seconds))

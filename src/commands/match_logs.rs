@@ -12,7 +12,7 @@ use crate::logs::{self, Log};
 use crate::lookup;
 use crate::output::json::{self, LogJson};
 use crate::output::terminal::{self, safe};
-use crate::output::{answer, markdown};
+use crate::output::{answer, markdown, replay};
 
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
@@ -116,6 +116,13 @@ fn print(
             if options.explain {
                 answer::explanation(out, crash, knowledge.matched_crash(found)?.as_ref(), found)?;
             }
+        }
+        if let Some(command) = replay::suggestion(crash, answer).filter(|_| !knowledge.is_starter()) {
+            writeln!(
+                out,
+                "\n  to try their reproducers on your compiler, run this and match again:\n    {}",
+                safe(&command)
+            )?;
         }
         writeln!(out)?;
     }

@@ -11,6 +11,7 @@ pub mod manual;
 pub mod match_logs;
 pub mod note;
 mod rebuild;
+pub mod replay;
 pub mod report;
 pub mod same;
 pub mod search;
@@ -54,6 +55,7 @@ pub fn run(arguments: Arguments) -> Result<Status> {
         Command::Search(options) => search::run(&options, context, out),
         Command::Show(options) => show::run(&options, context, out),
         Command::Dupes(options) => dupes::run(&options, context, out),
+        Command::Replay(options) => replay::run(&options, context, out),
         Command::Stats => stats::run(context, out),
         Command::Import(options) => import::run(options, context, out),
         Command::Sync(options) => sync::run(&options, context, out),

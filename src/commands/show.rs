@@ -7,7 +7,7 @@ use anyhow::Result;
 use super::{Context, Status};
 use crate::output::json::{self, IssueJson};
 use crate::output::terminal::{self, DIM, field, paint, safe};
-use crate::output::{answer, prose};
+use crate::output::{answer, prose, replay};
 
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
@@ -51,6 +51,7 @@ pub fn run(options: &Options, context: &Context, out: &mut dyn Write) -> Result<
         ("dupe of", summary.status.duplicate_of.iter().map(ToString::to_string).collect()),
         ("dupes", vec![prose::list(&duplicates.iter().map(|duplicate| &duplicate.id).collect::<Vec<_>>(), 50)]),
         ("crash", headlines),
+        ("replay", issue.runs.iter().map(|run| replay::run_line(&issue, run)).collect()),
         ("note", notes.iter().map(|note| note.text.clone()).collect()),
     ] {
         values.iter().try_for_each(|value| field(out, 2, label, value))?;

@@ -7,7 +7,7 @@ use kb_index::{Answer, Evidence, Match, Summary};
 
 use super::prose::StackRow;
 use super::terminal::{self, BOLD, DIM, GREEN, field, paint, safe};
-use super::{findings, prose};
+use super::{findings, prose, replay};
 
 const COLUMN: usize = 56;
 
@@ -40,6 +40,7 @@ pub fn found(out: &mut dyn Write, crash: &Crash, found: &Match) -> io::Result<()
     }
     evidence(out, 8, &found.evidence)?;
     field(out, 8, "seen", &findings::sighting(found).unwrap_or_default())?;
+    field(out, 8, "replay", &replay::on_your_compiler(crash, found).unwrap_or_default())?;
     field(out, 8, "fix", found.issue.status.fix.as_deref().unwrap_or_default())?;
     field(out, 8, "version", &prose::outlook(crash, found).unwrap_or_default())?;
     field(out, 8, "dupes", &prose::list(&found.duplicates, 6))?;

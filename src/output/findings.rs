@@ -56,6 +56,7 @@ pub fn sighting(found: &Match) -> Option<String> {
         Place::Title => "the title".to_owned(),
         Place::Comment(number) => format!("comment {number}"),
         Place::UsersLog => "the log that you added".to_owned(),
+        Place::Replay => "a run of the reproducer".to_owned(),
         Place::Starter => "a built-in run of the reproducer".to_owned(),
         _ => "the report".to_owned(),
     };

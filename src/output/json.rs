@@ -10,6 +10,7 @@ use kb_index::{
 };
 use serde::Serialize;
 
+use super::replay::{self, RunJson};
 use super::{findings, prose, terminal};
 use crate::logs::Log;
 
@@ -84,6 +85,7 @@ pub struct MatchJson<'a> {
     duplicates: &'a [IssueId],
     seen_in: &'a IssueId,
     sighting: Option<SightingJson<'a>>,
+    replay: Option<String>,
     evidence: EvidenceJson<'a>,
     outlook: Option<OutlookJson>,
     notes: Vec<&'a str>,
@@ -142,6 +144,7 @@ pub struct IssueJson<'a> {
     body: &'a str,
     comments: &'a [String],
     crashes: Vec<CrashJson<'a>>,
+    runs: Vec<RunJson<'a>>,
     duplicates: Vec<&'a IssueId>,
     notes: Vec<&'a str>,
     limits: Vec<String>,
@@ -240,6 +243,7 @@ impl<'a> MatchJson<'a> {
             duplicates: &found.duplicates,
             seen_in: &found.seen_in,
             sighting: found.sighting.as_ref().map(SightingJson::new),
+            replay: replay::on_your_compiler(crash, found),
             evidence: EvidenceJson::new(&found.evidence),
             outlook,
             notes: found.notes.iter().map(|note| note.text.as_str()).collect(),
@@ -253,6 +257,7 @@ impl<'a> SightingJson<'a> {
             Place::Title => ("title", None),
             Place::Comment(number) => ("comment", Some(number)),
             Place::UsersLog => ("log", None),
+            Place::Replay => ("replay", None),
             Place::Starter => ("starter", None),
             _ => ("body", None),
         };
@@ -303,6 +308,7 @@ impl<'a> IssueJson<'a> {
             body: &issue.body,
             comments: &issue.comments,
             crashes: crashes.iter().map(|crash| CrashJson::new(crash, None)).collect(),
+            runs: issue.runs.iter().map(|run| RunJson::new(issue, run)).collect(),
             duplicates: duplicates.iter().map(|duplicate| &duplicate.id).collect(),
             notes: notes.iter().map(|note| note.text.as_str()).collect(),
             limits: Vec::from_iter(issue.is_past_crash_limit().then(|| prose::crash_limit(&issue.summary.id))),

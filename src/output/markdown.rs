@@ -69,6 +69,7 @@ pub fn answer(out: &mut dyn Write, place: &str, crash: &Crash, answer: &Answer) 
             ("agrees", findings::agreeing(&found.evidence).join("; ")),
             ("differs", findings::differing(&found.evidence).join("; ")),
             ("seen", findings::sighting(found).unwrap_or_default()),
+            ("replay", super::replay::on_your_compiler(crash, found).unwrap_or_default()),
             ("fix", found.issue.status.fix.clone().unwrap_or_default()),
         ];
         let others = prose::outlook(crash, found)

@@ -8,4 +8,5 @@ pub mod json;
 pub mod markdown;
 pub mod progress;
 pub mod prose;
+pub mod replay;
 pub mod terminal;

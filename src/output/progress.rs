@@ -20,10 +20,14 @@ pub struct Progress {
 
 impl Progress {
     pub fn new() -> Self {
+        Self::named("importing")
+    }
+
+    pub fn named(work: &'static str) -> Self {
         let style =
             ProgressStyle::with_template("{prefix} {bar:24} {msg}").unwrap_or_else(|_| ProgressStyle::default_bar());
         Self {
-            bar: ProgressBar::no_length().with_style(style).with_prefix("importing"),
+            bar: ProgressBar::no_length().with_style(style).with_prefix(work),
             failures: AtomicU64::new(0),
             last_line: Mutex::new(Instant::now()),
         }

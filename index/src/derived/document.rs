@@ -8,7 +8,7 @@ use tantivy::TantivyDocument;
 
 use super::{clues, schema};
 use crate::records::{format_1, links, page_of};
-use crate::{Issue, IssueId, Place, Sighting, Summary};
+use crate::{Issue, IssueId, Place, Replayed, Sighting, Summary};
 
 /// A tracking issue may paste hundreds of different crashes.
 pub(crate) const MOST_PROFILES: usize = 32;
@@ -21,6 +21,7 @@ pub(crate) struct Record {
     pub(crate) profiles: Vec<Profile>,
     /// Where each of `profiles` was seen.
     pub(crate) sightings: Vec<Sighting>,
+    pub(crate) runs: Vec<Replayed>,
     pub(super) alias: Option<IssueId>,
     pub(super) absorbed: Vec<IssueId>,
 }
@@ -29,7 +30,7 @@ pub(crate) struct Record {
 pub(crate) struct Crashes {
     /// In the order of the record's profiles.
     pub(crate) distinct: Vec<Distinct>,
-    /// In its text, repeats included.
+    /// In its text and its runs, repeats included.
     occurrences: usize,
     /// There are more distinct ones than are matched against.
     pub(crate) is_past_limit: bool,
@@ -48,12 +49,15 @@ impl Record {
         let mut crashes = Crashes { distinct: Vec::new(), occurrences, is_past_limit: false };
         for (crash, sighting) in all {
             let profile = Profile::of(&crash);
-            if crashes.distinct.iter().any(|earlier| earlier.profile == profile) {
+            // Runs have room of their own, so that a long thread cannot crowd them out.
+            let is_run = |sighting: &Sighting| sighting.place == Place::Replay;
+            let alike = || crashes.distinct.iter().filter(|earlier| is_run(&earlier.sighting) == is_run(&sighting));
+            if alike().any(|earlier| earlier.profile == profile) {
                 continue;
             }
-            if crashes.distinct.len() == MOST_PROFILES {
+            if alike().count() == MOST_PROFILES {
                 crashes.is_past_limit = true;
-                break;
+                continue;
             }
             crashes.distinct.push(Distinct { crash, profile, sighting });
         }
@@ -103,6 +107,7 @@ pub(super) fn document(issue: Issue, crashes: Crashes) -> postcard::Result<Tanti
         absorbed: links::stated_duplicates(id, &issue.comments),
         profiles,
         sightings,
+        runs: issue.runs.iter().map(Replayed::of).collect(),
         summary: issue.summary,
     };
     let links = [

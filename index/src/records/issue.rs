@@ -4,7 +4,7 @@ use jiff::Timestamp;
 use kb_crash::Crash;
 use serde::{Deserialize, Serialize};
 
-use super::{IssueId, Place, Sighting, Status};
+use super::{Fact, IssueId, Place, Run, ShortLink, Sighting, Status};
 
 /// Everything known about an issue.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -22,6 +22,10 @@ pub struct Issue {
     pub author: Option<String>,
     /// When it was filed.
     pub created_at: Option<Timestamp>,
+    /// The runs of its reproducer, newest compiler first.
+    pub runs: Vec<Run>,
+    /// What has been fetched from its Compiler Explorer links.
+    pub short_links: Vec<ShortLink>,
     /// [`Place::Body`], unless the body is no tracker's.
     pub(crate) body_place: Place,
 }
@@ -41,6 +45,15 @@ pub struct Summary {
 }
 
 impl Issue {
+    /// Takes in its runs and fetched links. One that cannot be read is from a later kb, and is left for it.
+    pub(crate) fn with_facts(mut self, facts: &[Fact]) -> Self {
+        let of_kind = |kind: &'static str| facts.iter().filter(move |fact| fact.kind == kind).map(|fact| &fact.data);
+        self.runs = of_kind(Run::KIND).filter_map(|data| Run::deserialize(data).ok()).collect();
+        self.runs.sort_by_cached_key(|run| std::cmp::Reverse((run.compiler.version_numbers(), run.ran_at)));
+        self.short_links = of_kind(ShortLink::KIND).filter_map(|data| ShortLink::deserialize(data).ok()).collect();
+        self
+    }
+
     /// The body, then each comment.
     pub(crate) fn texts(&self) -> impl Iterator<Item = &str> {
         std::iter::once(&self.body).chain(&self.comments).map(String::as_str)
@@ -51,7 +64,7 @@ impl Issue {
         self.texts().flat_map(|text| kb_crash::read(text).crashes).collect()
     }
 
-    /// Every crash that the issue shows, with where it was seen. The body's come first.
+    /// Every crash that the issue shows or its runs met, with where it was seen. The body's come first.
     pub fn sightings(&self) -> Vec<(Crash, Sighting)> {
         let seen_in = |text: &str, place: Place| {
             kb_crash::read(text).crashes.into_iter().map(move |crash| {
@@ -63,6 +76,10 @@ impl Issue {
         let mut sightings: Vec<_> = self.texts().zip(places).flat_map(|(text, place)| seen_in(text, place)).collect();
         if sightings.iter().all(|(crash, _)| crash.message.is_none()) {
             sightings.extend(seen_in(&self.summary.title, Place::Title));
+        }
+        for crash in self.runs.iter().filter_map(Run::crash) {
+            let sighting = Sighting::new(&crash, Place::Replay);
+            sightings.push((crash, sighting));
         }
         sightings
     }

@@ -42,7 +42,18 @@ impl Issue {
             id,
         };
         let body_place = if is_users { Place::UsersLog } else { Place::Body };
-        Some(Self { summary, body, comments, labels, author: merged.author, created_at: merged.created_at, body_place })
+        let (author, created_at) = (merged.author, merged.created_at);
+        Some(Self {
+            summary,
+            body,
+            comments,
+            labels,
+            author,
+            created_at,
+            runs: Vec::new(),
+            short_links: Vec::new(),
+            body_place,
+        })
     }
 }
 

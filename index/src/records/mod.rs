@@ -1,6 +1,7 @@
 //! What a store holds, as plain values: ids, what each source says, and the issue that this adds
 //! up to. Nothing here touches a file. The serde names are the store's and the export's format.
 
+mod conclusion;
 mod fact;
 pub(crate) mod format_1;
 mod id;
@@ -8,12 +9,15 @@ mod issue;
 pub(crate) mod links;
 mod merge;
 mod report;
+mod run;
 mod sighting;
 pub(crate) mod versions;
 
+pub use conclusion::Conclusion;
 pub use fact::{Fact, Gap, GapCause, Note, Source};
 pub use id::IssueId;
 pub(crate) use id::page_of;
 pub use issue::{Issue, Summary};
 pub use report::{Origin, Report, Resolution, State, Status};
+pub use run::{Compiler, Outcome, Pane, Run, ShortLink};
 pub use sighting::{Place, Sighting};

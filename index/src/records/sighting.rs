@@ -28,6 +28,8 @@ pub enum Place {
     Comment(usize),
     /// A log that the user added.
     UsersLog,
+    /// A run of the reproducer by `kb replay`.
+    Replay,
     /// A run of the reproducer that is built into kb.
     Starter,
 }

@@ -2,12 +2,13 @@
 
 use kb_crash::Crash;
 use kb_matcher::{FixOutlook, Judgement, Placed, Query, Verdict};
+use serde::{Deserialize, Serialize};
 
 use super::candidates::{Candidates, Proposed};
 use super::filter::Filter;
 use crate::derived::{Record, Snapshot};
 use crate::error::Result;
-use crate::{Evidence, IssueId, KnowledgeBase, Note, Place, Sighting, Summary};
+use crate::{Evidence, IssueId, KnowledgeBase, Note, Outcome, Place, Run, Sighting, Summary};
 
 /// What kb makes of one crash.
 #[derive(Clone, Debug)]
@@ -35,6 +36,10 @@ pub struct Match {
     pub seen_in: IssueId,
     /// Which of that issue's crashes counted. `None` if it shows none.
     pub sighting: Option<Sighting>,
+    /// Whether that crash is the same as the one that was looked up, which separate bugs' may be.
+    pub is_same_crash: bool,
+    /// How that issue's reproducer fared, newest compiler first.
+    pub runs: Vec<Replayed>,
     /// What agrees and what differs.
     pub evidence: Evidence,
     /// Whether the crashed compiler can hold the issue's fix.
@@ -43,6 +48,24 @@ pub struct Match {
     pub notes: Vec<Note>,
     /// The sighting's place among `seen_in`'s distinct crashes.
     crash: usize,
+}
+
+/// A [`Run`] in brief.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Replayed {
+    /// Such as `clang`.
+    pub tool: String,
+    /// Such as `19.1.7`.
+    pub version: Option<String>,
+    /// How it ended.
+    pub outcome: Outcome,
+}
+
+impl Replayed {
+    pub(crate) fn of(run: &Run) -> Self {
+        Self { tool: run.compiler.tool.clone(), version: run.compiler.version.clone(), outcome: run.outcome }
+    }
 }
 
 impl Answer {
@@ -59,7 +82,7 @@ impl KnowledgeBase {
                 Candidates::find(snapshot, &query, filter, limit.clamp(Judgement::DECIDING, Answer::MOST_MATCHES))?;
             let judgement = kb_matcher::judge(&query, &candidates.measured);
             let describe =
-                |placed: &Placed| self.describe(snapshot, crash, placed, &candidates.issues[placed.candidate]);
+                |placed: &Placed| self.describe(snapshot, crash, &query, placed, &candidates.issues[placed.candidate]);
             Ok(Answer {
                 verdict: judgement.verdict,
                 matches: judgement.matches.iter().take(limit).map(describe).collect::<Result<_>>()?,
@@ -84,7 +107,14 @@ impl KnowledgeBase {
             .map(|distinct| distinct.crash))
     }
 
-    fn describe(&self, snapshot: &Snapshot, crash: &Crash, placed: &Placed, issue: &Proposed) -> Result<Match> {
+    fn describe(
+        &self,
+        snapshot: &Snapshot,
+        crash: &Crash,
+        query: &Query,
+        placed: &Placed,
+        issue: &Proposed,
+    ) -> Result<Match> {
         let head = issue.head();
         let duplicates: Vec<IssueId> = snapshot.duplicates(head)?.into_iter().map(|duplicate| duplicate.id).collect();
         let notes = std::iter::once(&head.summary.id)
@@ -101,6 +131,8 @@ impl KnowledgeBase {
             duplicates,
             seen_in: issue.record.summary.id.clone(),
             sighting,
+            is_same_crash: placed.is_same_crash(query),
+            runs: issue.record.runs.clone(),
             evidence: Evidence::new(placed.evidence(crash, snapshot)?),
             outlook: placed.outlook,
             notes: notes.concat(),

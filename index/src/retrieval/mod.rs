@@ -7,6 +7,6 @@ mod filter;
 #[cfg(feature = "fit")]
 pub mod fit;
 
-pub use answer::{Answer, Match};
+pub use answer::{Answer, Match, Replayed};
 pub use dupes::Pair;
 pub use filter::Filter;

@@ -3,13 +3,13 @@
 mod query;
 mod snippet;
 
-use tantivy::collector::{Count, TopDocs};
+use tantivy::collector::{Count, DocSetCollector, TopDocs};
 
 pub use snippet::Snippet;
 
 use crate::derived::Snapshot;
 use crate::error::Result;
-use crate::{KnowledgeBase, Summary};
+use crate::{IssueId, KnowledgeBase, Summary};
 use query::SearchQuery;
 
 /// Some of the issues that a search found.
@@ -49,6 +49,18 @@ impl KnowledgeBase {
     pub fn search(&self, text: &str, offset: usize, limit: usize) -> Result<Page> {
         let parsed = SearchQuery::parse(text)?;
         self.reading(|snapshot| self.page(snapshot, &parsed, offset, limit))
+    }
+
+    /// Every issue that has all that a search asks for, in the order of their ids.
+    pub fn search_all(&self, text: &str) -> Result<Vec<IssueId>> {
+        let parsed = SearchQuery::parse(text)?;
+        self.reading(|snapshot| {
+            let documents = snapshot.searcher().search(&parsed.to_tantivy(snapshot, true)?, &DocSetCollector)?;
+            let ids = documents.into_iter().map(|document| Ok(snapshot.load(document)?.summary.id));
+            let mut ids = ids.collect::<Result<Vec<_>>>()?;
+            ids.sort();
+            Ok(ids)
+        })
     }
 
     fn page(&self, snapshot: &Snapshot, parsed: &SearchQuery, offset: usize, limit: usize) -> Result<Page> {

@@ -5,7 +5,7 @@ use rusqlite::{Connection, OptionalExtension, Row, params};
 use super::rows::{id_at, json_at, optional_time_at, time_at};
 use super::{Store, issues};
 use crate::error::Result;
-use crate::{Fact, IssueId, Note, Source};
+use crate::{Fact, IssueId, Note, Run, Source};
 
 impl Store {
     /// A note that is there already keeps the earlier of its two dates.
@@ -67,7 +67,14 @@ impl Store {
     }
 
     pub(crate) fn add_facts(&mut self, facts: &[Fact]) -> Result<()> {
-        self.transact(|connection| facts.iter().try_for_each(|fact| save(connection, fact).map(drop)))
+        self.transact(|connection| {
+            for fact in facts {
+                if save(connection, fact)? && fact.kind == Run::KIND {
+                    issues::mark_changed(connection, &issues::home(connection, &fact.issue)?)?;
+                }
+            }
+            Ok(())
+        })
     }
 
     /// The facts of one kind, or of all.
@@ -80,6 +87,19 @@ impl Store {
         let sql = "DELETE FROM facts WHERE issue = ? AND kind = ? AND key = ?";
         self.transact(|connection| connection.execute(sql, [fact.issue.as_str(), &fact.kind, &fact.key]).map(drop))
     }
+}
+
+/// The facts about one issue, with those learned before its move from Bugzilla.
+pub(super) fn about(connection: &Connection, id: &IssueId) -> rusqlite::Result<Vec<Fact>> {
+    let sql = "SELECT issue, kind, key, learned_at, data FROM facts WHERE issue = ? ORDER BY kind, key";
+    let mut all: Vec<Fact> = Vec::new();
+    for id in issues::with_alias(connection, id)? {
+        let mut more =
+            connection.prepare_cached(sql)?.query_map([id.as_str()], fact)?.collect::<rusqlite::Result<Vec<_>>>()?;
+        more.retain(|fact| all.iter().all(|other| (&other.kind, &other.key) != (&fact.kind, &fact.key)));
+        all.extend(more);
+    }
+    Ok(all)
 }
 
 /// Says whether it was news.

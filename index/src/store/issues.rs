@@ -4,10 +4,10 @@ use jiff::Timestamp;
 use rusqlite::{Connection, OptionalExtension, params};
 use serde::{Deserialize, Serialize};
 
-use super::Store;
 use super::rows::{id_at, optional_time_at, unpack};
+use super::{Store, facts};
 use crate::error::Result;
-use crate::{Issue, IssueId, Report};
+use crate::{Fact, Issue, IssueId, Report};
 
 /// A moment in one store's history.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -22,6 +22,7 @@ pub(crate) struct Changed {
     pub(crate) id: IssueId,
     pub(crate) change: i64,
     reports: Vec<PackedVersion>,
+    facts: Vec<Fact>,
 }
 
 struct PackedVersion {
@@ -31,7 +32,7 @@ struct PackedVersion {
 
 impl Changed {
     pub(crate) fn unpack(&self) -> rusqlite::Result<Option<Issue>> {
-        Ok(Issue::merge(self.id.clone(), unpack_all(&self.reports)?))
+        Ok(Issue::merge(self.id.clone(), unpack_all(&self.reports)?).map(|issue| issue.with_facts(&self.facts)))
     }
 }
 
@@ -71,14 +72,19 @@ impl Store {
                 let id = id_at(row, 0)?;
                 let reports = if row.get(2)? { packed_reports(connection, &id)? } else { Vec::new() };
                 bytes += reports.iter().map(|version| version.data.len()).sum::<usize>();
-                changed.push(Changed { id, change: row.get(1)?, reports });
+                let facts = facts::about(connection, &id)?;
+                changed.push(Changed { id, change: row.get(1)?, reports, facts });
             }
             Ok(changed)
         })
     }
 
     pub(crate) fn issue(&self, id: &IssueId) -> Result<Option<Issue>> {
-        self.run(|connection| read(connection, &home(connection, id)?))
+        self.run(|connection| {
+            let id = home(connection, id)?;
+            let facts = facts::about(connection, &id)?;
+            Ok(read(connection, &id)?.map(|issue| issue.with_facts(&facts)))
+        })
     }
 
     pub(crate) fn has_issue(&self, id: &IssueId) -> Result<bool> {
@@ -119,6 +125,7 @@ pub(super) fn with_alias(connection: &Connection, id: &IssueId) -> rusqlite::Res
     }
 }
 
+/// The issue as its reports give it, without its facts.
 pub(super) fn read(connection: &Connection, id: &IssueId) -> rusqlite::Result<Option<Issue>> {
     Ok(Issue::merge(id.clone(), unpack_all(&packed_reports(connection, id)?)?))
 }

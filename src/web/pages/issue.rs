@@ -8,7 +8,7 @@ use maud::html;
 
 use super::matching::match_card;
 use super::{Page, facts, issue_heading, issue_path, outside_link, search_path, state};
-use crate::output::prose;
+use crate::output::{prose, replay};
 use crate::web::App;
 
 const NEAREST: usize = 4;
@@ -43,6 +43,7 @@ pub(in crate::web) async fn page(State(app): State<Arc<App>>, Path(path): Path<S
                 @if let Some(time) = issue.created_at { dt { "opened" } dd { (time.strftime("%F")) } }
                 @if let Some(fix) = &summary.status.fix { dt { "fix" } dd { (outside_link(fix)) } }
                 @if let Some(original) = &summary.status.duplicate_of { dt { "duplicate of" } dd { a href=(issue_path(original)) { (original) } } }
+                @for run in &issue.runs { dt { "replay" } dd { (replay::run_line(&issue, run)) } }
                 @for note in &notes { dt { "note" } dd.note { (note.text) } }
             }
             @if !crashes.is_empty() { h2 { "Crashes" } }

@@ -14,7 +14,7 @@ use super::{Page, breakable, facts, issue_heading, issue_path, outside_link, pag
 use crate::draft::{Draft, Plan, Wishes};
 use crate::lookup;
 use crate::output::prose::StackRow;
-use crate::output::{findings, prose};
+use crate::output::{findings, prose, replay};
 use crate::web::app::Edition;
 use crate::web::refusal::rejection;
 use crate::web::{App, Refusal};
@@ -145,6 +145,7 @@ pub(super) fn match_card(crash: &Crash, found: &Match, theirs: Option<&Crash>) -
                     @if !items.is_empty() { dt.(label) { (label) } dd { (breakable(&items.join("; "))) } }
                 }
                 @if let Some(seen) = findings::sighting(found) { dt { "seen" } dd { (seen) } }
+                @if let Some(run) = replay::on_your_compiler(crash, found) { dt { "replay" } dd { (run) } }
                 @if let Some(url) = &found.issue.url { dt { "tracker" } dd { (outside_link(url)) } }
                 @if let Some(fix) = &found.issue.status.fix { dt { "fix" } dd { (outside_link(fix)) } }
                 @if let Some(outlook) = prose::outlook(crash, found) { dt { "version" } dd { (outlook) } }

@@ -1,0 +1,97 @@
+//! What a run says about its issue. It is worked out when asked for, because the issue's text may change.
+
+use jiff::tz::TimeZone;
+use kb_crash::{Crash, Kind};
+use kb_matcher::Sameness;
+
+use super::{Issue, Outcome, Run};
+
+/// What a triager may conclude from a [`Run`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[non_exhaustive]
+pub enum Conclusion {
+    /// It crashes as the issue shows.
+    SameCrash,
+    /// It crashes, and the two logs cannot tell whether in the same way.
+    SomeCrash,
+    /// It crashes somewhere else.
+    OtherCrash,
+    /// It compiles, with the issue's own command, on a compiler that would have shown the bug.
+    NoLongerCrashes,
+    /// It compiles, but the issue shows a check that this build leaves out.
+    CompilesUnchecked,
+    /// It compiles, but the bug may have come in after this compiler.
+    CompilesOnOlder,
+    /// It compiles, but kb had to guess the command.
+    CompilesWithGuess,
+    /// It gives an error. For invalid code that is the fix, and otherwise the reproducer is incomplete.
+    Error,
+    /// It did not finish in time.
+    Timeout,
+}
+
+impl Conclusion {
+    /// Whether the run's crash is the issue's. `None` if there was none, or the logs cannot tell.
+    pub fn is_same_crash(self) -> Option<bool> {
+        match self {
+            Self::SameCrash => Some(true),
+            Self::OtherCrash => Some(false),
+            _ => None,
+        }
+    }
+}
+
+impl Issue {
+    /// What `run`, a run of this issue's reproducer, says about it.
+    pub fn conclusion(&self, run: &Run) -> Conclusion {
+        match run.outcome {
+            Outcome::Error => Conclusion::Error,
+            Outcome::Timeout => Conclusion::Timeout,
+            Outcome::Crash => run.crash().map_or(Conclusion::SomeCrash, |crash| compare(&crash, &self.crashes())),
+            Outcome::Clean => self.of_clean(run),
+        }
+    }
+
+    fn of_clean(&self, run: &Run) -> Conclusion {
+        let reported = self.crashes();
+        // An assertion is often quoted apart from its stack, which alone reads as a plain fault.
+        let mut texts = self.texts().chain([self.summary.title.as_str()]);
+        let mentions_check =
+            texts.any(|text| text.to_ascii_lowercase().contains("assert") || text.contains("UNREACHABLE"));
+        let shows_release_crash = !reported.is_empty() && !reported.iter().any(needs_checks) && !mentions_check;
+        if !run.compiler.has_assertions && !shows_release_crash {
+            return Conclusion::CompilesUnchecked;
+        }
+        let mut ours = Crash::default();
+        ours.version.clone_from(&run.compiler.version);
+        let filed_on = self.created_at.map(|time| TimeZone::UTC.to_datetime(time).date());
+        let reported_dates = reported.iter().filter_map(|crash| Some(*crash.source_dates()?.end()));
+        let first_seen = reported_dates.chain(filed_on).min();
+        let is_new_enough = ours.source_dates().zip(first_seen).is_some_and(|(ours, seen)| *ours.end() >= seen);
+        match (is_new_enough, run.is_guessed) {
+            (false, _) => Conclusion::CompilesOnOlder,
+            (true, true) => Conclusion::CompilesWithGuess,
+            (true, false) => Conclusion::NoLongerCrashes,
+        }
+    }
+}
+
+/// Only a build with assertions is sure to stop there.
+fn needs_checks(crash: &Crash) -> bool {
+    matches!(crash.kind, Kind::Assertion | Kind::Unreachable | Kind::Sanitizer) || crash.from_verifier
+}
+
+fn compare(ours: &Crash, reported: &[Crash]) -> Conclusion {
+    let against = |theirs: &Crash| {
+        let comparison = kb_matcher::compare(ours, theirs);
+        // A release build runs on past a failed check, and dies nearby.
+        let may_have_run_on =
+            needs_checks(theirs) && !needs_checks(ours) && !comparison.evidence.shared_frames.is_empty();
+        match comparison.sameness {
+            Sameness::Same => Conclusion::SameCrash,
+            Sameness::Different if !may_have_run_on => Conclusion::OtherCrash,
+            _ => Conclusion::SomeCrash,
+        }
+    };
+    reported.iter().map(against).min().unwrap_or(Conclusion::SomeCrash)
+}

@@ -1,0 +1,135 @@
+//! What happened when an issue's reproducer was compiled, and code that was fetched to that end.
+
+use jiff::Timestamp;
+use kb_crash::Crash;
+use serde::{Deserialize, Serialize};
+
+use super::{Fact, IssueId};
+
+/// One compiler's try at an issue's reproducer. An issue keeps the latest run of each build.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Run {
+    /// What was run.
+    pub compiler: Compiler,
+    /// How it ended.
+    pub outcome: Outcome,
+    /// The tool's name and its arguments.
+    pub command: Vec<String>,
+    /// The issue gives no command for this source, so kb chose one.
+    pub is_guessed: bool,
+    /// The crash, or else a line that says what went wrong.
+    pub log: String,
+    /// A digest of all that was to be tried, and with which builds. While it holds, so does the outcome.
+    pub inputs: String,
+    /// The time that each try was allowed.
+    pub time_limit_ms: u64,
+    /// When it ended.
+    pub ran_at: Timestamp,
+}
+
+/// One build of one tool.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Compiler {
+    /// Such as `clang` or `llc`.
+    pub tool: String,
+    /// Such as `19.1.7`.
+    pub version: Option<String>,
+    /// The line of `--version` that has the number, with the vendor and the commit if it names them.
+    pub version_line: String,
+    /// A digest of the program and its LLVM libraries.
+    pub build: String,
+    /// It says that it checks assertions.
+    pub has_assertions: bool,
+}
+
+/// How a [`Run`] ended.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
+pub enum Outcome {
+    /// The compiler crashed.
+    Crash,
+    /// It compiled the reproducer.
+    Clean,
+    /// It refused the reproducer or the command, or ran into kb's limit on memory or output.
+    Error,
+    /// It ran into kb's limit on time.
+    Timeout,
+}
+
+/// What a Compiler Explorer short link holds.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct ShortLink {
+    /// What follows `/z/`.
+    pub id: String,
+    /// Each source, once for each of its compilers. Empty if the link is dead.
+    pub panes: Vec<Pane>,
+}
+
+/// A source and a compiler in Compiler Explorer, under that site's names.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Pane {
+    /// Such as `c++`.
+    pub language: String,
+    /// The code.
+    pub source: String,
+    /// Such as `clang_trunk`.
+    pub compiler: String,
+    /// As typed.
+    pub options: String,
+}
+
+impl Outcome {
+    /// The name used in JSON.
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Crash => "crash",
+            Self::Clean => "clean",
+            Self::Error => "error",
+            Self::Timeout => "timeout",
+        }
+    }
+}
+
+impl Run {
+    pub(crate) const KIND: &str = "run";
+
+    /// A run that has just ended.
+    pub fn new(compiler: Compiler, command: Vec<String>, outcome: Outcome, log: String) -> Self {
+        let (inputs, ran_at) = (String::new(), Timestamp::now());
+        Self { compiler, outcome, command, is_guessed: false, log, inputs, time_limit_ms: 0, ran_at }
+    }
+
+    /// Its crash, if it printed one.
+    pub fn crash(&self) -> Option<Crash> {
+        let log = Some(&self.log).filter(|_| self.outcome == Outcome::Crash)?;
+        let mut crash = kb_crash::read(log).crashes.into_iter().next()?;
+        crash.tool.get_or_insert_with(|| self.compiler.tool.clone());
+        crash.version.clone_from(&self.compiler.version);
+        Some(crash)
+    }
+
+    pub(crate) fn to_fact(&self, issue: IssueId) -> Fact {
+        let key = format!("{} {}", self.compiler.tool, self.compiler.build);
+        Fact { issue, kind: Self::KIND.to_owned(), key, learned_at: self.ran_at, data: serde_json::json!(self) }
+    }
+}
+
+impl Compiler {
+    /// The numbers of its version, by which compilers are put in order.
+    pub(crate) fn version_numbers(&self) -> Vec<u32> {
+        let numbers = self.version.iter().flat_map(|version| version.split(|c: char| !c.is_ascii_digit()));
+        numbers.map_while(|number| number.parse().ok()).collect()
+    }
+}
+
+impl ShortLink {
+    pub(crate) const KIND: &str = "short-link";
+
+    pub(crate) fn to_fact(&self, issue: IssueId) -> Fact {
+        let (key, learned_at) = (self.id.clone(), Timestamp::now());
+        Fact { issue, kind: Self::KIND.to_owned(), key, learned_at, data: serde_json::json!(self) }
+    }
+}
