@@ -12,6 +12,7 @@ mod mail;
 mod matching;
 mod records;
 mod released_api;
+mod replay;
 mod serve;
 mod snapshots;
 mod support;

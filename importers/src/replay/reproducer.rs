@@ -46,6 +46,11 @@ impl Reproducer {
         Self::pair(&[Passage::read(text)])
     }
 
+    /// The source.
+    pub fn code(&self) -> &str {
+        &self.code
+    }
+
     /// The tool's name and its arguments.
     pub fn command(&self) -> Vec<String> {
         self.command_for(&self.file_name())
