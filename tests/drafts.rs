@@ -109,7 +109,7 @@ fn a_fixed_bug_a_lack_of_memory_and_a_thin_log_get_advice_unless_new_is_asked_fo
     for (log, advice) in [
         (crash(1, RELEASE), format!("this is {}, which was closed after your clang 17.0.6 branched: try 19", id(1))),
         (format!("LLVM ERROR: out of memory\n{}", crash(5, RELEASE)), "fewer parallel jobs".to_owned()),
-        (crash(5, Build { has_symbols: false, ..RELEASE }), "llvm-symbolizer".to_owned()),
+        (crash(5, Build { has_symbols: false, ..RELEASE }), "debug symbols".to_owned()),
     ] {
         let printed = sandbox.write("a.log", log).run(&["report", "a.log"]).expect(0, &[&advice, "--new"]);
         assert!(!printed.out.contains("```"));

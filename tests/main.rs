@@ -1,5 +1,6 @@
 //! Drives the real binary in scratch folders. Every server here listens on loopback.
 
+mod answers;
 mod drafts;
 mod durability;
 mod export;

@@ -15,7 +15,7 @@ fn the_example_is_known_from_the_starter_set_and_no_store_appears() {
     let example = concat!(env!("CARGO_MANIFEST_DIR"), "/data/examples/crash.log");
     sandbox
         .run(&["match", example])
-        .expect(0, &["known", "https://github.com/llvm/llvm-project/issues/", "only 193 issues", "kb import github"]);
+        .expect(0, &["known", "https://github.com/llvm/llvm-project/issues/", "covers only 5", "kb import github"]);
     assert_eq!(sandbox.json(&["stats"])["issues"], 0);
     assert!(!sandbox.path("db").exists());
 }
@@ -53,7 +53,11 @@ fn generic_evidence_never_earns_known() {
 
     let pass_only = crash(3, Build { has_symbols: false, ..RELEASE });
     assert_eq!(sandbox.answer(&pass_only)["verdict"], "thin");
-    sandbox.run(&["match", "query.log"]).expect(1, &["llvm-symbolizer", "assertions build"]);
+    let symbolized = sandbox.run(&["match", "query.log"]).expect(1, &["debug symbols", "assertions build"]);
+    assert!(!symbolized.out.contains("llvm-symbolizer"));
+    let raw =
+        "Stack dump:\n0.\tProgram arguments: clang -c a.c\n0  clang 0x000055d0c1201230\n1  clang 0x000055d0c1204560\n";
+    sandbox.write("raw.log", raw).run(&["match", "raw.log"]).expect(1, &["llvm-symbolizer"]);
 }
 
 #[test]
@@ -117,7 +121,8 @@ fn state_and_repo_narrow_the_matches() {
             "id",
         )
     };
-    assert_eq!(ids(["--state", "closed"]), [id(1)]);
+    let closed = ids(["--state", "closed"]);
+    assert!(closed[0] == id(1) && !closed.contains(&"iree-org/iree#1".to_owned()), "{closed:?}");
     assert_eq!(ids(["--repo", "IREE-org/iree"]), ["iree-org/iree#1"]);
     sandbox.run(&["show", "1"]).expect(2, &["several repositories"]);
     assert_eq!(sandbox.json(&["show", &url(1)])["state"], "closed");

@@ -56,7 +56,10 @@ impl<'a> FunctionName<'a> {
         let is_public = |namespace: &str| {
             namespace.starts_with(|c: char| c.is_ascii_lowercase()) || FRAMES.other_public_namespaces.matches(namespace)
         };
-        Self { scope, method, is_exported: name.split_once(':').is_some_and(|(namespace, _)| is_public(namespace)) }
+        let is_exported = name.split_once(':').is_some_and(|(namespace, _)| is_public(namespace))
+            && scope.is_none_or(|class| !FRAMES.unexported_classes.matches(class));
+        let scope = scope.map(|class| FRAMES.renamed_classes.get(class).map_or(class, String::as_str));
+        Self { scope, method, is_exported }
     }
 }
 

@@ -51,11 +51,24 @@ impl Crash {
         }
     }
 
-    /// The options that choose what the compiler does, without those that name the user's files and macros.
+    /// The options that choose what the compiler does, without the user's files and macros and what any build has.
     pub fn options(&self) -> Vec<String> {
         let mut words = self.arguments();
-        words.retain(|word| word.starts_with('-') && !word.contains('/') && !TOOLS.private_options.matches(word));
+        words.retain(|word| word.starts_with('-') && !word.contains('/'));
+        words.retain(|word| !TOOLS.private_options.matches(word) && !TOOLS.ordinary_options.matches(word));
         words
+    }
+
+    /// The language of the code, where the command shows it: `c`, `c++` and so on.
+    pub fn language(&self) -> Option<&'static str> {
+        let arguments = self.arguments();
+        let named = |name: &str| {
+            TOOLS.languages.iter().find(|(_, names)| names.matches(name)).map(|(language, _)| language.as_str())
+        };
+        let chosen = arguments.windows(2).rev().find(|pair| pair[0] == "-x").and_then(|pair| named(&pair[1]));
+        let by_driver = || named(toolchain::program_name(arguments.first()?));
+        let files = arguments.iter().skip(1).filter(|word| !word.starts_with('-'));
+        chosen.or_else(by_driver).or_else(|| files.filter_map(|file| named(file.rsplit_once('.')?.1)).next())
     }
 
     /// Sixteen hex digits that stay the same when this crash happens again in the same build.
@@ -79,6 +92,12 @@ impl Crash {
             .as_deref()
             .filter(|name| name.contains("::") && FrameRole::of(Some(name)) == FrameRole::Specific);
         checked.or_else(|| self.identity().frames.iter().find_map(|frame| frame.function.as_deref()))
+    }
+
+    /// The stack was printed without llvm-symbolizer, which may know more names. It gives each frame's
+    /// offset in its module, whether or not it finds a name.
+    pub fn lacks_symbolizer(&self) -> bool {
+        !self.frames.is_empty() && self.frames.iter().all(|frame| frame.offset.is_none())
     }
 
     /// The compiler could not allocate memory, which may be the machine's fault.

@@ -48,7 +48,7 @@ pub use release::Release;
 pub use scan::Scanner;
 
 /// Grows whenever the same text would be read differently, so that derived data is rebuilt.
-pub const READER_VERSION: u32 = 2;
+pub const READER_VERSION: u32 = 3;
 
 /// Reads every crash in `text`. For input that may not fit in memory, use [`Scanner`].
 pub fn read(text: &str) -> Reading {

@@ -27,6 +27,8 @@ pub(crate) struct Frames {
     pub(crate) compiler_namespaces: Patterns,
     pub(crate) main_namespaces: Vec<String>,
     pub(crate) other_public_namespaces: Patterns,
+    pub(crate) unexported_classes: Patterns,
+    pub(crate) renamed_classes: std::collections::BTreeMap<String, String>,
 }
 
 #[derive(Deserialize)]
@@ -50,6 +52,9 @@ pub(crate) struct Tools {
     pub(crate) standalone: Patterns,
     pub(crate) own_numbering: Patterns,
     pub(crate) private_options: Patterns,
+    pub(crate) ordinary_options: Patterns,
+    pub(crate) languages: std::collections::BTreeMap<String, Patterns>,
+    pub(crate) snapshot_vendors: Patterns,
     pub(crate) architectures: Vec<(String, String)>,
     pub(crate) family: Vec<Family>,
 }

@@ -10,13 +10,20 @@ use crate::{Issue, IssueId, KnowledgeBase, Summary};
 
 impl KnowledgeBase {
     /// Finds an issue by id, URL, or a bare number that only one repository has. Where a tracker's
-    /// issue and a crash from `kb add` share a URL, this is the tracker's.
+    /// issue and a crash from `kb add` share a URL, this is the tracker's. One that the store
+    /// lacks may come from the starter set.
     pub fn find(&self, reference: &str) -> Result<Option<Issue>> {
         let mut ids = self.ids_named(reference)?;
         if ids.len() > 1 && IssueId::parse(reference).as_ref() == ids.first() {
             ids.truncate(1);
         }
-        self.only(reference, &ids)
+        let built_in = || {
+            let starter = self.starter()?;
+            let number = reference.trim().trim_start_matches('#').parse().ok();
+            starter
+                .issue(&number.map_or_else(|| IssueId::parse(reference), |number| starter.numbered(number).cloned())?)
+        };
+        Ok(self.only(reference, &ids)?.or_else(built_in))
     }
 
     /// Like [`Self::find`], for a caller that will change the issue: any doubt is an error.

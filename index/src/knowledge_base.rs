@@ -2,23 +2,46 @@
 
 use std::io::Write;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, MutexGuard, Once, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, Once, OnceLock, PoisonError};
 
 use crate::derived::{Indexer, MOST_PROFILES, Record, Snapshot, clues, upkeep};
 use crate::error::{Error, Result, catching_panics};
+use crate::starter::Starter;
 use crate::store::{Lock, Store};
 use crate::{Issue, IssueId, Note, Source, State, Summary, export, starter};
 
 /// A store and its index, safe to share between threads.
 pub struct KnowledgeBase {
-    store: Mutex<Store>,
-    /// Replaced only if reading it fails.
-    snapshot: Mutex<Arc<Snapshot>>,
+    /// An empty one in memory, if the folder has none.
+    own: Indexed,
+    /// What is searched and shown while `own` is empty. Matching does without, so it is made on demand.
+    starter_as_store: OnceLock<Indexed>,
     folder: PathBuf,
     /// The store's edition when this was opened.
     edition: (String, i64),
-    is_starter: bool,
+    is_empty: bool,
+    uses_starter: bool,
     is_behind: bool,
+}
+
+struct Indexed {
+    store: Mutex<Store>,
+    /// Replaced only if reading it fails.
+    snapshot: Mutex<Arc<Snapshot>>,
+}
+
+impl Indexed {
+    fn new(store: Store, snapshot: Snapshot) -> Self {
+        Self { store: Mutex::new(store), snapshot: Mutex::new(Arc::new(snapshot)) }
+    }
+
+    fn store(&self) -> MutexGuard<'_, Store> {
+        self.store.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn snapshot(&self) -> Arc<Snapshot> {
+        self.snapshot.lock().unwrap_or_else(PoisonError::into_inner).clone()
+    }
 }
 
 /// What a store holds.
@@ -42,21 +65,31 @@ pub struct Stats {
 }
 
 impl KnowledgeBase {
-    /// Opens the store in `folder`, or the starter set while that is missing or empty.
+    /// Opens the store in `folder`, which may be missing. Matches draw on the built-in starter set too.
     /// A stale index is brought up to date first; `on_rebuild` is told if that will take long.
     pub fn open(folder: &Path, on_rebuild: &dyn Fn()) -> Result<Self> {
         let told = Once::new();
         let on_rebuild = &|| told.call_once(on_rebuild);
-        let (store, is_starter) = match Store::open(folder, on_rebuild)? {
+        let (store, is_empty) = match Store::open(folder, on_rebuild)? {
             Some(store) if !store.is_empty()? => (store, false),
-            _ => (starter::store()?, true),
+            _ => (Store::in_memory()?, true),
         };
         let edition = if store.is_copy() { Self::edition_in(folder)?.unwrap_or_default() } else { store.edition()? };
         let snapshot =
-            if is_starter { Indexer::in_memory(&store)? } else { upkeep::current(folder, &store, on_rebuild)? };
+            if is_empty { Indexer::in_memory(&store)? } else { upkeep::current(folder, &store, on_rebuild)? };
         let is_behind = *snapshot.position() != store.position()?;
-        let (store, snapshot) = (Mutex::new(store), Mutex::new(Arc::new(snapshot)));
-        Ok(Self { store, snapshot, folder: folder.to_owned(), edition, is_starter, is_behind })
+        let (own, starter_as_store) = (Indexed::new(store, snapshot), OnceLock::new());
+        Ok(Self { own, starter_as_store, folder: folder.to_owned(), edition, is_empty, uses_starter: true, is_behind })
+    }
+
+    /// Leaves the starter set out of every answer.
+    pub fn without_starter(self) -> Self {
+        Self { uses_starter: false, ..self }
+    }
+
+    /// Opens the folder again, for newer answers.
+    pub fn reopen(&self) -> Result<Self> {
+        Ok(Self { uses_starter: self.uses_starter, ..Self::open(&self.folder, &|| ())? })
     }
 
     /// Whether `folder` holds a store, even an empty one.
@@ -84,9 +117,14 @@ impl KnowledgeBase {
         export::write(&store, output, name).map(|()| true)
     }
 
-    /// The answers come from the built-in starter set, not from a store.
+    /// The store is empty, so the answers come from the built-in starter set alone.
     pub fn is_starter(&self) -> bool {
-        self.is_starter
+        self.is_empty && self.uses_starter
+    }
+
+    /// How many issues the starter set has, unless it is left out.
+    pub fn starter_issues(&self) -> Option<u64> {
+        self.starter().map(|starter| starter.len() as u64)
     }
 
     /// An import was running when this was opened, and had stored more than is searchable.
@@ -96,17 +134,17 @@ impl KnowledgeBase {
 
     /// Whether opening again would give newer answers.
     pub fn is_outdated(&self) -> Result<bool> {
-        if self.is_starter {
+        if self.is_empty {
             return Store::open_as_it_is(&self.folder)?.map_or(Ok(false), |store| Ok(!store.is_empty()?));
         }
         Ok(self.is_behind
             || Self::edition_in(&self.folder)?.as_ref() != Some(&self.edition)
-            || !self.snapshot().is_untouched())
+            || !self.own.snapshot().is_untouched())
     }
 
     /// How many issues can be found.
     pub fn issue_count(&self) -> u64 {
-        self.snapshot().issues()
+        self.starter_issues().filter(|_| self.is_empty).unwrap_or_else(|| self.own.snapshot().issues())
     }
 
     /// The issue with this id, now or before its move from Bugzilla.
@@ -116,12 +154,12 @@ impl KnowledgeBase {
 
     /// The notes on one issue, oldest first.
     pub fn notes(&self, id: &IssueId) -> Result<Vec<Note>> {
-        self.store().notes_on(id)
+        self.own.store().notes_on(id)
     }
 
     /// Where the issues came from.
     pub fn sources(&self) -> Result<Vec<Source>> {
-        self.store().sources()
+        self.own.store().sources()
     }
 
     /// The issues folded into this one, directly or through others.
@@ -129,50 +167,74 @@ impl KnowledgeBase {
         self.reading(|snapshot| snapshot.record(id)?.map_or(Ok(Vec::new()), |record| snapshot.duplicates(&record)))
     }
 
-    /// Counts what the store holds.
+    /// Counts what can be searched: the store, or the starter set while that is empty.
     pub fn stats(&self) -> Result<Stats> {
-        let notes = self.store().all_notes()?.len() as u64;
+        self.reading(|snapshot| self.count(snapshot))
+    }
+
+    /// Counts what the store itself holds.
+    pub fn own_stats(&self) -> Result<Stats> {
+        self.matching(|snapshot, _| self.count(snapshot))
+    }
+
+    fn count(&self, snapshot: &Snapshot) -> Result<Stats> {
+        let notes = self.own.store().all_notes()?.len() as u64;
         let sources = self.sources()?;
-        self.reading(|snapshot| {
-            let (mut issues_with_crash, mut crashes) = (0, 0);
-            snapshot
-                .each_crash_count(|_, count| (issues_with_crash, crashes) = (issues_with_crash + 1, crashes + count))?;
-            Ok(Stats {
-                issues: snapshot.issues(),
-                issues_with_crash,
-                crashes,
-                open: snapshot.documents_with(clues::state(State::Open))?.len() as u64,
-                closed: snapshot.documents_with(clues::state(State::Closed))?.len() as u64,
-                notes,
-                sources: sources.clone(),
-            })
+        let (mut issues_with_crash, mut crashes) = (0, 0);
+        snapshot
+            .each_crash_count(|_, count| (issues_with_crash, crashes) = (issues_with_crash + 1, crashes + count))?;
+        Ok(Stats {
+            issues: snapshot.issues(),
+            issues_with_crash,
+            crashes,
+            open: snapshot.documents_with(clues::state(State::Open))?.len() as u64,
+            closed: snapshot.documents_with(clues::state(State::Closed))?.len() as u64,
+            notes,
+            sources,
         })
     }
 
-    /// Runs `read` on the index. If that fails or panics, rebuilds the index and runs it once more.
+    /// Runs `read` on the index that is searched and shown.
     pub(crate) fn reading<T>(&self, read: impl Fn(&Snapshot) -> Result<T>) -> Result<T> {
-        let failed = self.snapshot();
-        let reason = match catching_panics(|| read(&failed)) {
-            Err(Error::Index(reason)) if !self.is_starter => reason,
+        if self.is_starter() { read(&self.shown().snapshot()) } else { self.matching(|snapshot, _| read(snapshot)) }
+    }
+
+    /// Runs `read` on the store's own index and the starter set. If that fails or panics, rebuilds the
+    /// index and runs it once more.
+    pub(crate) fn matching<T>(&self, read: impl Fn(&Snapshot, Option<Starter>) -> Result<T>) -> Result<T> {
+        let failed = self.own.snapshot();
+        let reason = match catching_panics(|| read(&failed, self.starter())) {
+            Err(Error::Index(reason)) if !self.is_empty => reason,
             other => return other,
         };
-        let mut current = self.snapshot.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut current = self.own.snapshot.lock().unwrap_or_else(PoisonError::into_inner);
         // Another thread may have met the same damage first.
         if Arc::ptr_eq(&current, &failed) {
             tracing::warn!("the search index is damaged ({reason}), and is being rebuilt from the store");
-            *current = Arc::new(upkeep::rebuilt(&self.folder, &mut self.store())?);
+            *current = Arc::new(upkeep::rebuilt(&self.folder, &mut self.own.store())?);
         }
         let rebuilt = current.clone();
         drop(current);
-        catching_panics(|| read(&rebuilt))
+        catching_panics(|| read(&rebuilt, self.starter()))
     }
 
     pub(crate) fn store(&self) -> MutexGuard<'_, Store> {
-        self.store.lock().unwrap_or_else(PoisonError::into_inner)
+        self.shown().store()
     }
 
-    fn snapshot(&self) -> Arc<Snapshot> {
-        self.snapshot.lock().unwrap_or_else(PoisonError::into_inner).clone()
+    pub(crate) fn starter(&self) -> Option<Starter> {
+        self.uses_starter.then_some(Starter)
+    }
+
+    fn shown(&self) -> &Indexed {
+        let index_starter = || {
+            let store = starter::store()?;
+            Indexer::in_memory(&store).map(|snapshot| Indexed::new(store, snapshot))
+        };
+        if !self.is_starter() {
+            return &self.own;
+        }
+        self.starter_as_store.get_or_init(|| index_starter().expect("the starter set is valid, and needs no disk"))
     }
 
     fn edition_in(folder: &Path) -> Result<Option<(String, i64)>> {

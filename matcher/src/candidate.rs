@@ -1,12 +1,11 @@
 //! An issue that may be a crash's bug, measured against that crash.
 
-use jiff::civil::Date;
-
 use crate::features::{Feature, Features, flag, saturate};
-use crate::outlook::FixOutlook;
+use crate::outlook::{Fix, FixOutlook, Trial, TrialResult};
 use crate::profile::Profile;
 use crate::query::{Channel, Overlap, Query};
 use crate::rarity::{Counts, Rarities};
+use crate::stacks;
 
 /// Where an issue stands on its tracker. `I` is whatever names an issue.
 #[derive(Clone, Debug)]
@@ -16,8 +15,10 @@ pub struct Standing<I> {
     pub id: I,
     /// The issue that it was closed as a duplicate of, or else itself. A family is one match.
     pub family: I,
-    /// The day on which the family's issue was closed with a fix.
-    pub fixed_on: Option<Date>,
+    /// The fix of the family's issue.
+    pub fix: Option<Fix>,
+    /// How its reproducer fared.
+    pub trials: Vec<Trial>,
 }
 
 /// An issue, measured against one [`Query`].
@@ -38,7 +39,7 @@ pub(crate) struct Measured {
 impl<I> Standing<I> {
     /// An issue that is not known to be fixed.
     pub fn new(id: I, family: I) -> Self {
-        Self { id, family, fixed_on: None }
+        Self { id, family, fix: None, trials: Vec::new() }
     }
 }
 
@@ -51,20 +52,36 @@ impl<I> Candidate<I> {
         overlap: Overlap,
         counts: &C,
     ) -> Result<Self, C::Error> {
+        let major = query.profile.major;
         let outlook = query
             .source_dates
             .as_ref()
-            .zip(standing.fixed_on)
-            .and_then(|(source, fixed_on)| FixOutlook::of(source, fixed_on));
+            .zip(major)
+            .and_then(|(source, major)| FixOutlook::of(source, major, standing.fix, &standing.trials));
+        let posted = profiles.iter().filter(|profile| !profile.is_run).count();
+        let trials_here = || standing.trials.iter().filter(|trial| Some(trial.major) == major);
+        let crashes_here = trials_here().any(|trial| trial.result == TrialResult::Crashed);
+        let compiles_here = !crashes_here && trials_here().any(|trial| trial.result == TrialResult::Compiled);
+        let faults_alike = |profile: &Profile| profile.is_run && stacks::equal_addresses(&query.profile, profile) > 0;
+        let crashes_otherwise_here = crashes_here && !profiles.iter().any(faults_alike);
         // The constant keeps a query with few words from making much of one.
         let share = |channel| overlap.of(channel) / (query.most.of(channel) + 0.3);
         let measure = |profile: Option<Profile>| {
             let nothing = Profile::default();
             let theirs = profile.as_ref().unwrap_or(&nothing);
             let mut features = Features::between(query.weighed(), Rarities::counted(theirs, counts)?.of(theirs));
-            features[Feature::Words] = share(Channel::Words);
-            features[Feature::TitleWords] = saturate(2.0 * overlap.of(Channel::TitleWords));
-            features[Feature::OptionWords] = share(Channel::OptionWords);
+            // A run's log stands by itself: the starter set has runs and no text.
+            if !theirs.is_run {
+                features[Feature::Words] = share(Channel::Words);
+                features[Feature::TitleWords] = saturate(2.0 * overlap.of(Channel::TitleWords));
+                features[Feature::OptionWords] = share(Channel::OptionWords);
+                features[Feature::PartsInText] = share(Channel::Parts);
+                features[Feature::PartsInTitle] = saturate(4.0 * overlap.of(Channel::TitleParts));
+                features[Feature::ManyCrashes] = saturate(posted.saturating_sub(1) as f32 / 2.0);
+            }
+            features[Feature::NoCrash] = flag(profile.is_none());
+            features[Feature::CompilesHere] = flag(compiles_here);
+            features[Feature::CrashesOtherwiseHere] = flag(crashes_otherwise_here);
             features[Feature::FixedBefore] = flag(matches!(outlook, Some(FixOutlook::FixedEarlier { .. })));
             Ok(Measured { profile, features })
         };

@@ -6,6 +6,7 @@ use crate::features::{Feature, Features};
 use crate::profile::Profile;
 use crate::same::{self, Sameness};
 use crate::stacks::Agreement;
+use crate::verdict::Doubt;
 use crate::weights::{Model, WEIGHTS};
 
 /// Why a match is where it is.
@@ -74,6 +75,8 @@ pub enum Finding {
     WordsInTitle,
     /// Nothing agrees but some words.
     WordsInText,
+    /// This holds the chance below `known`.
+    Doubt(Doubt),
 }
 
 /// What sort of message a crash has.
@@ -160,7 +163,8 @@ impl Evidence {
             Some(theirs) => evidence.compare(crash, theirs, features, spread),
             None => evidence.findings.push(Finding::NoCrashInIssue),
         }
-        let has_words = features.has(Feature::Words) || features.has(Feature::OptionWords);
+        let has_words =
+            [Feature::Words, Feature::OptionWords, Feature::PartsInText].into_iter().any(|words| features.has(words));
         if features.has_telling_title() {
             evidence.findings.push(Finding::WordsInTitle);
         } else if has_words && !evidence.findings.iter().any(Finding::agrees) {
@@ -221,7 +225,8 @@ fn shares(features: &Features, model: &Model) -> Vec<(&'static str, f32)> {
     let pieces = model
         .used
         .iter()
-        .filter(|&&feature| feature != Feature::Bias)
+        // These are the same for every candidate.
+        .filter(|feature| ![Feature::Bias, Feature::LogMass, Feature::LogTopRare].contains(feature))
         .map(|&feature| (feature.name(), features[feature] * model.weights[feature]));
     let mut shares: Vec<_> = pieces.filter(|(_, value)| value.abs() > 1e-3).collect();
     let total: f32 = shares.iter().map(|(_, value)| value.abs()).sum();

@@ -3,9 +3,12 @@
 use std::ops::{Index, IndexMut};
 
 use crate::clue::Clue;
-use crate::profile::Profile;
+use crate::profile::{MOST_ADDRESSES, Profile};
 use crate::rarity::{Rarities, Weighed};
 use crate::stacks::{self, Agreement};
+
+/// Further out, a path depends on the code around the bug.
+const INNER_ADDRESSES: usize = 5;
 
 macro_rules! features {
     ($($(#[$doc:meta])* $variant:ident $name:literal,)*) => {
@@ -29,8 +32,39 @@ features! {
     IssueFrames "issue frames in log",
     WholeStack "whole stack agrees",
     RareFrame "rare shared frame",
-    /// An assertion is a checkpoint that several bugs reach, and it ranks them all high.
-    BothAssert "both are assertions",
+    SharedMass "rare frames shared",
+    /// The first shared frame's next callers are the same, in order.
+    SameCallers "same callers",
+    /// Where no check stood in the way, a release build dies at the same place. So these count twice.
+    FaultsAtOtherDepth "issue faults at other depth",
+    FaultsDoingOther "issue faults in other activity",
+    IssueIsCheck "issue shows a check",
+    NoCrash "issue shows no crash",
+    NoStack "issue names no frames",
+    /// Each is another chance to agree by accident.
+    ManyCrashes "issue shows many crashes",
+    PassOnOneSide "pass on one side only",
+    OtherLanguage "other language",
+    OtherPosition "other parser position",
+    AllActivities "same activities throughout",
+    /// These two are the same for every candidate. A log that says much leaves more to disagree with.
+    LogMass "log names rare frames",
+    LogTopRare "log top is rare",
+    ExportedMissing "issue has frames that log would name",
+    LogUnshared "log has rare frames of its own",
+    OptionsMissing "issue has rare options",
+    PartsInTitle "name parts in title",
+    PartsInText "name parts in text",
+    SeenLater "issue is of a later release",
+    SameFault "same faulting address",
+    AddressDepth "many same addresses",
+    Run "run of the reproducer",
+    /// The very build, or nearly, in which the paths should be the same.
+    RunDiffers "run of this release differs",
+    /// The reproducer takes the log's very path through the log's very compiler.
+    RunAgrees "run has the same addresses",
+    CompilesHere "reproducer does not crash this release",
+    CrashesOtherwiseHere "reproducer crashes this release elsewhere",
     LogTopMissing "log top not in issue",
     IssueTopMissing "issue top not in log",
     DepthGap "other depth",
@@ -59,35 +93,27 @@ features! {
     FixedBefore "fixed before this compiler",
     /// The ranking's own score.
     Rank "rank score",
-    /// Its lead over the next issue that shows a different crash.
-    LeadOverOther "lead over other crashes",
-    /// Its share of the candidates' scores, as probabilities.
-    Share "share of candidates",
+    /// Its odds against the issues that show other crashes, and against "nobody has reported it".
+    Odds "odds against the others",
+    /// Separate issues show its crash.
+    Crowd "issues with this crash",
 }
 
 impl Feature {
-    /// Whether it counts against a match. The fit keeps each weight's sign to that, so that an
-    /// explanation never says that a difference helped.
+    /// The weights that it may have. The fit keeps to them, so that more agreement never lowers a
+    /// chance, and an explanation never says that a difference helped.
     #[cfg(feature = "fit")]
-    pub(crate) fn counts_against(self) -> bool {
+    pub(crate) fn allowed_weights(self) -> std::ops::RangeInclusive<f32> {
         use Feature::*;
-        matches!(
-            self,
-            LogTopMissing
-                | IssueTopMissing
-                | DepthGap
-                | OtherMessage
-                | MessageMissing
-                | MessageExtra
-                | OtherDetail
-                | OtherPass
-                | OtherTool
-                | OtherTarget
-                | OtherActivity
-                | FixedBefore
-                | BothAssert
-                | BlindTop
-        )
+        match self {
+            Bias | LogMass | LogTopRare | IssueIsCheck | NoCrash | NoStack | Run => f32::MIN..=f32::MAX,
+            LogTopMissing | IssueTopMissing | DepthGap | OtherMessage | MessageMissing | MessageExtra | OtherDetail
+            | OtherPass | OtherTool | OtherTarget | OtherActivity | FixedBefore | BlindTop | FaultsAtOtherDepth
+            | FaultsDoingOther | ManyCrashes | PassOnOneSide | OptionsMissing | SeenLater | RunDiffers
+            | CompilesHere | CrashesOtherwiseHere | Crowd | OtherLanguage | OtherPosition | ExportedMissing
+            | LogUnshared => f32::MIN..=0.0,
+            _ => 0.0..=f32::MAX,
+        }
     }
 }
 
@@ -117,7 +143,12 @@ impl IndexMut<Feature> for Features {
 
 impl Features {
     pub(crate) fn dot(&self, weights: &Self) -> f32 {
-        self.0.iter().zip(weights.0).map(|(value, weight)| value * weight).sum()
+        self.0.iter().zip(&weights.0).map(|(value, weight)| value * weight).sum()
+    }
+
+    #[cfg(feature = "fit")]
+    pub(crate) fn add_scaled(&mut self, other: &Self, factor: f32) {
+        self.0.iter_mut().zip(&other.0).for_each(|(value, other)| *value += factor * other);
     }
 
     pub(crate) fn has(&self, feature: Feature) -> bool {
@@ -158,6 +189,18 @@ impl Features {
         let depth_gap = if stack.pairs.is_empty() { 0 } else { stack.ours.above.abs_diff(stack.theirs.above) };
         let all_activities = log.activities.len().max(issue.activities.len()).max(1);
 
+        let is_fault = flag(!issue.is_check);
+        let other_activity = other(log.activities.first().copied(), issue.activities.first().copied());
+        let same_message = same(log.message, issue.message) * ours.rarity.message;
+        let missing_options =
+            issue.options.iter().zip(&theirs.rarity.options).filter(|(option, _)| !log.options.contains(option));
+        let missing_options: f32 = missing_options.map(|(_, rarity)| rarity * rarity).sum();
+        let releases_later =
+            log.major.zip(issue.major).map_or(0.0, |(ours, theirs)| f32::from(theirs) - f32::from(ours));
+        let equal_addresses = stacks::equal_addresses(log, issue);
+        let is_same_path = stacks::is_same_path(log, issue);
+        let is_run_of_this_release = issue.is_run && log.major.is_some() && log.major == issue.major;
+
         let mut features = Self::default();
         for (feature, value) in [
             (Bias, 1.0),
@@ -169,12 +212,32 @@ impl Features {
                 stack.pairs.iter().take(3).map(|pair| ours.rarity.frames[pair.ours]).fold(0.0, f32::max).powi(4),
             ),
             (BlindTop, saturate(stack.ours.above as f32 / 2.0)),
-            (BothAssert, flag(log.is_assertion && issue.is_assertion)),
+            (SharedMass, saturate(stack.ours.mass)),
+            (SameCallers, saturate(stack.same_callers(log, issue) as f32 / 4.0)),
+            (FaultsAtOtherDepth, is_fault * saturate(depth_gap as f32)),
+            (FaultsDoingOther, is_fault * other_activity),
+            (OtherLanguage, other(log.language, issue.language)),
+            (OtherPosition, other(log.position, issue.position)),
+            (AllActivities, flag(log.activities == issue.activities) * saturate(same_activities as f32 / 2.0)),
+            (LogMass, saturate(stacks::mass(ours))),
+            (LogTopRare, ours.rarity.frames.iter().copied().find(|rarity| *rarity > 0.0).unwrap_or(0.0)),
+            (ExportedMissing, saturate(stack.theirs.lost)),
+            (LogUnshared, saturate(stack.ours.lost)),
+            (IssueIsCheck, flag(issue.is_check)),
+            (NoStack, flag(!has_stack(issue))),
+            (PassOnOneSide, flag(log.pass.is_some() != issue.pass.is_some() && has_stack(issue))),
+            (OptionsMissing, flag(log.has_command) * saturate(missing_options)),
+            (SeenLater, saturate(releases_later.max(0.0) / 3.0)),
+            (SameFault, flag(equal_addresses > 0)),
+            (AddressDepth, equal_addresses as f32 / MOST_ADDRESSES as f32),
+            (Run, flag(issue.is_run)),
+            (RunAgrees, flag(issue.is_run && (is_same_path || equal_addresses >= INNER_ADDRESSES))),
+            (RunDiffers, flag(is_run_of_this_release && equal_addresses == 0)),
             (LogTopMissing, saturate(stack.ours.unexplained)),
             (IssueTopMissing, saturate(stack.theirs.unexplained)),
             (DepthGap, saturate(depth_gap as f32)),
-            (SameBinary, flag(stacks::is_same_path(log, issue))),
-            (SameMessage, same(log.message, issue.message) * ours.rarity.message),
+            (SameBinary, flag(is_same_path)),
+            (SameMessage, same_message),
             (SimilarMessage, other(log.message, issue.message) * similarity),
             (OtherMessage, other(log.message, issue.message) * (1.0 - similarity * similarity)),
             (MessageMissing, flag(log.message.is_some() && issue.message.is_none())),
@@ -183,15 +246,22 @@ impl Features {
             (OtherDetail, same(log.message, issue.message) * other(log.detail, issue.detail)),
             (SamePass, same(log.pass, issue.pass) * ours.rarity.pass),
             (OtherPass, other(log.pass, issue.pass)),
-            (OtherTool, other(log.tool, issue.tool)),
+            // A pass fails alike in a compiler and in the tool that tests it.
+            (OtherTool, other(log.tool, issue.tool) * flag(log.pass.is_none() || issue.pass.is_none())),
             (SameTarget, same(log.architecture, issue.architecture) * in_backend),
             (OtherTarget, other(log.architecture, issue.architecture) * in_backend),
             (Activity, same_activities as f32 / all_activities as f32),
-            (OtherActivity, other(log.activities.first().copied(), issue.activities.first().copied())),
+            (OtherActivity, other_activity),
             (Options, shared_options / (all_options + 0.3)),
             (MessageAlone, same(log.message, issue.message) * flag(!has_stack(log) || !has_stack(issue))),
         ] {
             features[feature] = value;
+        }
+        // These only hint that the path might differ, and it is known not to.
+        if features.has(RunAgrees) {
+            [OptionsMissing, OtherPosition, OtherLanguage, LogUnshared]
+                .into_iter()
+                .for_each(|hint| features[hint] = 0.0);
         }
         features
     }

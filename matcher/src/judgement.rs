@@ -4,16 +4,19 @@ use kb_crash::Crash;
 
 use crate::candidate::Candidate;
 use crate::clue::Clue;
-use crate::evidence::{Evidence, Spread};
-use crate::features::Features;
+use crate::evidence::{Evidence, Finding, Spread};
+use crate::features::{Feature, Features};
 use crate::outlook::FixOutlook;
 use crate::profile::Profile;
 use crate::query::Query;
-use crate::rank::{Ranked, rank};
+use crate::rank::rank;
 use crate::rarity::Counts;
 use crate::same;
-use crate::verdict::{self, Verdict};
+use crate::verdict::{self, Chanced, Doubt, Verdict};
 use crate::weights::WEIGHTS;
+
+/// Advice to upgrade needs a match that is more likely right than wrong.
+const LEAST_CHANCE_FOR_OUTLOOK: f32 = 0.5;
 
 /// What the candidates amount to.
 #[derive(Clone, Debug)]
@@ -34,51 +37,64 @@ pub struct Placed {
     pub candidate: usize,
     /// The index of its profile that fits best.
     pub sighting: usize,
-    /// From 0 to 1: how often evidence this strong meant the right issue.
+    /// The chance that it is the right issue.
     pub chance: f32,
     /// Whether the crashed compiler can hold its fix. Left out beside a weak match, where it would mislead.
     pub outlook: Option<FixOutlook>,
+    doubt: Option<Doubt>,
     features: Features,
     profile: Option<Profile>,
 }
 
 impl Judgement {
-    /// This many candidates, those with the highest overlap, decide the verdict.
-    pub const DECIDING: usize = 60;
+    /// This many candidates, those with the highest overlap, are enough to decide the verdict.
+    pub const DECIDING: usize = 80;
+
+    /// From this chance up, a match is worth reading. Below it is noise.
+    pub fn least_related_chance() -> f32 {
+        WEIGHTS.verdict.related
+    }
 }
 
-/// Judges `candidates`, which come in the order of their overlap. Those past [`Judgement::DECIDING`]
-/// only lengthen the list.
-pub fn judge<I: Ord>(query: &Query, candidates: &[Candidate<I>]) -> Judgement {
-    let mut ranked = rank(candidates.iter().enumerate().take(Judgement::DECIDING), &WEIGHTS.rank);
-    let decision = verdict::decide(&query.profile, &ranked, &WEIGHTS);
-    for further in rank(candidates.iter().enumerate().skip(Judgement::DECIDING), &WEIGHTS.rank) {
-        if ranked.iter().all(|other| other.candidate.standing.family != further.candidate.standing.family) {
-            ranked.push(further);
-        }
+/// Judges `candidates`. The first `deciding` of them set the verdict, and the rest only lengthen the list.
+pub fn judge<I: Ord>(query: &Query, candidates: &[Candidate<I>], deciding: usize) -> Judgement {
+    let ours = &query.profile;
+    let chances_among =
+        |count| verdict::chances(ours, rank(candidates.iter().enumerate().take(count), &WEIGHTS.rank), &WEIGHTS);
+    let mut all = chances_among(deciding);
+    let verdict = Verdict::of(ours, all.first(), &WEIGHTS);
+    let is_shared = all.first().is_some_and(|first| {
+        let features = &first.ranked.features;
+        let is_specific = first.ranked.profile().is_some_and(|theirs| verdict::is_specific(ours, theirs, features));
+        first.is_twin && first.chance >= WEIGHTS.verdict.related && (is_specific || features.has(Feature::SameMessage))
+    });
+    let mut shared_by: Vec<usize> =
+        all.iter().filter(|one| is_shared && one.is_twin).map(|twin| twin.ranked.index).collect();
+    if shared_by.len() == 1 {
+        shared_by.clear();
     }
-    if let Some(rest) = ranked.get_mut(1..) {
-        rest.sort_by(|a, b| b.score().total_cmp(&a.score()));
+    if let Some(most) = all.first().map(|first| first.chance).filter(|_| candidates.len() > deciding) {
+        let families: std::collections::BTreeSet<&I> =
+            all.iter().map(|one| &one.ranked.candidate.standing.family).collect();
+        let further = chances_among(candidates.len())
+            .into_iter()
+            .filter(|one| !families.contains(&one.ranked.candidate.standing.family));
+        all.extend(further.map(|one| Chanced { chance: one.chance.min(most), ..one }));
+        all.sort_by(|a, b| b.chance.total_cmp(&a.chance));
     }
-    let mut matches: Vec<Placed> = ranked.iter().map(Placed::new).collect();
-    if let Some(first) = matches.first_mut().filter(|_| decision.verdict == Verdict::Known) {
-        first.outlook = ranked[0].candidate.outlook;
-    }
-    Judgement { verdict: decision.verdict, matches, shared_by: decision.shared_by }
+    Judgement { verdict, matches: all.iter().map(Placed::new).collect(), shared_by }
 }
 
 /// The candidates that show the same crash as `query`, and one that belongs to a single bug. Best first.
 pub fn twins<I: Ord>(query: &Query, candidates: &[Candidate<I>]) -> Vec<Placed> {
     let ours = &query.profile;
-    let mut twins = rank(candidates.iter().enumerate(), &WEIGHTS.rank);
-    twins.retain(|other| {
-        other.profile().is_some_and(|theirs| {
-            verdict::is_specific(ours, theirs, &other.features) && same::sameness(ours, theirs).is_same()
+    let mut twins = verdict::chances(ours, rank(candidates.iter().enumerate(), &WEIGHTS.rank), &WEIGHTS);
+    twins.retain(|Chanced { ranked, .. }| {
+        ranked.profile().is_some_and(|theirs| {
+            verdict::is_specific(ours, theirs, &ranked.features) && same::sameness(ours, theirs).is_same()
         })
     });
-    // A crash that many issues show is more often several bugs than one.
-    let crowding = 1.0 / (twins.len() as f32).powf(0.25);
-    twins.iter().map(Placed::new).map(|placed| Placed { chance: placed.chance * crowding, ..placed }).collect()
+    twins.iter().map(Placed::new).collect()
 }
 
 impl Placed {
@@ -90,7 +106,9 @@ impl Placed {
             }
             None => None,
         };
-        Ok(Evidence::new(crash, self.profile.as_ref(), &self.features, &WEIGHTS.rank, spread))
+        let mut evidence = Evidence::new(crash, self.profile.as_ref(), &self.features, &WEIGHTS.rank, spread);
+        evidence.findings.extend(self.doubt.map(Finding::Doubt));
+        Ok(evidence)
     }
 
     /// Whether its sighting is the same crash as the one that was looked up.
@@ -98,12 +116,18 @@ impl Placed {
         self.profile.as_ref().is_some_and(|theirs| same::sameness(&query.profile, theirs).is_same())
     }
 
-    fn new<I>(ranked: &Ranked<'_, I>) -> Self {
+    fn new<I>(Chanced { ranked, chance, doubt, .. }: &Chanced<'_, I>) -> Self {
+        // That the compiler is newer than the fix is itself a reason for a low chance, and is no advice.
+        let is_told = |outlook: &FixOutlook| match outlook {
+            FixOutlook::FixedEarlier { .. } => *chance >= WEIGHTS.verdict.related,
+            _ => *chance >= LEAST_CHANCE_FOR_OUTLOOK,
+        };
         Self {
             candidate: ranked.index,
             sighting: ranked.sighting,
-            chance: WEIGHTS.score.chance(&ranked.features),
-            outlook: ranked.candidate.outlook.filter(|_| WEIGHTS.score.accepts(&ranked.features)),
+            chance: *chance,
+            outlook: ranked.candidate.outlook.filter(is_told),
+            doubt: *doubt,
             features: ranked.features,
             profile: ranked.profile().cloned(),
         }

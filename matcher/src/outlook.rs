@@ -1,13 +1,14 @@
-//! Sets the day of an issue's fix against the days on which the log's compiler left the main branch.
+//! Whether the log's compiler can hold an issue's fix, from the fix's date and from runs of the reproducer.
 
 use std::ops::RangeInclusive;
 
 use jiff::ToSpan;
 use jiff::civil::Date;
 use kb_crash::Release;
+use serde::{Deserialize, Serialize};
 
-/// Branch days vary by about a week, and an issue is not always closed on the day of its fix.
-const UNCERTAIN_DAYS: i32 = 21;
+/// Some branch days are known only to within a week.
+const UNCERTAIN_DAYS: i32 = 7;
 
 /// Whether the log's compiler can hold an issue's fix.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -15,7 +16,7 @@ const UNCERTAIN_DAYS: i32 = 21;
 pub enum FixOutlook {
     /// Closed after the compiler branched.
     FixedLater {
-        /// The first release to branch clearly later.
+        /// The first release to branch after that.
         major: u16,
         /// When that release branches.
         branches_on: Date,
@@ -25,36 +26,148 @@ pub enum FixOutlook {
         /// When it was closed.
         closed_on: Date,
     },
+    /// Closed after the compiler branched, and picked into a release that had branched already.
+    Backported {
+        /// That release. Its later point releases have the fix.
+        major: u16,
+        /// Otherwise it was only asked for.
+        is_merged: bool,
+    },
+    /// The reproducer crashed an earlier release, and this later one compiles it.
+    GoneIn {
+        /// The first release that was seen to.
+        major: u16,
+    },
+    /// Closed as fixed, yet the reproducer crashes a release that branched after that.
+    StillCrashes {
+        /// The latest such release.
+        major: u16,
+    },
+}
+
+/// What the tracker says of an issue's fix.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Fix {
+    /// When the issue was closed.
+    pub closed_on: Date,
+    /// Whether it went to the release branch of the day too.
+    pub backport: Option<Backport>,
+}
+
+/// How far a backport got.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Backport {
+    /// Somebody asked for it.
+    Requested,
+    /// It is in the release branch.
+    Merged,
+}
+
+/// One release's try at an issue's reproducer.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Trial {
+    /// The release.
+    pub major: u16,
+    /// What it did.
+    pub result: TrialResult,
+}
+
+/// What a release did with a reproducer.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum TrialResult {
+    /// It crashed.
+    Crashed,
+    /// It compiled it.
+    Compiled,
+    /// It refused it, or ran out of time, which shows nothing.
+    Failed,
 }
 
 impl FixOutlook {
-    /// `None` when the two are close.
-    pub(crate) fn of(source: &RangeInclusive<Date>, closed_on: Date) -> Option<Self> {
-        let (surely_before, surely_after) =
-            (closed_on.saturating_sub(UNCERTAIN_DAYS.days()), closed_on.saturating_add(UNCERTAIN_DAYS.days()));
-        if surely_after < *source.start() {
+    /// For a compiler of release `ours` whose source is of the days `source`. `None` when nothing can be said.
+    pub(crate) fn of(source: &RangeInclusive<Date>, ours: u16, fix: Option<Fix>, trials: &[Trial]) -> Option<Self> {
+        let majors = |result| trials.iter().filter(move |trial| trial.result == result).map(|trial| trial.major);
+        let last_crash = majors(TrialResult::Crashed).max();
+        // Compiling shows something only after a release build has crashed.
+        let gone_in =
+            majors(TrialResult::Compiled).filter(|&major| last_crash.is_some_and(|last| major > last.max(ours))).min();
+        let by_runs = gone_in.map(|major| Self::GoneIn { major });
+        let Some(Fix { closed_on, backport }) = fix else { return by_runs };
+        let Release { major, branches_on, .. } = Release::first_after(closed_on)?;
+        if let Some(last) = last_crash.filter(|&last| last >= major && last >= ours) {
+            return by_runs.or(Some(Self::StillCrashes { major: last }));
+        }
+        if gone_in.is_some_and(|gone_in| gone_in < major) {
+            return by_runs;
+        }
+        if closed_on.saturating_add(UNCERTAIN_DAYS.days()) < *source.start() {
             return Some(Self::FixedEarlier { closed_on });
         }
-        let Release { major, branches_on, .. } = Release::first_after(surely_after)?;
-        (surely_before > *source.end()).then_some(Self::FixedLater { major, branches_on })
+        if closed_on.saturating_sub(UNCERTAIN_DAYS.days()) <= *source.end() {
+            return by_runs;
+        }
+        Some(match backport.filter(|_| last_crash != Some(major - 1) || ours == major - 1) {
+            Some(backport) => Self::Backported { major: major - 1, is_merged: backport == Backport::Merged },
+            None => Self::FixedLater { major, branches_on },
+        })
+    }
+
+    /// The earliest release that is known to have the fix, if the log's compiler is older.
+    pub fn release_to_try(self) -> Option<u16> {
+        match self {
+            Self::FixedLater { major, .. } | Self::GoneIn { major } | Self::Backported { major, is_merged: true } => {
+                Some(major)
+            }
+            Self::Backported { major, is_merged: false } => Some(major + 1),
+            Self::FixedEarlier { .. } | Self::StillCrashes { .. } => None,
+        }
     }
 }
 
 #[cfg(test)]
 mod tests {
+    use super::TrialResult::{Compiled, Crashed, Failed};
     use super::*;
 
-    fn outlook(version: &str, closed_on: &str) -> Option<FixOutlook> {
+    fn outlook(
+        version: &str,
+        closed_on: &str,
+        backport: Option<Backport>,
+        trials: &[(u16, TrialResult)],
+    ) -> Option<FixOutlook> {
         let mut crash = kb_crash::Crash::default();
         crash.version = Some(version.to_owned());
-        FixOutlook::of(&crash.source_dates().unwrap(), closed_on.parse().unwrap())
+        let fix = closed_on.parse().ok().map(|closed_on| Fix { closed_on, backport });
+        let trials: Vec<Trial> = trials.iter().map(|&(major, result)| Trial { major, result }).collect();
+        FixOutlook::of(&crash.source_dates().unwrap(), crash.major().unwrap(), fix, &trials)
     }
 
     #[test]
     fn closing_dates_are_set_against_branches() {
-        assert!(matches!(outlook("17.0.6", "2024-03-10"), Some(FixOutlook::FixedLater { major: 19, .. })));
-        assert!(matches!(outlook("19.1.7", "2024-03-10"), Some(FixOutlook::FixedEarlier { .. })));
-        assert_eq!(outlook("19.0.0git", "2024-03-10"), None);
-        assert_eq!(outlook("18.1.8", "2024-01-30"), None);
+        let by_date = |version, closed_on| outlook(version, closed_on, None, &[]);
+        assert!(matches!(by_date("17.0.6", "2024-03-10"), Some(FixOutlook::FixedLater { major: 19, .. })));
+        assert!(matches!(by_date("19.1.7", "2024-03-10"), Some(FixOutlook::FixedEarlier { .. })));
+        assert_eq!([by_date("19.0.0git", "2024-03-10"), by_date("18.1.8", "2024-01-26")], [None, None]);
+        let first_with_fix = |closed_on| by_date("19.1.7", closed_on).unwrap().release_to_try();
+        assert_eq!(["2025-07-10", "2025-07-18"].map(first_with_fix), [Some(21), Some(22)]);
+    }
+
+    #[test]
+    fn only_a_merged_backport_names_the_earlier_release() {
+        let to_try = |backport| outlook("17.0.6", "2024-03-10", Some(backport), &[]).unwrap().release_to_try();
+        assert_eq!([Backport::Merged, Backport::Requested].map(to_try), [Some(18), Some(19)]);
+    }
+
+    #[test]
+    fn runs_beat_dates() {
+        let with = |closed_on, trials| outlook("16.0.6", closed_on, None, trials);
+        assert_eq!(
+            with("open", &[(16, Crashed), (19, Failed), (21, Compiled)]),
+            Some(FixOutlook::GoneIn { major: 21 })
+        );
+        assert_eq!(with("2026-02-01", &[(16, Crashed), (19, Compiled)]), Some(FixOutlook::GoneIn { major: 19 }));
+        assert_eq!(with("2020-02-01", &[(16, Crashed)]), Some(FixOutlook::StillCrashes { major: 16 }));
+        assert_eq!(with("2024-03-10", &[(21, Crashed)]), Some(FixOutlook::StillCrashes { major: 21 }));
+        assert_eq!(with("open", &[(19, Compiled)]), None);
     }
 }

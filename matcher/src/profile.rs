@@ -7,7 +7,7 @@ use crate::clue::Clue;
 use crate::words::words;
 
 const MOST_FRAMES: usize = 40;
-const MOST_ADDRESSES: usize = 12;
+pub(crate) const MOST_ADDRESSES: usize = 16;
 const MOST_OPTIONS: usize = 24;
 const MOST_MESSAGE_WORDS: usize = 32;
 const MOST_ACTIVITIES: usize = 6;
@@ -23,6 +23,15 @@ pub struct Profile {
     pub(crate) message_words: Vec<Clue>,
     pub(crate) detail: Option<Clue>,
     pub(crate) is_assertion: bool,
+    /// It stopped at a check that a release build leaves out, and would have run past.
+    pub(crate) is_check: bool,
+    /// It comes from a run of an issue's reproducer, not from what somebody posted.
+    pub(crate) is_run: bool,
+    pub(crate) major: Option<u16>,
+    /// The outermost activity, which says at what kind of token a parser stood.
+    pub(crate) position: Option<Clue>,
+    pub(crate) has_command: bool,
+    pub(crate) language: Option<Clue>,
     pub(crate) is_generic: bool,
     pub(crate) is_catch_all: bool,
     pub(crate) from_verifier: bool,
@@ -115,6 +124,18 @@ impl Profile {
         Self::with_names(crash).0
     }
 
+    /// Boils down a crash that a run of an issue's reproducer met.
+    pub fn of_run(crash: &Crash) -> Self {
+        Self { is_run: true, ..Self::of(crash) }
+    }
+
+    /// The clues that a [`Query`](crate::Query) may look up or count.
+    pub fn clues(&self) -> impl Iterator<Item = Clue> {
+        let frames = self.frames.iter().flat_map(|frame| [frame.clue(), frame.method()]);
+        let others = [self.message, self.pass, self.architecture, self.address_clue()];
+        frames.chain(others).flatten().chain(self.options.iter().copied())
+    }
+
     /// Appends every clue under which an index should keep `crash`, whose profile this is.
     pub fn add_clues(&self, crash: &Crash, clues: &mut Vec<Clue>) {
         clues.extend([self.message, self.architecture, self.address_clue()].into_iter().flatten());
@@ -148,6 +169,14 @@ impl Profile {
             .map(|option| option.trim_start_matches('-').trim_end_matches('='))
             .filter(|name| name.len() > 1);
         let profile = Self {
+            is_check: matches!(crash.kind, Kind::Assertion | Kind::Unreachable | Kind::Sanitizer)
+                || crash.from_verifier,
+            is_run: false,
+            major: crash.major(),
+
+            position: identity.activities.last().map(|activity| Clue::other(activity)),
+            language: crash.language().map(Clue::other),
+            has_command: crash.command.is_some(),
             message: identity.message.as_deref().map(Clue::message),
             message_words: sorted(message_words.map(|word| Clue::other(&word))),
             detail: identity.detail.as_deref().map(Clue::other),

@@ -15,6 +15,7 @@ use crate::words::words;
 
 const FRAMES_SOUGHT: usize = 16;
 const FRAMES_AS_WORDS: usize = 6;
+const FRAMES_AS_PARTS: usize = 3;
 const MOST_WORDS: usize = 48;
 /// Terms less telling than this cost the most to look up and change the least.
 const LEAST_RARITY: f32 = 0.3;
@@ -55,11 +56,14 @@ pub(crate) enum Channel {
     Words,
     TitleWords,
     OptionWords,
+    /// The words within the top frames' names, such as `bool` in `emitBoolVecConversion`.
+    Parts,
+    TitleParts,
 }
 
 /// How much of a query one issue has.
 #[derive(Clone, Copy, Debug, Default)]
-pub struct Overlap([f32; 4]);
+pub struct Overlap([f32; 6]);
 
 impl Overlap {
     /// Counts a term that the issue has.
@@ -85,7 +89,11 @@ impl Query {
         let mut query = Self { source_dates: crash.source_dates(), ..Self::by_clues(Profile::of(crash), counts)? };
         let options = crash.options();
         let option_words = distinct_words(options.iter().take(24).map(|option| (option.as_str(), 1.0)));
-        for (channel, wanted) in [(Channel::Words, telling_words(crash)), (Channel::OptionWords, option_words)] {
+        for (channel, in_title, wanted) in [
+            (Channel::Words, Some(Channel::TitleWords), telling_words(crash)),
+            (Channel::OptionWords, None, option_words),
+            (Channel::Parts, Some(Channel::TitleParts), name_parts(crash)),
+        ] {
             for (word, weight) in wanted {
                 let holders = counts.with_word(&word)?;
                 let rarity = rarity(holders, counts.issues());
@@ -93,8 +101,8 @@ impl Query {
                     continue;
                 }
                 query.want(Term::Word(word.clone()), channel, rarity * rarity * weight);
-                if matches!(channel, Channel::Words) {
-                    query.want(Term::TitleWord(word), Channel::TitleWords, rarity * rarity * weight);
+                if let Some(channel) = in_title {
+                    query.want(Term::TitleWord(word), channel, rarity * rarity * weight);
                 }
             }
         }
@@ -169,6 +177,26 @@ fn telling_words(crash: &Crash) -> Vec<(String, f32)> {
         .take_while(|name| FrameRole::of(Some(name)) == FrameRole::Helper);
     let frames = frames.chain(helpers.take(3).map(|name| (name, 0.5)));
     distinct_words(frames.chain(others.into_iter().flatten().map(|text| (text, 0.5))))
+}
+
+/// The words that the top frames' names are made of, which a report may use where it quotes no name.
+fn name_parts(crash: &Crash) -> Vec<(String, f32)> {
+    let names = crash.identity().frames.into_iter().filter_map(|frame| frame.function.as_deref());
+    let mut parts = Vec::new();
+    for (name, depth) in names.take(FRAMES_AS_PARTS).zip(1_u8..) {
+        let is_start = |&(at, letter): &(usize, char)| {
+            letter.is_ascii_uppercase() && name[..at].ends_with(|c: char| c.is_ascii_lowercase())
+        };
+        let starts: Vec<usize> = name.char_indices().filter(is_start).map(|(at, _)| at).collect();
+        let ends = starts.iter().copied().chain([name.len()]);
+        let pieces = [0]
+            .into_iter()
+            .chain(starts.iter().copied())
+            .zip(ends)
+            .flat_map(|(start, end)| name[start..end].split([':', '_']));
+        parts.extend(pieces.filter(|piece| piece.len() > 2).map(|piece| (piece, 0.5 / f32::from(depth))));
+    }
+    distinct_words(parts.into_iter())
 }
 
 fn distinct_words<'a>(texts: impl Iterator<Item = (&'a str, f32)>) -> Vec<(String, f32)> {

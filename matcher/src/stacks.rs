@@ -13,12 +13,19 @@ const FEWEST_EQUAL_ADDRESSES: usize = 3;
 /// Unnamed and inlined frames push their callers down less than named ones do.
 const DEPTH_OF_MINOR_FRAME: f32 = 0.4;
 
+/// Each frame counts this much of the one above it, so that outer frames count for little either way.
+const DECAY: f32 = 0.7;
+
 /// One stack seen from the other.
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Side {
     /// The share of its weight that the other stack has too.
     pub(crate) shared: f32,
-    /// The same, if every frame weighed alike.
+    /// How much, below the first shared frame, the other stack should have shown and does not.
+    pub(crate) lost: f32,
+    /// How much that is rare it shares, whatever it does not.
+    pub(crate) mass: f32,
+    /// The share, if every frame weighed alike.
     shared_evenly: f32,
     /// The weight of frames above the first shared one that the other stack should have shown.
     pub(crate) unexplained: f32,
@@ -68,6 +75,19 @@ impl Agreement {
         Self::of(Rarities::even(ours).of(ours), Rarities::even(theirs).of(theirs))
     }
 
+    /// How many shared frames follow the first with nothing between that both builds would have named.
+    pub(crate) fn same_callers(&self, ours: &Profile, theirs: &Profile) -> usize {
+        let is_skippable = |profile: &Profile, from: usize, to: usize| {
+            profile
+                .frames
+                .get(from + 1..to)
+                .is_some_and(|between| between.iter().all(|frame| !frame.is_exported() || frame.is_inlined()))
+        };
+        let follows =
+            |[a, b]: &[Pair; 2]| is_skippable(ours, a.ours, b.ours) && is_skippable(theirs, a.theirs, b.theirs);
+        self.pairs.array_windows().take_while(|pairs| follows(pairs)).count()
+    }
+
     /// One of them has nothing above the first shared frame that the other should have shown.
     pub(crate) fn share_top_frame(&self) -> bool {
         !self.pairs.is_empty() && self.ours.unexplained.min(self.theirs.unexplained) < 1.0
@@ -98,7 +118,9 @@ impl Side {
                 continue;
             }
             let weight = own.rarity.frames[index] / (1.0 + depth);
+
             if pairs.iter().any(|pair| pair.ours == index) {
+                side.mass += own.rarity.frames[index].powi(2) * DECAY.powf(depth);
                 weighed.add_shared(weight);
                 counted.add_shared(1.0);
                 continue;
@@ -114,7 +136,11 @@ impl Side {
                 _ => 1.0,
             };
             weighed.all += weight * visibility;
+
             counted.all += visibility;
+            if !is_above && other_has_names && visibility >= 1.0 {
+                side.lost += own.rarity.frames[index] * DECAY.powf(depth / 3.0);
+            }
             if is_above && other_has_names {
                 side.unexplained += visibility * own.rarity.frames[index];
             }
@@ -139,18 +165,36 @@ impl Share {
     }
 }
 
+/// How much that is rare the top of a stack names.
+pub(crate) fn mass(stack: Weighed<'_>) -> f32 {
+    stack.rarity.frames.iter().zip(0..).map(|(rarity, depth)| rarity * rarity * DECAY.powi(depth)).sum()
+}
+
 /// Whether both ran the same machine code to the same place, which needs no symbols to tell.
 pub(crate) fn is_same_path(ours: &Profile, theirs: &Profile) -> bool {
+    const ENOUGH: usize = 12;
+    let has_reporting = ours.message.is_some() && ours.message == theirs.message;
+    let comparable = ours.addresses.len().min(theirs.addresses.len()).min(ENOUGH);
+    let may_be_cut_off = if has_reporting && comparable < ENOUGH { 3 } else { 0 };
+    equal_addresses(ours, theirs) >= comparable.saturating_sub(may_be_cut_off).max(FEWEST_EQUAL_ADDRESSES)
+}
+
+/// How many return addresses are equal, from the top. Those of two releases are never compared.
+pub(crate) fn equal_addresses(ours: &Profile, theirs: &Profile) -> usize {
+    if ours.major.zip(theirs.major).is_some_and(|(ours, theirs)| ours != theirs) {
+        return 0;
+    }
     // With symbols, a few more frames of error reporting are recognised and cut off.
     let has_reporting = ours.message.is_some() && ours.message == theirs.message;
-    let follows = |short: &[u16], long: &[u16]| {
-        (0..=if has_reporting { 3 } else { 0 }).filter_map(|skip| long.get(skip..)).any(|long| {
-            let length = short.len().min(long.len());
+    let following = |short: &[u16], long: &[u16]| {
+        let equal = |long: &[u16]| {
+            let length = short.iter().zip(long).take_while(|(a, b)| a == b).count();
             let is_only_recursion = short[..length].iter().all(|&address| address == short[0]);
-            length >= FEWEST_EQUAL_ADDRESSES && short[..length] == long[..length] && !is_only_recursion
-        })
+            if is_only_recursion { length.min(1) } else { length }
+        };
+        (0..=if has_reporting { 3 } else { 0 }).filter_map(|skip| long.get(skip..)).map(equal).max().unwrap_or(0)
     };
-    follows(&ours.addresses, &theirs.addresses) || follows(&theirs.addresses, &ours.addresses)
+    following(&ours.addresses, &theirs.addresses).max(following(&theirs.addresses, &ours.addresses))
 }
 
 /// Lines two stacks up: each row has an index into either's frames, or into both for a shared

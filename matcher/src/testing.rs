@@ -4,7 +4,7 @@ use std::convert::Infallible;
 
 use kb_crash::{Crash, Frame, Kind};
 
-use crate::{Candidate, Clue, Counts, Judgement, Overlap, Profile, Query, Standing, judge};
+use crate::{Candidate, Clue, Counts, Fix, Judgement, Overlap, Profile, Query, Standing, Term, Wanted, judge};
 
 pub(crate) const STACK: [&str; 4] =
     ["llvm::Gadget::fold", "llvm::Gadget::visit", "llvm::Gadget::combine", "llvm::Gadget::sweep"];
@@ -45,6 +45,12 @@ impl Log {
         self
     }
 
+    /// Whether an issue that quotes this log has `word`.
+    fn has_word(&self, word: &str) -> bool {
+        let texts = self.0.frames.iter().filter_map(|frame| frame.function.as_deref()).chain(self.0.message.as_deref());
+        texts.flat_map(crate::words).any(|other| other == word)
+    }
+
     pub(crate) fn crash(&self) -> Crash {
         self.0.clone()
     }
@@ -61,12 +67,17 @@ impl Issues {
     pub(crate) fn judge(&self, log: &Log) -> Judgement {
         let Ok(query) = Query::new(&log.0, self);
         let candidate = |(number, (log, fixed_on)): (usize, &(Log, Option<&str>))| {
-            let standing =
-                Standing { fixed_on: fixed_on.map(|day| day.parse().unwrap()), ..Standing::new(number, number) };
-            let Ok(candidate) = Candidate::new(&query, standing, vec![log.profile()], Overlap::default(), self);
+            let standing = Standing {
+                fix: fixed_on.map(|day| Fix { closed_on: day.parse().unwrap(), backport: None }),
+                ..Standing::new(number, number)
+            };
+            let mut overlap = Overlap::default();
+            let is_in_text = |wanted: &&Wanted| matches!(&wanted.term, Term::Word(word) if log.has_word(word));
+            query.wanted().iter().filter(is_in_text).for_each(|wanted| overlap.add(wanted));
+            let Ok(candidate) = Candidate::new(&query, standing, vec![log.profile()], overlap, self);
             candidate
         };
-        judge(&query, &self.0.iter().enumerate().map(candidate).collect::<Vec<_>>())
+        judge(&query, &self.0.iter().enumerate().map(candidate).collect::<Vec<_>>(), Judgement::DECIDING)
     }
 }
 
@@ -86,7 +97,7 @@ impl Counts for Issues {
         Ok(self.0.iter().filter(|(log, _)| has_clue(log)).count() as u32)
     }
 
-    fn with_word(&self, _: &str) -> Result<u32, Infallible> {
-        Ok(0)
+    fn with_word(&self, word: &str) -> Result<u32, Infallible> {
+        Ok(self.0.iter().filter(|(log, _)| log.has_word(word)).count() as u32)
     }
 }

@@ -1,25 +1,26 @@
-//! Decides whether the best candidate is the crash's bug.
-//!
-//! A wrong `known` loses a bug report, so a fitted model is not enough: fixed rules, which hold
-//! in a store of any size, can each withhold it.
+//! One number decides: the chance that a candidate is the crash's bug. It orders the matches, and two
+//! thresholds on the first one's make the verdict.
 
 use std::collections::BTreeSet;
 
-use crate::features::{Feature, Features, saturate};
+use crate::features::{Feature, Features};
 use crate::profile::Profile;
 use crate::rank::Ranked;
 use crate::same;
 use crate::stacks::Agreement;
 use crate::weights::Weights;
 
-/// This many issues with one signature, fixed on different days, show that it is not one bug's.
+/// This many issues with one crash, fixed on different days, show that it is not one bug's.
 const SEPARATE_FIXES: usize = 2;
 /// As do this many issues that nobody has linked.
 const SEPARATE_ISSUES: usize = 5;
+/// A twin of the first candidate ranks near it.
+const DEEPEST_TWIN: usize = 12;
+/// Past these log odds, the fit has too few examples to tell one from another.
+const LARGEST_ODDS: f32 = 8.0;
 
-/// "Nobody has reported it" competes as a candidate with this score, about what the best wrong
-/// issue gets among thousands. So an issue gains nothing from being alone in a small store.
-const UNREPORTED_SCORE: f32 = 7.0;
+/// Two bugs can leave the very same log.
+const HIGHEST_CHANCE: f32 = 0.99;
 
 /// What kb makes of a crash.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -34,19 +35,29 @@ pub enum Verdict {
     Thin,
 }
 
-pub(crate) struct Decision {
-    pub(crate) verdict: Verdict,
-    /// Every candidate that shows the same crash as the first, that one included, if there are several.
-    pub(crate) shared_by: Vec<usize>,
+/// Why a chance is held below `known`, however well the rest agrees. A wrong `known` loses a bug
+/// report, and the labelled logs have too few of these cases to learn them from.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Doubt {
+    /// A verifier's stack is the same whoever broke the code.
+    CatchAll,
+    /// Nothing that agrees belongs to one bug.
+    NothingSpecific,
+    /// Separate bugs are known to end in this crash.
+    SeveralBugs,
+    /// The compiler is newer than the issue's fix.
+    AlreadyFixed,
 }
 
-/// The first candidate, seen beside the others.
-pub(crate) struct Leader<'a, 'b, I> {
-    /// It, and then the other issues that show its crash.
-    twins: Vec<&'b Ranked<'a, I>>,
-    /// Its own, and how far ahead it is.
-    pub(crate) features: Features,
-    is_specific: bool,
+/// A candidate, seen beside the others.
+pub(crate) struct Chanced<'a, I> {
+    pub(crate) ranked: Ranked<'a, I>,
+    pub(crate) chance: f32,
+    /// What lowered `chance`, if anything did.
+    pub(crate) doubt: Option<Doubt>,
+    /// It is the best-scoring candidate, or shows the same crash as that one.
+    pub(crate) is_twin: bool,
 }
 
 impl Verdict {
@@ -59,75 +70,80 @@ impl Verdict {
             Self::Thin => "thin",
         }
     }
+
+    /// On a crash whose likeliest candidate is `first`.
+    pub(crate) fn of<I>(ours: &Profile, first: Option<&Chanced<'_, I>>, weights: &Weights) -> Self {
+        // A verifier's complaint is worth looking up, although it never proves anything.
+        let has_same_addresses = first.is_some_and(|first| first.ranked.features.has(Feature::SameBinary));
+        let is_thin = ours.is_thin() && !ours.from_verifier && !has_same_addresses;
+        match first.map_or(0.0, |first| first.chance) {
+            chance if chance >= weights.verdict.known => Self::Known,
+            _ if is_thin => Self::Thin,
+            chance if chance >= weights.verdict.related => Self::Related,
+            _ => Self::New,
+        }
+    }
 }
 
-pub(crate) fn decide<I>(ours: &Profile, ranked: &[Ranked<'_, I>], weights: &Weights) -> Decision {
-    // A verifier's complaint is worth looking up, although it never proves anything.
-    let is_thin = ours.is_thin() && !ours.from_verifier;
-    let otherwise = Decision { verdict: if is_thin { Verdict::Thin } else { Verdict::New }, shared_by: Vec::new() };
-    let Some(leader) = Leader::of(ours, ranked) else { return otherwise };
-    let is_only_copy = leader.twins.len() == 1 && is_identical(&leader.features);
-    let verdict = if leader.may_be_known() && (weights.known.accepts(&leader.features) || is_only_copy) {
-        Verdict::Known
-    } else if !is_thin && is_worth_reading(&leader.features, weights) {
-        Verdict::Related
-    } else {
-        return otherwise;
+/// Gives each of `ranked` its chance, and puts the likeliest first.
+///
+/// Each competes with the others and with "nobody has reported it", whose score is 0. The first and
+/// its twins do not compete: they may all be right.
+pub(crate) fn chances<'a, I>(ours: &Profile, ranked: Vec<Ranked<'a, I>>, weights: &Weights) -> Vec<Chanced<'a, I>> {
+    let first = ranked.first().and_then(Ranked::profile);
+    let shows_its_crash =
+        |other: &Ranked<'_, I>| first.zip(other.profile()).is_some_and(|(a, b)| same::sameness(a, b).is_same());
+    let are_twins: Vec<bool> = ranked
+        .iter()
+        .enumerate()
+        .map(|(place, other)| place == 0 || (place < DEEPEST_TWIN && shows_its_crash(other)))
+        .collect();
+    let group = |of_twins: bool| {
+        ranked.iter().zip(&are_twins).filter(move |(_, is_twin)| **is_twin == of_twins).map(|(one, _)| one)
     };
-    let is_shared = leader.twins.len() > 1 && (leader.is_specific || leader.features.has(Feature::SameMessage));
-    Decision { verdict, shared_by: leader.twins.iter().filter(|_| is_shared).map(|twin| twin.index).collect() }
+    let mass = |of_twins: bool| group(of_twins).map(|one| f64::from(one.score()).exp()).sum::<f64>();
+    let (twins, twins_mass, others_mass) = (group(true).count(), mass(true), mass(false));
+    let fix_days: BTreeSet<_> =
+        group(true).filter_map(|twin| twin.candidate.standing.fix).map(|fix| fix.closed_on).collect();
+    let is_several_bugs = fix_days.len() >= SEPARATE_FIXES || twins >= SEPARATE_ISSUES;
+
+    let chanced = |(mut ranked, is_twin): (Ranked<'a, I>, bool)| {
+        let rivals =
+            if is_twin { others_mass } else { twins_mass + (others_mass - f64::from(ranked.score()).exp()).max(0.0) };
+        let odds = ranked.score() - rivals.ln_1p() as f32;
+        ranked.features[Feature::Odds] = odds.min(LARGEST_ODDS);
+        ranked.features[Feature::Crowd] = if is_twin { (twins as f32).ln() } else { 0.0 };
+        let chance = weights.chance.chance(&ranked.features).min(HIGHEST_CHANCE);
+        let doubt =
+            (chance > weights.verdict.doubted).then(|| doubt(ours, &ranked, is_twin && is_several_bugs)).flatten();
+        Chanced { ranked, chance: if doubt.is_some() { weights.verdict.doubted } else { chance }, doubt, is_twin }
+    };
+    let mut all: Vec<Chanced<'a, I>> = ranked.into_iter().zip(are_twins).map(chanced).collect();
+    all.sort_by(|a, b| b.chance.total_cmp(&a.chance));
+    all
 }
 
-impl<'a, 'b, I> Leader<'a, 'b, I> {
-    pub(crate) fn of(ours: &Profile, ranked: &'b [Ranked<'a, I>]) -> Option<Self> {
-        let first = ranked.first()?;
-        let shows_its_crash = |other: &&Ranked<'_, I>| {
-            other.index == first.index
-                || first.profile().zip(other.profile()).is_some_and(|(a, b)| same::sameness(a, b).is_same())
-        };
-        let (twins, others): (Vec<_>, Vec<_>) = ranked.iter().partition(shows_its_crash);
-        let rival = others.first().map_or(UNREPORTED_SCORE, |other| other.score().max(UNREPORTED_SCORE));
-        let scores = ranked.iter().map(Ranked::score).chain([UNREPORTED_SCORE]);
-        let mut features = first.features;
-        features[Feature::LeadOverOther] = saturate((first.score() - rival).max(0.0) / 2.0);
-        features[Feature::Share] = 1.0 / scores.map(|score| (score - first.score()).exp()).sum::<f32>();
-        Some(Self {
-            twins,
-            features,
-            is_specific: first.profile().is_some_and(|theirs| is_specific(ours, theirs, &features)),
-        })
-    }
-
-    /// Whether the fixed rules allow `known`.
-    pub(crate) fn may_be_known(&self) -> bool {
-        let fix_days: BTreeSet<_> = self.twins.iter().filter_map(|twin| twin.candidate.standing.fixed_on).collect();
-        let is_several_bugs = fix_days.len() >= SEPARATE_FIXES || self.twins.len() >= SEPARATE_ISSUES;
-        self.is_specific && !is_several_bugs && !self.features.has(Feature::FixedBefore)
-    }
-}
-
-/// The same message and, frame for frame, the same stack.
-fn is_identical(features: &Features) -> bool {
-    let has_same_stack = features[Feature::LogFrames].min(features[Feature::IssueFrames]) > 0.99;
-    let differences = [Feature::OtherPass, Feature::OtherDetail, Feature::OtherActivity];
-    features.has(Feature::SameMessage)
-        && has_same_stack
-        && !differences.into_iter().any(|difference| features.has(difference))
-}
-
-/// A pass, a target and options add up to a fair score, yet say nothing by themselves.
-fn is_worth_reading(features: &Features, weights: &Weights) -> bool {
-    let shares_code = features.has(Feature::LogFrames) || features.has(Feature::SameBinary);
-    let shares_words =
-        features.has(Feature::SameMessage) || features[Feature::SimilarMessage] > 0.5 || features.has_telling_title();
-    let message_is_enough = features[Feature::SameMessage] > 0.6 || features.has(Feature::MessageAlone);
-    message_is_enough || ((shares_code || shares_words) && weights.score.accepts(features))
+fn doubt<I>(ours: &Profile, ranked: &Ranked<'_, I>, is_several_bugs: bool) -> Option<Doubt> {
+    let Some(theirs) = ranked.profile() else { return Some(Doubt::NothingSpecific) };
+    let doubts = [
+        (Doubt::CatchAll, ours.is_catch_all || theirs.is_catch_all),
+        (Doubt::NothingSpecific, !is_specific(ours, theirs, &ranked.features)),
+        (Doubt::SeveralBugs, is_several_bugs),
+        (Doubt::AlreadyFixed, ranked.features.has(Feature::FixedBefore)),
+    ];
+    doubts.into_iter().find_map(|(doubt, holds)| holds.then_some(doubt))
 }
 
 /// Whether the crashes agree on something that belongs to one bug, and contradict each other nowhere.
 pub(crate) fn is_specific(ours: &Profile, theirs: &Profile, features: &Features) -> bool {
-    // A verifier's stack is the same whoever broke the code.
     if ours.is_catch_all || theirs.is_catch_all || features.has_contradicting_message() {
+        return false;
+    }
+    // The top of such a stack is only the check's own.
+    let hides_caller = |profile: &Profile| {
+        profile.is_generic && profile.frames.iter().find(|frame| !frame.is_inlined()).is_none_or(|top| !top.is_named())
+    };
+    if ours.is_assertion && hides_caller(ours) {
         return false;
     }
     if features.has(Feature::SameBinary) {
@@ -137,7 +153,7 @@ pub(crate) fn is_specific(ours: &Profile, theirs: &Profile, features: &Features)
     if !features.has(Feature::SameMessage) {
         stacks.share_top_frame()
     } else if ours.is_generic {
-        stacks.share_top_frame() && stacks.have_no_unexplained_callers()
+        !hides_caller(ours) && !hides_caller(theirs) && stacks.share_top_frame() && stacks.have_no_unexplained_callers()
     } else {
         let lacks_a_stack = ours.named_frames() == 0 || theirs.named_frames() == 0;
         lacks_a_stack || !stacks.pairs.is_empty()
@@ -179,11 +195,33 @@ mod tests {
     }
 
     #[test]
+    fn a_generic_assertion_under_unnamed_frames_is_never_known() {
+        for stack in [&["", "", "", ""], &["", "", STACK[2], STACK[3]]] {
+            let log = Log::of(stack).asserting(CAST);
+            assert_ne!(Issues(vec![(log.clone(), None)]).judge(&log).verdict, Verdict::Known, "{stack:?}");
+        }
+    }
+
+    #[test]
+    fn more_agreement_never_lowers_the_chance() {
+        let chance = |log: Log| Issues(vec![(bug(), None)]).judge(&log.built(2)).matches[0].chance;
+        let sharing = |frames: usize| {
+            let mut stack = ["llvm::A::w", "llvm::A::x", "llvm::A::y", "llvm::A::z"];
+            stack[..frames].copy_from_slice(&STACK[..frames]);
+            Log::of(&stack)
+        };
+        for frames in 1..=4 {
+            assert!(chance(sharing(frames)) >= chance(sharing(frames - 1)), "{frames}");
+            assert!(chance(sharing(frames).asserting("Width > 0")) >= chance(sharing(frames)), "{frames}");
+        }
+    }
+
+    #[test]
     fn each_rule_withholds_known_from_an_otherwise_perfect_match() {
         let complaint = || bug().with(|crash| crash.from_verifier = true);
-        assert_ne!(verdict(complaint(), &[(complaint(), None)]), Verdict::Known);
+        assert_eq!(verdict(complaint(), &[(complaint(), None)]), Verdict::Related);
         assert_eq!(verdict(bug(), &[(bug(), Some("2024-01-01")), (bug(), Some("2025-01-01"))]), Verdict::Related);
-        assert_ne!(verdict(bug(), &vec![(bug(), None); 5]), Verdict::Known);
+        assert_eq!(verdict(bug(), &vec![(bug(), None); 5]), Verdict::Related);
         let newer = bug().with(|crash| crash.version = Some("20.1.0".to_owned()));
         assert_eq!(verdict(newer, &[(bug(), Some("2024-01-01"))]), Verdict::Related);
         assert_ne!(verdict(Log::of(&STACK).asserting("Depth < Limit"), &[(bug(), None)]), Verdict::Known);

@@ -12,14 +12,21 @@ pub(crate) static WEIGHTS: LazyLock<Weights> =
 
 #[derive(Clone, Debug, Deserialize)]
 pub(crate) struct Weights {
-    /// Orders a log's candidates.
+    /// Scores a candidate: its log odds against "nobody has reported it".
     pub(crate) rank: Model,
-    /// Turns a rank score into the chance that the issue is right, whatever else is in the store.
-    pub(crate) score: Model,
-    /// The chance that the first candidate is right.
-    pub(crate) known: Model,
+    /// Turns a score, set against the other candidates', into the chance that the issue is right.
+    pub(crate) chance: Model,
+    pub(crate) verdict: Thresholds,
     /// The chance that two logs show one bug.
     pub(crate) same: Model,
+}
+
+#[derive(Clone, Copy, Debug, Deserialize)]
+pub(crate) struct Thresholds {
+    pub(crate) known: f32,
+    pub(crate) related: f32,
+    /// The highest chance of a match in doubt.
+    pub(crate) doubted: f32,
 }
 
 #[derive(Clone, Debug, Default, Deserialize)]
@@ -67,9 +74,5 @@ impl Model {
 
     pub(crate) fn chance(&self, features: &Features) -> f32 {
         1.0 / (1.0 + (-self.score(features)).exp())
-    }
-
-    pub(crate) fn accepts(&self, features: &Features) -> bool {
-        self.chance(features) >= self.threshold
     }
 }

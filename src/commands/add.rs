@@ -9,7 +9,7 @@ use serde_json::json;
 
 use super::{Context, Status};
 use crate::logs;
-use crate::output::terminal::{self, safe};
+use crate::output::terminal::safe;
 use crate::output::{json, markdown};
 
 const LARGEST_LOG_MIB: u64 = 16;
@@ -56,12 +56,6 @@ pub fn run(options: Options, context: &Context, out: &mut dyn Write) -> Result<S
         json::line(out, &json!({ "id": id, "title": title }))?;
     } else {
         writeln!(out, "added {id}  {}", safe(&title))?;
-    }
-    if knowledge.is_starter() {
-        out.flush()?;
-        terminal::note(
-            "the store is no longer empty, so the starter set stops answering; `kb import github llvm/llvm-project` brings LLVM's issues",
-        );
     }
     Ok(Status::Found)
 }

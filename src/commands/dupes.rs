@@ -10,6 +10,8 @@ use crate::output::json::{self, EvidenceJson, SummaryJson};
 use crate::output::terminal::field;
 use crate::output::{answer, prose};
 
+const LEAST_CHANCE: f32 = 0.5;
+
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   kb dupes
@@ -27,6 +29,9 @@ pub struct Options {
     /// Also pairs in which both issues are closed
     #[arg(long)]
     closed: bool,
+    /// Also pairs that are more likely two bugs than one
+    #[arg(long)]
+    all: bool,
 }
 
 pub fn run(options: &Options, context: &Context, out: &mut dyn Write) -> Result<Status> {
@@ -38,6 +43,8 @@ pub fn run(options: &Options, context: &Context, out: &mut dyn Write) -> Result<
         .transpose()?;
     let mut pairs = knowledge.likely_duplicates(issue.as_ref().map(|issue| &issue.summary.id), options.closed)?;
     pairs.retain(|pair| !options.fixed || pair.is_twin_fixed());
+    let found = pairs.len();
+    pairs.retain(|pair| options.all || pair.score >= LEAST_CHANCE);
     let limit = options.limit.unwrap_or(if context.json { usize::MAX } else { 20 });
     for pair in pairs.iter().take(limit) {
         let evidence = knowledge.pair_evidence(pair)?;
@@ -74,6 +81,9 @@ pub fn run(options: &Options, context: &Context, out: &mut dyn Write) -> Result<
         };
         let fixed = pairs.iter().filter(|pair| pair.is_twin_fixed()).count();
         writeln!(out, "{}, {fixed} with a twin already fixed{more}", prose::count(pairs.len() as u64, "likely pair"))?;
+        if found > pairs.len() {
+            writeln!(out, "--all adds {}", prose::count((found - pairs.len()) as u64, "less likely pair"))?;
+        }
     }
     super::close_with_caveats(&knowledge, out)?;
     Ok(Status::Found)

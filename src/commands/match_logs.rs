@@ -26,7 +26,7 @@ pub struct Options {
     /// Files, folders, or - [default: standard input]
     #[arg(value_name = "LOG")]
     logs: Vec<PathBuf>,
-    /// Matches to show for each crash [default: 3, or 5 with --json]
+    /// Show this many matches for each crash, however unlikely [default: up to 3 likely ones, or 5 with --json]
     #[arg(long, value_name = "N")]
     limit: Option<usize>,
     /// Lay the stacks side by side, and give each piece of evidence's share
@@ -98,8 +98,18 @@ fn print(
     options: &Options,
     out: &mut dyn Write,
 ) -> Result<()> {
-    for lookup::Distinct { index, occurrences: times } in lookup::distinct(log) {
+    let distinct = lookup::distinct(log);
+    if distinct.len() > 1 {
+        let rows: Vec<_> = distinct.iter().map(|one| (&log.crashes()[one.index], &answers[one.index])).collect();
+        if options.markdown {
+            markdown::summary(out, &log.name, &rows)?
+        } else {
+            answer::summary(out, &log.name, &rows)?
+        }
+    }
+    for lookup::Distinct { index, occurrences: times } in distinct {
         let (crash, answer) = (&log.crashes()[index], &answers[index]);
+        let shown = if options.limit.is_some() { &answer.matches } else { answer.worth_reading() };
         let place = format!(
             "{}:{}{}",
             log.name,
@@ -107,20 +117,20 @@ fn print(
             if times > 1 { format!(", {times} times") } else { String::new() }
         );
         if options.markdown {
-            markdown::answer(out, &place, crash, answer)?;
+            markdown::answer(out, &place, crash, answer, shown)?;
             continue;
         }
         answer::verdict(out, &place, crash, answer)?;
-        for found in &answer.matches {
+        for found in shown {
             answer::found(out, crash, found)?;
             if options.explain {
                 answer::explanation(out, crash, knowledge.matched_crash(found)?.as_ref(), found)?;
             }
         }
-        if let Some(command) = replay::suggestion(crash, answer).filter(|_| !knowledge.is_starter()) {
+        if let Some(command) = replay::suggestion(crash, answer, knowledge)? {
             writeln!(
                 out,
-                "\n  to try their reproducers on your compiler, run this and match again:\n    {}",
+                "\n  to try the nearest issues' reproducers on your compiler, run this and match again:\n    {}",
                 safe(&command)
             )?;
         }

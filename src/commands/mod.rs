@@ -91,9 +91,10 @@ impl Context {
     }
 
     fn knowledge(&self) -> Result<KnowledgeBase> {
-        Ok(KnowledgeBase::open(&self.folder()?, &|| {
-            terminal::note("the search index is being rebuilt from the store")
-        })?)
+        let on_rebuild = &|| terminal::note("the search index is being rebuilt from the store");
+        let knowledge = KnowledgeBase::open(&self.folder()?, on_rebuild)?;
+        let is_starter_off = std::env::var_os("KB_STARTER").is_some_and(|value| value == "off");
+        Ok(if is_starter_off { knowledge.without_starter() } else { knowledge })
     }
 
     fn has_store(&self) -> Result<bool> {
@@ -107,8 +108,8 @@ impl Context {
     /// An issue of the user's own store, which the starter set's are not.
     fn stored_issue(&self, reference: &str) -> Result<Issue> {
         let knowledge = self.knowledge()?;
-        match knowledge.find_only(reference)? {
-            Some(issue) if !knowledge.is_starter() => Ok(issue),
+        match knowledge.without_starter().find_only(reference)? {
+            Some(issue) => Ok(issue),
             _ => bail!("{reference} is not in the store\n  import it first; `kb search` finds an issue's id"),
         }
     }

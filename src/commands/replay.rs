@@ -56,7 +56,7 @@ pub struct Options {
 }
 
 pub fn run(options: &Options, context: &Context, out: &mut dyn Write) -> Result<Status> {
-    let knowledge = context.knowledge()?;
+    let knowledge = context.knowledge()?.without_starter();
     let issues = chosen_issues(options, &knowledge)?;
     if let Some(folder) = &options.write {
         if options.fetch {
@@ -97,7 +97,7 @@ pub fn run(options: &Options, context: &Context, out: &mut dyn Write) -> Result<
 }
 
 fn chosen_issues(options: &Options, knowledge: &KnowledgeBase) -> Result<Vec<IssueId>> {
-    if knowledge.is_starter() {
+    if knowledge.issue_count() == 0 {
         bail!(
             "the store is empty, and the starter set holds no reproducers\n  import issues first: `kb import github llvm/llvm-project`, or `kb import mail` if you have no token"
         );

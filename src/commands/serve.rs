@@ -32,6 +32,6 @@ pub fn run(options: Options, context: &Context, out: &mut dyn Write) -> Result<S
         writeln!(out, "listening on {url}")?;
     }
     super::close_with_caveats(&knowledge, out)?;
-    web::serve(listener, context.folder()?, knowledge, options.allow_host)?;
+    web::serve(listener, knowledge, options.allow_host)?;
     Ok(Status::Found)
 }

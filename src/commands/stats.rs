@@ -32,6 +32,10 @@ pub fn run(context: &Context, out: &mut dyn Write) -> Result<Status> {
         "crashes",
         &format!("{} in {}", HumanCount(stats.crashes), prose::count(stats.issues_with_crash, "issue")),
     )?;
+    let starter = knowledge
+        .starter_issues()
+        .map(|issues| format!("{} built in, not counted above", prose::count(issues, "issue")));
+    field(out, 0, "starter", &starter.unwrap_or_default())?;
     field(out, 0, "notes", &stats.notes.to_string())?;
     stats
         .sources

@@ -24,7 +24,6 @@ const SIZES: [Size; 5] = [
     Size { frames: 5, width: 120 },
     Size { frames: 2, width: 40 },
 ];
-const LEAST_RELATED_SCORE: f32 = 0.2;
 const MOST_RELATED: usize = 5;
 
 /// What to do about a crash.
@@ -63,9 +62,10 @@ impl<'a> Plan<'a> {
             return Self::File(Draft::issue(crash, answer, wishes));
         }
         match answer.matches.first().filter(|_| answer.verdict == Verdict::Known) {
-            Some(found) if matches!(found.outlook, Some(FixOutlook::FixedLater { .. })) => {
+            Some(found) if found.outlook.and_then(FixOutlook::release_to_try).is_some() => {
                 let outlook = prose::outlook(crash, found).unwrap_or_default();
-                Self::Advise(vec![format!("this is {}, which was {outlook}", found.issue.id)])
+                let link = if outlook.starts_with("closed") { ", which was" } else { ", and" };
+                Self::Advise(vec![format!("this is {}{link} {outlook}", found.issue.id)])
             }
             _ if crash.ran_out_of_memory() => Self::Advise(prose::advice(crash, answer)),
             Some(found) => Self::Comment(found),
@@ -129,10 +129,7 @@ fn version(crash: &Crash) -> Option<String> {
 /// The matches that kb told the user to read.
 fn related<'a>(answer: &'a Answer, destination: &Destination) -> Vec<&'a Match> {
     let is_close = matches!(answer.verdict, Verdict::Known | Verdict::Related);
-    let is_worth_naming = |&(rank, found): &(usize, &Match)| {
-        is_close && (rank == 0 || found.score >= LEAST_RELATED_SCORE || answer.shared_by.contains(&found.issue.id))
-    };
-    let close = answer.matches.iter().enumerate().filter(is_worth_naming).map(|(_, found)| found);
+    let close = answer.worth_reading().iter().filter(|_| is_close);
     close.filter(|found| destination.may_name(&found.issue.id)).take(MOST_RELATED).collect()
 }
 

@@ -3,13 +3,30 @@
 use std::io::{self, Write};
 
 use kb_crash::Crash;
-use kb_index::{Answer, Evidence, Match, Summary};
+use kb_index::{Answer, Evidence, Match, Summary, Verdict};
 
 use super::prose::StackRow;
 use super::terminal::{self, BOLD, DIM, GREEN, field, paint, safe};
 use super::{findings, prose, replay};
 
 const COLUMN: usize = 56;
+
+/// A line for each of a log's different crashes.
+pub fn summary(out: &mut dyn Write, log: &str, crashes: &[(&Crash, &Answer)]) -> io::Result<()> {
+    writeln!(out, "{}: {}", safe(log), prose::tally(crashes.iter().map(|(_, answer)| answer.verdict)))?;
+    for (crash, answer) in crashes {
+        let verdict = paint(terminal::verdict_style(answer.verdict), format!("{:7}", answer.verdict.as_str()));
+        let is_close = matches!(answer.verdict, Verdict::Known | Verdict::Related);
+        let issue = answer
+            .matches
+            .first()
+            .filter(|_| is_close)
+            .map(|first| format!("{}  ", first.issue.id))
+            .unwrap_or_default();
+        writeln!(out, "  {verdict}  line {:<6} {issue}{}", crash.line, safe(&prose::shorten(&crash.headline(), 100)))?;
+    }
+    writeln!(out)
+}
 
 pub fn verdict(out: &mut dyn Write, place: &str, crash: &Crash, answer: &Answer) -> io::Result<()> {
     let verdict = paint(terminal::verdict_style(answer.verdict), answer.verdict.as_str());

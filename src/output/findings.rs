@@ -1,7 +1,7 @@
 //! A sentence for each piece of evidence, and for where a crash was seen.
 
 use kb_index::{Evidence, Match, Place, Sighting};
-use kb_matcher::{Finding, MessageKind};
+use kb_matcher::{Doubt, Finding, MessageKind};
 
 use super::prose;
 
@@ -37,6 +37,10 @@ pub fn sentence(finding: &Finding) -> String {
         Finding::NoCrashInIssue => "the issue shows no crash log".to_owned(),
         Finding::WordsInTitle => "its title has rare words of the log".to_owned(),
         Finding::WordsInText => "some words in common".to_owned(),
+        Finding::Doubt(Doubt::CatchAll) => "unsure, because many bugs end in this check".to_owned(),
+        Finding::Doubt(Doubt::NothingSpecific) => "unsure, because what agrees is not one bug's alone".to_owned(),
+        Finding::Doubt(Doubt::SeveralBugs) => "unsure, because separate bugs end in this crash".to_owned(),
+        Finding::Doubt(Doubt::AlreadyFixed) => "unsure, because your compiler should have the fix".to_owned(),
         other => format!("{other:?}"),
     }
 }

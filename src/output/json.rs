@@ -159,7 +159,7 @@ pub struct StatsJson {
     closed: u64,
     notes: u64,
     sources: Vec<SourceJson>,
-    /// While the store is empty, how many issues the starter set answers from.
+    /// Null if it is switched off.
     starter_issues: Option<u64>,
 }
 
@@ -231,11 +231,13 @@ impl<'a> CrashJson<'a> {
 
 impl<'a> MatchJson<'a> {
     pub fn new(crash: &Crash, found: &'a Match) -> Self {
-        let outlook = prose::outlook(crash, found).map(|text| match found.outlook {
-            Some(FixOutlook::FixedLater { major, .. }) => {
-                OutlookJson { kind: "fixed-later", try_version: Some(major), text }
-            }
-            _ => OutlookJson { kind: "fixed-earlier", try_version: None, text },
+        let outlook = found.outlook.zip(prose::outlook(crash, found)).map(|(outlook, text)| {
+            let kind = match outlook {
+                FixOutlook::FixedEarlier { .. } => "fixed-earlier",
+                FixOutlook::StillCrashes { .. } => "still-crashes",
+                _ => "fixed-later",
+            };
+            OutlookJson { kind, try_version: outlook.release_to_try(), text }
         });
         Self {
             issue: SummaryJson::new(&found.issue),
@@ -319,16 +321,15 @@ impl<'a> IssueJson<'a> {
 impl StatsJson {
     /// The counts are the store's own: the starter set is never part of it.
     pub fn new(knowledge: &KnowledgeBase) -> Result<Self, kb_index::Error> {
-        let stats = knowledge.stats()?;
-        let stored = |count: u64| if knowledge.is_starter() { 0 } else { count };
+        let stats = knowledge.own_stats()?;
         Ok(Self {
-            issues: stored(stats.issues),
-            crashes: stored(stats.crashes),
-            issues_with_crash: stored(stats.issues_with_crash),
-            open: stored(stats.open),
-            closed: stored(stats.closed),
+            issues: stats.issues,
+            crashes: stats.crashes,
+            issues_with_crash: stats.issues_with_crash,
+            open: stats.open,
+            closed: stats.closed,
             notes: stats.notes,
-            starter_issues: knowledge.is_starter().then_some(stats.issues),
+            starter_issues: knowledge.starter_issues(),
             sources: stats
                 .sources
                 .into_iter()

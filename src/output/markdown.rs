@@ -3,7 +3,7 @@
 use std::io::{self, Write};
 
 use kb_crash::Crash;
-use kb_index::{Answer, Summary};
+use kb_index::{Answer, Match, Summary};
 
 use super::terminal::safe;
 use super::{findings, prose};
@@ -52,7 +52,11 @@ pub fn web_url(text: &str) -> Option<url::Url> {
     url::Url::parse(text).ok().filter(|url| matches!(url.scheme(), "http" | "https"))
 }
 
-pub fn answer(out: &mut dyn Write, place: &str, crash: &Crash, answer: &Answer) -> io::Result<()> {
+pub fn summary(out: &mut dyn Write, log: &str, crashes: &[(&Crash, &Answer)]) -> io::Result<()> {
+    writeln!(out, "{}: {}\n", code(log), prose::tally(crashes.iter().map(|(_, answer)| answer.verdict)))
+}
+
+pub fn answer(out: &mut dyn Write, place: &str, crash: &Crash, answer: &Answer, shown: &[Match]) -> io::Result<()> {
     writeln!(out, "### {}: {}\n", answer.verdict.as_str(), code(place))?;
     let facts = prose::facts(crash).into_iter().chain([("stack", prose::stack_summary(crash))]);
     for (label, value) in facts
@@ -61,10 +65,10 @@ pub fn answer(out: &mut dyn Write, place: &str, crash: &Crash, answer: &Answer) 
     {
         writeln!(out, "- {label}: {}", code(&prose::shorten(&value, 400)))?;
     }
-    if !answer.matches.is_empty() {
+    if !shown.is_empty() {
         writeln!(out, "\n| Score | Issue | State | Title | Evidence |\n|---|---|---|---|---|")?;
     }
-    for found in &answer.matches {
+    for found in shown {
         let labelled = [
             ("agrees", findings::agreeing(&found.evidence).join("; ")),
             ("differs", findings::differing(&found.evidence).join("; ")),

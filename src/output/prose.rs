@@ -2,7 +2,7 @@
 
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
-use kb_crash::{Crash, Frame, Kind};
+use kb_crash::{Crash, Frame, Kind, Release};
 use kb_index::{
     Answer, FixOutlook, Issue, IssueId, KnowledgeBase, Match, Page, Resolution, Source, State, Status, Verdict,
 };
@@ -21,6 +21,15 @@ pub fn meaning(answer: &Answer) -> String {
     }
 }
 
+/// `3 different crashes: 1 known, 2 new`
+pub fn tally(verdicts: impl Iterator<Item = Verdict> + Clone) -> String {
+    let counts = [Verdict::Known, Verdict::Related, Verdict::New, Verdict::Thin].into_iter().filter_map(|verdict| {
+        let times = verdicts.clone().filter(|other| *other == verdict).count();
+        (times > 0).then(|| format!("{times} {}", verdict.as_str()))
+    });
+    format!("{}: {}", count(verdicts.clone().count() as u64, "different crash"), counts.collect::<Vec<_>>().join(", "))
+}
+
 /// What the user should know or do, beyond the matches.
 pub fn advice(crash: &Crash, answer: &Answer) -> Vec<String> {
     let mut advice = Vec::new();
@@ -31,8 +40,10 @@ pub fn advice(crash: &Crash, answer: &Answer) -> Vec<String> {
             advice.push(format!("macOS keeps the stack in a crash file; run kb match on that: {file}"));
         } else if crash.frames.is_empty() {
             advice.push("the log has no stack: include everything from \"Stack dump:\" on; on macOS, match the crash file in ~/Library/Logs/DiagnosticReports".to_owned());
-        } else {
+        } else if crash.lacks_symbolizer() {
             advice.push("the stack names no compiler function: put llvm-symbolizer on PATH (or set LLVM_SYMBOLIZER_PATH) and run the compiler again".to_owned());
+        } else {
+            advice.push("this build of the compiler has no symbols there: install its debug symbols, or run `kb replay --search is:crash` with it, which needs none".to_owned());
         }
         if crash.kind == Kind::Signal {
             advice.push("an assertions build, such as Compiler Explorer's, would say what went wrong".to_owned());
@@ -59,21 +70,33 @@ pub fn outlook(crash: &Crash, found: &Match) -> Option<String> {
         crash.version.as_deref()?
     );
     match found.outlook? {
-        FixOutlook::FixedLater { major, branches_on } => {
-            let is_released = (Timestamp::now().to_zoned(TimeZone::UTC).date() - branches_on).get_days()
-                > DAYS_FROM_BRANCH_TO_RELEASE;
-            let remedy = if is_released {
-                format!("{major} or later")
-            } else {
-                format!("a build of main, or {major} once it is out")
-            };
-            Some(format!("closed after your {compiler} branched: try {remedy}"))
+        FixOutlook::FixedLater { major, .. } => {
+            Some(format!("closed after your {compiler} branched: try {}", release_or_main(major)))
+        }
+        FixOutlook::Backported { major, is_merged: true } => {
+            Some(format!("closed after your {compiler} branched, and backported: try the latest {major}.x"))
+        }
+        FixOutlook::Backported { major, is_merged: false } => Some(format!(
+            "closed after your {compiler} branched: try {}; a backport was asked for, so the latest {major}.x may do",
+            release_or_main(major + 1)
+        )),
+        FixOutlook::GoneIn { major } => {
+            Some(format!("its reproducer no longer crashes LLVM {major}: try {major} or later"))
+        }
+        FixOutlook::StillCrashes { major } => {
+            Some(format!("closed as fixed, yet its reproducer still crashes LLVM {major}"))
         }
         FixOutlook::FixedEarlier { .. } => {
             Some(format!("your {compiler} is newer than this fix: a regression or another bug"))
         }
         _ => None,
     }
+}
+
+fn release_or_main(major: u16) -> String {
+    let today = Timestamp::now().to_zoned(TimeZone::UTC).date();
+    let is_released = (today - Release::numbered(major).branches_on).get_days() > DAYS_FROM_BRANCH_TO_RELEASE;
+    if is_released { format!("{major} or later") } else { format!("a build of main, or {major} once it is out") }
 }
 
 /// `closed 2024-03 as duplicate`
@@ -192,6 +215,9 @@ pub fn caveats(knowledge: &KnowledgeBase) -> Result<Vec<String>, kb_index::Error
         )]);
     }
     let mut caveats = Vec::new();
+    if knowledge.issue_count() == 0 {
+        caveats.push("the store is empty, and KB_STARTER=off leaves the starter set out".to_owned());
+    }
     if knowledge.is_behind() {
         caveats
             .push(format!("an import is running; {} can be searched so far", count(knowledge.issue_count(), "issue")));

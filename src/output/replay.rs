@@ -6,7 +6,7 @@ use std::io::{self, Write};
 use jiff::Timestamp;
 use kb_crash::Crash;
 use kb_importers::replay::{self, Replayed};
-use kb_index::{Answer, Conclusion, Issue, IssueId, Match, Outcome, Place, Run, Verdict};
+use kb_index::{Answer, Conclusion, Issue, IssueId, KnowledgeBase, Match, Outcome, Place, Run, Verdict};
 use kb_matcher::Finding;
 use serde::Serialize;
 
@@ -194,13 +194,25 @@ pub fn on_your_compiler(crash: &Crash, found: &Match) -> Option<String> {
 }
 
 /// The command that would check an uncertain answer, if the log's compiler is on this machine.
-pub fn suggestion(crash: &Crash, answer: &Answer) -> Option<String> {
-    let is_untried = |found: &&Match| {
-        !found.seen_in.is_local() && found.runs.iter().all(|run| !is_your_version(crash, run.version.as_deref()))
-    };
-    let ids: Vec<&str> = answer.matches.iter().filter(is_untried).map(|found| found.seen_in.as_str()).collect();
-    let folder = (answer.verdict != Verdict::Known && !ids.is_empty()).then(|| replay::folder_of_compiler(crash))??;
-    shlex::try_join(["kb", "replay", "--llvm", folder.to_str()?].into_iter().chain(ids)).ok()
+pub fn suggestion(
+    crash: &Crash,
+    answer: &Answer,
+    knowledge: &KnowledgeBase,
+) -> Result<Option<String>, kb_index::Error> {
+    let is_uncertain = answer.verdict != Verdict::Known && !knowledge.is_starter();
+    let Some(folder) = is_uncertain.then(|| replay::folder_of_compiler(crash)).flatten() else { return Ok(None) };
+    let mut words = vec!["kb", "replay", "--llvm", folder.to_str().unwrap_or_default()];
+    let without_ids = words.len();
+    for found in &answer.matches {
+        let is_untried = |issue: Issue| {
+            let has_code = !replay::Reproducer::all_in(&issue).is_empty();
+            has_code && issue.runs.iter().all(|run| !is_your_version(crash, run.compiler.version.as_deref()))
+        };
+        if knowledge.issue(&found.seen_in)?.is_some_and(is_untried) {
+            words.push(found.seen_in.as_str());
+        }
+    }
+    Ok((words.len() > without_ids).then(|| shlex::try_join(words).ok()).flatten())
 }
 
 /// A log may give only `19` or `19.1` of `19.1.7`.

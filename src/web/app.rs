@@ -1,6 +1,5 @@
 //! What requests share: the current knowledge base and the bounds on work.
 
-use std::path::PathBuf;
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 use std::time::{Duration, Instant};
 
@@ -21,7 +20,6 @@ const BETWEEN_REOPENINGS: Duration = Duration::from_secs(1);
 const OVERVIEW_ROWS: usize = 12;
 
 pub(super) struct App {
-    folder: PathBuf,
     current: Mutex<Arc<Edition>>,
     /// `None` when listening beyond loopback, where any name may lead here.
     pub(super) allowed_hosts: Option<Vec<String>>,
@@ -42,9 +40,8 @@ pub(super) fn workers() -> usize {
 }
 
 impl App {
-    pub(super) fn new(folder: PathBuf, knowledge: KnowledgeBase, allowed_hosts: Option<Vec<String>>) -> Self {
+    pub(super) fn new(knowledge: KnowledgeBase, allowed_hosts: Option<Vec<String>>) -> Self {
         Self {
-            folder,
             current: Mutex::new(Edition::new(knowledge)),
             allowed_hosts,
             requests: Semaphore::new(MOST_REQUESTS),
@@ -70,7 +67,7 @@ impl App {
         let mut current = self.current.lock().unwrap_or_else(PoisonError::into_inner);
         let is_paced = current.knowledge.is_behind() && current.opened_at.elapsed() < BETWEEN_REOPENINGS;
         if !is_paced && current.knowledge.is_outdated()? {
-            *current = Edition::new(KnowledgeBase::open(&self.folder, &|| ())?);
+            *current = Edition::new(current.knowledge.reopen()?);
         }
         Ok(current.clone())
     }

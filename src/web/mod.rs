@@ -8,7 +8,6 @@ mod pages;
 mod refusal;
 
 use std::io;
-use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -38,14 +37,9 @@ const LONGEST_HEADER_WAIT: Duration = Duration::from_secs(10);
 const LONGEST_CONNECTION: Duration = Duration::from_secs(300);
 
 /// Serves until the process is stopped.
-pub fn serve(
-    listener: std::net::TcpListener,
-    folder: PathBuf,
-    knowledge: KnowledgeBase,
-    extra_hosts: Vec<String>,
-) -> io::Result<()> {
+pub fn serve(listener: std::net::TcpListener, knowledge: KnowledgeBase, extra_hosts: Vec<String>) -> io::Result<()> {
     let allowed_hosts = listener.local_addr()?.ip().is_loopback().then_some(extra_hosts);
-    let app = Arc::new(App::new(folder, knowledge, allowed_hosts));
+    let app = Arc::new(App::new(knowledge, allowed_hosts));
     listener.set_nonblocking(true)?;
     let runtime =
         tokio::runtime::Builder::new_current_thread().max_blocking_threads(app::workers()).enable_all().build()?;

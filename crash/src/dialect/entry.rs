@@ -24,9 +24,10 @@ pub(super) fn start_in(before: &str) -> Option<usize> {
     (start < numbered.len()).then_some(start)
 }
 
-/// What the compiler was doing, innermost first, apart from running passes.
+/// What the compiler was doing, innermost first, apart from running passes and entering namespaces.
 pub(crate) fn activities(entries: &[String]) -> Vec<&str> {
-    entries.iter().rev().filter(|entry| !entry.starts_with("Running pass")).map(|entry| activity(entry)).collect()
+    let all = entries.iter().rev().filter(|entry| !entry.starts_with("Running pass")).map(|entry| activity(entry));
+    all.filter(|activity| *activity != "parsing namespace").collect()
 }
 
 /// The activity without the user's file, position and names: `parsing function body`.

@@ -22,7 +22,7 @@ pub(super) fn repair(reproducer: &mut Reproducer, run: &Run, output: &str) -> bo
     match run.outcome {
         Outcome::Error => {
             drop_rejected_options(&mut reproducer.command.options, output);
-            for remedy in RULES.remedies.iter().filter(|remedy| is_clang && remedy.error.is_match(output)) {
+            for remedy in RULES.remedies.iter().filter(|remedy| is_clang && remedy.pattern.is_match(output)) {
                 add(reproducer, &remedy.add);
             }
             if *reproducer == before && reproducer.language == Language::LlvmIr {

@@ -10,8 +10,9 @@ use super::language::Language;
 use super::passage::{Passage, Source};
 use super::rules::{List, RULES};
 
-const MOST_SOURCES: usize = 5;
+const MOST_SOURCES: usize = 8;
 const MOST_COMMANDS_FOR_A_SOURCE: usize = 4;
+const ENOUGH_PAIRINGS: usize = 40;
 const MOST_TEXTS: usize = 200;
 const SCRIPT: &str = "run.sh";
 
@@ -25,7 +26,7 @@ pub struct Reproducer {
     pub(super) is_guessed: bool,
 }
 
-/// A source, and the commands that may be meant for it, nearest first.
+/// A source, and the text that it stands in.
 struct Candidate<'a> {
     source: &'a Source,
     home: &'a Passage,
@@ -120,7 +121,7 @@ impl Reproducer {
             if !codes.contains(&code) {
                 codes.push(code);
             }
-            if codes.len() > MOST_SOURCES || all.len() > 8 * MOST_SOURCES {
+            if codes.len() > MOST_SOURCES || all.len() > ENOUGH_PAIRINGS {
                 break;
             }
             for reproducer in candidate.reproducers(passages) {
@@ -166,6 +167,11 @@ impl Candidate<'_> {
         guessed.extend(language.guesses().iter().filter_map(|line| Command::read(&kb_crash::command_words(line))));
         for mut command in guessed {
             command.language = command.language.or(Some(language));
+            for need in
+                RULES.needs.iter().filter(|need| language.is_c_family() && need.pattern.is_match(&self.source.code))
+            {
+                command.options.extend((!command.options.contains(&need.add)).then(|| need.add.clone()));
+            }
             reproducers.push(self.with(command, true));
         }
         // Reporters on Compiler Explorer often leave C code in a C++ editor.

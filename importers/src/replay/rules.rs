@@ -20,6 +20,7 @@ pub(super) struct Rules {
     pub(super) options: BTreeMap<List, OptionList>,
     pub(super) older: BTreeMap<String, String>,
     pub(super) remedies: Vec<Remedy>,
+    pub(super) needs: Vec<Remedy>,
     pub(super) newer_ir: Vec<Rewrite>,
     #[serde(deserialize_with = "by_pattern")]
     targets: Vec<(Whole, String)>,
@@ -60,7 +61,7 @@ pub(super) struct OptionList {
 #[serde(deny_unknown_fields)]
 pub(super) struct Remedy {
     #[serde(deserialize_with = "anywhere")]
-    pub(super) error: Regex,
+    pub(super) pattern: Regex,
     pub(super) add: Vec<String>,
 }
 

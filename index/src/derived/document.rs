@@ -1,7 +1,7 @@
 //! What the index keeps of an issue.
 
 use kb_crash::Crash;
-use kb_matcher::{Clue, Profile};
+use kb_matcher::{Clue, Fix, Profile};
 use rustc_hash::FxHashSet;
 use serde::{Deserialize, Serialize};
 use tantivy::TantivyDocument;
@@ -22,8 +22,9 @@ pub(crate) struct Record {
     /// Where each of `profiles` was seen.
     pub(crate) sightings: Vec<Sighting>,
     pub(crate) runs: Vec<Replayed>,
-    pub(super) alias: Option<IssueId>,
-    pub(super) absorbed: Vec<IssueId>,
+    pub(crate) fix: Option<Fix>,
+    pub(crate) alias: Option<IssueId>,
+    pub(crate) absorbed: Vec<IssueId>,
 }
 
 /// The crashes of one issue.
@@ -39,16 +40,29 @@ pub(crate) struct Crashes {
 pub(crate) struct Distinct {
     pub(crate) crash: Crash,
     profile: Profile,
-    sighting: Sighting,
+    pub(crate) sighting: Sighting,
 }
 
 impl Record {
+    pub(crate) fn new(issue: Issue, crashes: Vec<Distinct>) -> Self {
+        let (profiles, sightings) = crashes.into_iter().map(|distinct| (distinct.profile, distinct.sighting)).unzip();
+        Self {
+            alias: links::migrated_from(&issue.summary.id, &issue.body),
+            absorbed: links::stated_duplicates(&issue.summary.id, &issue.comments),
+            profiles,
+            sightings,
+            runs: issue.runs.iter().map(Replayed::of).collect(),
+            fix: issue.fix(),
+            summary: issue.summary,
+        }
+    }
+
     pub(crate) fn crashes(issue: &Issue) -> Crashes {
         let all = issue.sightings();
         let occurrences = all.iter().filter(|(_, sighting)| sighting.place != Place::Title).count();
         let mut crashes = Crashes { distinct: Vec::new(), occurrences, is_past_limit: false };
         for (crash, sighting) in all {
-            let profile = Profile::of(&crash);
+            let profile = if sighting.place == Place::Replay { Profile::of_run(&crash) } else { Profile::of(&crash) };
             // Runs have room of their own, so that a long thread cannot crowd them out.
             let is_run = |sighting: &Sighting| sighting.place == Place::Replay;
             let alike = || crashes.distinct.iter().filter(|earlier| is_run(&earlier.sighting) == is_run(&sighting));
@@ -101,15 +115,7 @@ pub(super) fn document(issue: Issue, crashes: Crashes) -> postcard::Result<Tanti
         document.add_u64(schema::CLUE, clue.value());
     }
 
-    let (profiles, sightings) = crashes.into_iter().map(|distinct| (distinct.profile, distinct.sighting)).unzip();
-    let record = Record {
-        alias: links::migrated_from(id, &issue.body),
-        absorbed: links::stated_duplicates(id, &issue.comments),
-        profiles,
-        sightings,
-        runs: issue.runs.iter().map(Replayed::of).collect(),
-        summary: issue.summary,
-    };
+    let record = Record::new(issue, crashes);
     let links = [
         (schema::ALIAS, record.alias.as_slice()),
         (schema::ORIGINAL, record.summary.status.duplicate_of.as_slice()),

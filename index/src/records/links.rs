@@ -18,50 +18,53 @@ static STATEMENT: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(&source).expect("a fixed pattern")
 });
 
+/// Anywhere in the sentence, these make it a guess.
+static HEDGE: LazyLock<Regex> = LazyLock::new(|| {
+    let words = "or|but|if|unless|though|although|however|except|not|no|maybe|perhaps|probably|likely|possibly|presumably|apparently|arguably|potentially|partly|partially|seems?|seemingly|appears?|looks|think|thought|believe|guess|suspect|suppose|assume|hope|might|may|could|unsure|afaik|afaict|afaics|iiuc|iirc|imo|imho";
+    Regex::new(&format!(r"(?i-u)\?|n't\b|\b(?:{words})\b")).expect("a fixed pattern")
+});
+/// These take an earlier statement back.
+static DENIAL: LazyLock<Regex> = LazyLock::new(|| {
+    let denial = r"(?:\bnot|n't|\bno longer|\bnever)(?: +[a-z']+){0,4} +dup|\bun-?dup";
+    let second_thought = r"(?:^|[.!:] +)(?:or (?:maybe |perhaps )?not|(?:actually|wait|oops|edit)[,:]? +(?:no\b|not\b|it's not|it isn't)|never ?mind|scratch that)";
+    Regex::new(&format!("(?i-u){denial}|{second_thought}")).expect("a fixed pattern")
+});
+
 /// The issue of which the comments last say that `id` is a duplicate.
 pub(crate) fn stated_original(id: &IssueId, comments: &[String]) -> Option<IssueId> {
     let mut original = None;
-    for line in comments
-        .iter()
-        .flat_map(|comment| own_words(comment))
-        .filter(|line| line.contains("dup") || line.contains("Dup") || line.contains("DUP"))
-    {
-        let lower = line.to_ascii_lowercase();
-        if ["not a dup", "n't a dup", "not an exact dup", "no longer a dup"].iter().any(|denial| lower.contains(denial))
-        {
-            original = None;
-        } else if let Some(found) = STATEMENT.captures(line) {
-            let rest = format!("{}{} ", &found[1], &found[2]).to_ascii_lowercase();
-            let sentence = rest.split(". ").next().unwrap_or_default();
-            let doubts = [
-                "? ",
-                "?)",
-                " or ",
-                "i think",
-                "i believe",
-                "i guess",
-                "i suspect",
-                "maybe",
-                "perhaps",
-                "probably",
-                "likely",
-                "possibly",
-                "not sure",
-                " but ",
-                " if ",
-                "unless",
-                "afai",
-                "iiuc",
-                "seems",
-            ];
-            let is_doubted = doubts
-                .iter()
-                .enumerate()
-                .any(|(index, doubt)| sentence.contains(doubt) && !(index > 9 && sentence.contains(" and ")));
-            original = reference(id, &found[1]).filter(|_| !is_doubted).or(original);
+    for comment in comments.iter().filter(|comment| ["dup", "Dup", "DUP"].iter().any(|word| comment.contains(word))) {
+        for line in unwrapped(own_words(comment)) {
+            if DENIAL.is_match(&line) {
+                original = None;
+            } else if let Some(found) = STATEMENT.captures(&line) {
+                let rest = format!("{}{}", &found[1][found[1].trim_end_matches(['?', ')', '.']).len()..], &found[2]);
+                // What follows "which" or "and" is about the other issue, or about what to do next.
+                let claim = [". ", ", which ", " and "]
+                    .iter()
+                    .fold(rest.as_str(), |text, end| text.split(end).next().unwrap_or(text));
+                let is_question = rest
+                    .split(". ")
+                    .next()
+                    .is_some_and(|sentence| sentence.trim_end_matches([')', ' ']).ends_with('?'));
+                original = reference(id, &found[1]).filter(|_| !HEDGE.is_match(claim) && !is_question).or(original);
+            }
         }
     }
     original
+}
+
+/// Joins the lines of a sentence that mail has wrapped, so that "I doubt that this is a" stays with its "duplicate of".
+fn unwrapped<'a>(lines: impl Iterator<Item = &'a str>) -> Vec<String> {
+    let mut joined: Vec<String> = Vec::new();
+    for line in lines {
+        let goes_on = line.starts_with(|c: char| c.is_lowercase() || "#(".contains(c)) || line.starts_with("I ");
+        match joined.last_mut().filter(|last| goes_on && last.ends_with(|c: char| c.is_alphanumeric() || c == ',')) {
+            Some(last) => last.extend([" ", line]),
+            None => joined.push(line.to_owned()),
+        }
+    }
+    joined
 }
 
 /// `*** Bug 12 has been marked as a duplicate of this bug. ***`
@@ -136,6 +139,14 @@ mod tests {
             "Duplicate of #12?",
             "Duplicate of #12, I think",
             "Duplicate of #12 or #13",
+            "I don't think this is a\nduplicate of #12.",
+            "It may well be a\nduplicate of #12.",
+            "Duplicate of #12 (presumably)",
+            "Duplicate of #12, though the stack differs",
+            "Duplicate of #12 and #13?",
+            "Duplicate of #12. Or maybe not.",
+            "Duplicate of #12\n\nEdit: no, it is another bug",
+            "Duplicate of #12. On reflection it isn't really a duplicate.",
             "This is not a duplicate of #12",
             "> Duplicate of #12\n\nWhy?",
             "#11 was closed as a duplicate of #12",

@@ -3,6 +3,7 @@
 
 mod conclusion;
 mod fact;
+mod fix;
 pub(crate) mod format_1;
 mod id;
 mod issue;

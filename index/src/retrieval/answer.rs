@@ -1,13 +1,14 @@
 //! The whole path from a crash to its verdict and matches.
 
 use kb_crash::Crash;
-use kb_matcher::{FixOutlook, Judgement, Placed, Query, Verdict};
+use kb_matcher::{FixOutlook, Judgement, Placed, Query, Trial, TrialResult, Verdict};
 use serde::{Deserialize, Serialize};
 
-use super::candidates::{Candidates, Proposed};
+use super::candidates::{Candidates, Corpus, Proposed};
 use super::filter::Filter;
-use crate::derived::{Record, Snapshot};
+use crate::derived::Record;
 use crate::error::Result;
+use crate::starter::Starter;
 use crate::{Evidence, IssueId, KnowledgeBase, Note, Outcome, Place, Run, Sighting, Summary};
 
 /// What kb makes of one crash.
@@ -28,7 +29,7 @@ pub struct Answer {
 pub struct Match {
     /// The issue, or the one that it was closed as a duplicate of.
     pub issue: Summary,
-    /// From 0 to 1: how often evidence this strong meant the right issue.
+    /// The chance that it is the right issue.
     pub score: f32,
     /// Issues that the tracker folded into this one.
     pub duplicates: Vec<IssueId>,
@@ -46,7 +47,7 @@ pub struct Match {
     pub outlook: Option<FixOutlook>,
     /// Notes on the issue and on its duplicates.
     pub notes: Vec<Note>,
-    /// The sighting's place among `seen_in`'s distinct crashes.
+    /// The sighting's place among `seen_in`'s distinct crashes in the store, or among those in the starter set.
     crash: usize,
 }
 
@@ -66,23 +67,38 @@ impl Replayed {
     pub(crate) fn of(run: &Run) -> Self {
         Self { tool: run.compiler.tool.clone(), version: run.compiler.version.clone(), outcome: run.outcome }
     }
+
+    pub(super) fn trial(&self) -> Option<Trial> {
+        let result = match self.outcome {
+            Outcome::Crash => TrialResult::Crashed,
+            Outcome::Clean => TrialResult::Compiled,
+            Outcome::Error | Outcome::Timeout => TrialResult::Failed,
+        };
+        Some(Trial { major: self.version.as_deref()?.split('.').next()?.parse().ok()?, result })
+    }
 }
 
 impl Answer {
     /// No answer has more matches, whatever limit is asked for.
     pub const MOST_MATCHES: usize = 1000;
+
+    /// The matches that are likely enough to be worth reading. There are none under [`Verdict::New`].
+    pub fn worth_reading(&self) -> &[Match] {
+        &self.matches[..self.matches.partition_point(|found| found.score >= Judgement::least_related_chance())]
+    }
 }
 
 impl KnowledgeBase {
     /// The verdict on `crash`, and up to `limit` matches. The verdict does not depend on `limit`.
     pub fn answer(&self, crash: &Crash, filter: &Filter, limit: usize) -> Result<Answer> {
-        self.reading(|snapshot| {
-            let query = Query::new(crash, snapshot)?;
+        self.matching(|snapshot, starter| {
+            let corpus = Corpus { snapshot, starter };
+            let query = Query::new(crash, &corpus)?;
             let candidates =
-                Candidates::find(snapshot, &query, filter, limit.clamp(Judgement::DECIDING, Answer::MOST_MATCHES))?;
-            let judgement = kb_matcher::judge(&query, &candidates.measured);
+                Candidates::find(corpus, &query, filter, limit.clamp(Judgement::DECIDING, Answer::MOST_MATCHES))?;
+            let judgement = kb_matcher::judge(&query, &candidates.measured, candidates.deciding);
             let describe =
-                |placed: &Placed| self.describe(snapshot, crash, &query, placed, &candidates.issues[placed.candidate]);
+                |placed: &Placed| self.describe(corpus, crash, &query, placed, &candidates.issues[placed.candidate]);
             Ok(Answer {
                 verdict: judgement.verdict,
                 matches: judgement.matches.iter().take(limit).map(describe).collect::<Result<_>>()?,
@@ -97,7 +113,12 @@ impl KnowledgeBase {
 
     /// The issue's crash that matched. This loads and reads the issue's text.
     pub fn matched_crash(&self, found: &Match) -> Result<Option<Crash>> {
-        self.distinct_crash(&found.seen_in, found.crash)
+        if found.sighting.as_ref().is_none_or(|sighting| sighting.place != Place::Starter) {
+            return self.distinct_crash(&found.seen_in, found.crash);
+        }
+        let distinct = Starter.issue(&found.seen_in).map(|issue| Record::crashes(&issue).distinct).unwrap_or_default();
+        let mut runs = distinct.into_iter().filter(|distinct| distinct.sighting.place == Place::Replay);
+        Ok(runs.nth(found.crash).map(|distinct| distinct.crash))
     }
 
     pub(super) fn distinct_crash(&self, id: &IssueId, index: usize) -> Result<Option<Crash>> {
@@ -109,34 +130,33 @@ impl KnowledgeBase {
 
     fn describe(
         &self,
-        snapshot: &Snapshot,
+        corpus: Corpus<'_>,
         crash: &Crash,
         query: &Query,
         placed: &Placed,
         issue: &Proposed,
     ) -> Result<Match> {
         let head = issue.head();
-        let duplicates: Vec<IssueId> = snapshot.duplicates(head)?.into_iter().map(|duplicate| duplicate.id).collect();
+        let duplicates: Vec<IssueId> =
+            corpus.snapshot.duplicates(head)?.into_iter().map(|duplicate| duplicate.id).collect();
         let notes = std::iter::once(&head.summary.id)
             .chain(&duplicates)
             .map(|id| self.notes(id))
             .collect::<Result<Vec<_>>>()?;
-        let mut sighting = issue.record.sightings.get(placed.sighting).cloned();
-        if let Some(sighting) = sighting.as_mut().filter(|_| self.is_starter()) {
-            sighting.place = Place::Starter;
-        }
+        let sightings = &issue.record.sightings;
+        let first_built_in = sightings.iter().position(|sighting| sighting.place == Place::Starter);
         Ok(Match {
             issue: head.summary.clone(),
             score: placed.chance,
             duplicates,
             seen_in: issue.record.summary.id.clone(),
-            sighting,
+            sighting: sightings.get(placed.sighting).cloned(),
             is_same_crash: placed.is_same_crash(query),
             runs: issue.record.runs.clone(),
-            evidence: Evidence::new(placed.evidence(crash, snapshot)?),
+            evidence: Evidence::new(placed.evidence(crash, &corpus)?),
             outlook: placed.outlook,
             notes: notes.concat(),
-            crash: placed.sighting,
+            crash: placed.sighting - first_built_in.filter(|&first| first <= placed.sighting).unwrap_or(0),
         })
     }
 }

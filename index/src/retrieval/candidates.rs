@@ -5,24 +5,36 @@
 
 use std::sync::Arc;
 
-use jiff::tz::TimeZone;
-use kb_matcher::{Candidate, Overlap, Query, Standing, Term};
+use kb_matcher::{Candidate, Clue, Counts, Judgement, Overlap, Query, Standing, Term};
 use tantivy::DocAddress;
 
 use super::filter::Filter;
 use crate::derived::{Record, Snapshot, TEXT, TITLE, clues};
-use crate::error::Result;
-use crate::{IssueId, Summary};
+use crate::error::{Error, Result};
+use crate::starter::Starter;
+use crate::{IssueId, Replayed, Summary};
 
-/// The issues for one query, highest overlap first. The two lists run side by side.
+/// Beside the store's own.
+const FROM_STARTER: usize = 20;
+
+/// What a crash is matched against: a store's index, and perhaps the starter set.
+#[derive(Clone, Copy)]
+pub(super) struct Corpus<'a> {
+    pub(super) snapshot: &'a Snapshot,
+    pub(super) starter: Option<Starter>,
+}
+
+/// The issues for one query. The two lists run side by side.
 #[derive(Default)]
 pub(super) struct Candidates {
     pub(super) measured: Vec<Candidate<IssueId>>,
     pub(super) issues: Vec<Proposed>,
+    /// How many of them, from the first, are found whatever number is asked for.
+    pub(super) deciding: usize,
 }
 
 pub(super) struct Proposed {
-    /// Its profiles have gone to the matcher.
+    /// With the starter set's sightings after its own. Its profiles have gone to the matcher.
     pub(super) record: Record,
     /// The issue that it was closed as a duplicate of.
     survivor: Option<Arc<Record>>,
@@ -42,28 +54,92 @@ impl Proposed {
     }
 }
 
+/// The two share most of their issues, so the larger count stands for both.
+impl Counts for Corpus<'_> {
+    type Error = Error;
+
+    fn issues(&self) -> u32 {
+        Counts::issues(self.snapshot)
+    }
+
+    fn with_clue(&self, clue: Clue) -> Result<u32> {
+        Ok(self.snapshot.with_clue(clue)?.max(self.starter.map_or(0, |starter| starter.with_clue(clue))))
+    }
+
+    fn with_word(&self, word: &str) -> Result<u32> {
+        self.snapshot.with_word(word)
+    }
+}
+
 impl Candidates {
-    pub(super) fn find(snapshot: &Snapshot, query: &Query, filter: &Filter, count: usize) -> Result<Self> {
+    pub(super) fn find(corpus: Corpus<'_>, query: &Query, filter: &Filter, count: usize) -> Result<Self> {
+        let Corpus { snapshot, starter } = corpus;
         let mut candidates = Self::default();
-        for Found { document, overlap, .. } in highest_overlaps(snapshot, query, filter, count)? {
-            let mut record = snapshot.load(document)?;
-            let profiles = std::mem::take(&mut record.profiles);
-            let survivor = snapshot.survivor(&record)?.filter(|survivor| filter.admits(&survivor.summary));
-            let issue = Proposed { record, survivor };
-            let Summary { id: family, status, .. } = &issue.head().summary;
-            let mut standing = Standing::new(issue.record.summary.id.clone(), family.clone());
-            standing.fixed_on =
-                status.closed_at.filter(|_| status.is_fixed()).map(|time| TimeZone::UTC.to_datetime(time).date());
-            candidates.measured.push(Candidate::new(query, standing, profiles, overlap, snapshot)?);
-            candidates.issues.push(issue);
+        let mut found = highest_overlaps(snapshot, query, filter, count)?.into_iter();
+        for Found { document, overlap, .. } in found.by_ref().take(Judgement::DECIDING) {
+            candidates.add(corpus, query, filter, snapshot.load(document)?, overlap)?;
+        }
+        let mut from_starter = 0;
+        for (built_in, overlap) in starter.map(|starter| starter.overlapping(query)).unwrap_or_default() {
+            if from_starter == FROM_STARTER {
+                break;
+            }
+            // The store's title and state win.
+            let stored = snapshot.record(&built_in.summary.id)?.map(Arc::unwrap_or_clone);
+            let record = stored.unwrap_or_else(|| Record {
+                profiles: Vec::new(),
+                sightings: Vec::new(),
+                runs: Vec::new(),
+                ..built_in.clone()
+            });
+            if filter.admits(&record.summary) {
+                from_starter += 1;
+                if candidates.issues.iter().all(|earlier| earlier.record.summary.id != record.summary.id) {
+                    candidates.add(corpus, query, filter, record, overlap)?;
+                }
+            }
+        }
+        candidates.deciding = candidates.issues.len();
+        for Found { document, overlap, .. } in found {
+            candidates.add(corpus, query, filter, snapshot.load(document)?, overlap)?;
         }
         Ok(candidates)
     }
 
     pub(super) fn retain(self, keeps: impl Fn(&Summary) -> bool) -> Self {
-        let (measured, issues) =
+        let (measured, issues): (Vec<_>, Vec<_>) =
             self.measured.into_iter().zip(self.issues).filter(|(_, issue)| keeps(&issue.head().summary)).unzip();
-        Self { measured, issues }
+        Self { deciding: issues.len(), measured, issues }
+    }
+
+    fn add(
+        &mut self,
+        corpus: Corpus<'_>,
+        query: &Query,
+        filter: &Filter,
+        mut record: Record,
+        overlap: Overlap,
+    ) -> Result<()> {
+        let built_in = |id: &IssueId| corpus.starter?.record(id);
+        let mut profiles = std::mem::take(&mut record.profiles);
+        if let Some(built_in) = built_in(&record.summary.id) {
+            profiles.extend_from_slice(&built_in.profiles);
+            record.sightings.extend_from_slice(&built_in.sightings);
+            // The user's own run of a release comes first.
+            record.runs.extend_from_slice(&built_in.runs);
+        }
+        let built_in_original = || built_in(record.summary.status.duplicate_of.as_ref()?).cloned().map(Arc::new);
+        let survivor = corpus.snapshot.survivor(&record)?.or_else(built_in_original);
+        let issue = Proposed { record, survivor: survivor.filter(|survivor| filter.admits(&survivor.summary)) };
+        if [&issue.record, issue.head()].iter().any(|record| filter.without.as_ref() == Some(&record.summary.id)) {
+            return Ok(());
+        }
+        let mut standing = Standing::new(issue.record.summary.id.clone(), issue.head().summary.id.clone());
+        standing.fix = issue.head().fix;
+        standing.trials = issue.record.runs.iter().filter_map(Replayed::trial).collect();
+        self.measured.push(Candidate::new(query, standing, profiles, overlap, &corpus)?);
+        self.issues.push(issue);
+        Ok(())
     }
 }
 

@@ -15,6 +15,8 @@ pub struct Filter {
     pub state: Option<State>,
     /// Only issues of this repository, as their ids name it.
     pub repository: Option<String>,
+    /// Not this issue or its duplicates, as when the crash is its own.
+    pub without: Option<IssueId>,
 }
 
 impl Filter {

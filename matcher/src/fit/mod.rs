@@ -1,39 +1,53 @@
 //! Fits `data/weights.toml` to labelled logs, and cross-validates it by bug. For this project's own
 //! use: it is no part of the crate's promised interface.
-//!
-//! The table says which features each model uses and its threshold; only the weights are fitted.
 
+mod figures;
 mod optimise;
 
-use std::collections::BTreeMap;
 use std::fmt::Write;
 
 use rayon::prelude::*;
 
 use crate::features::{Feature, Features};
-use crate::rank::{self, Ranked};
-use crate::verdict::Leader;
-use crate::weights::{Model, Weights};
-use crate::{Candidate, Judgement, Profile, Verdict, cluster, same, verdict};
+use crate::rank;
+use crate::verdict::{self, Chanced};
+use crate::weights::{Thresholds, Weights};
+use crate::{Candidate, Profile, cluster, same};
+use figures::{Figures, Told};
 use optimise::{Labelled, List};
 
 const FOLDS: u64 = 5;
-const RANK_SHRINKAGE: f32 = 0.3;
-const VERDICT_SHRINKAGE: f32 = 0.2;
+const RANK_SHRINKAGE: f32 = 0.5;
+const CHANCE_SHRINKAGE: f32 = 0.2;
 /// Each log is also tried with its right issues hidden, as a bug that nobody has reported.
-const WEIGHT_OF_HIDDEN: f32 = 0.5;
-/// And with its first candidate, right or wrong, alone in the store.
-const WEIGHT_OF_ALONE: f32 = 0.2;
+const HIDDEN_IN_RANK: f32 = 0.5;
+/// In the chance, this sets how often kb expects that.
+const HIDDEN_IN_CHANCE: f32 = 0.05;
 
-/// A labelled log and its candidates.
+/// The thresholds are the loosest that meet these on the logs that were fitted to.
+const LEAST_KNOWN_PRECISION: f32 = 0.965;
+const MOST_UNREPORTED_CALLED_KNOWN: f32 = 0.025;
+const MOST_FOUND_CALLED_NEW: f32 = 0.025;
+
+/// A labelled log and its candidates in one store.
 pub struct Case<I> {
+    /// The first store is the one that users start with: whole, and without runs.
+    pub store: usize,
     /// `clusters` logs teach `same`; all others teach ranking and verdicts.
     pub set: String,
     pub bug: String,
+    /// The store has a right issue.
     pub is_reported: bool,
     pub profile: Profile,
     /// Each with whether its family has a right issue.
     pub candidates: Vec<(Candidate<I>, bool)>,
+}
+
+/// Whether a case's right issues are in the store.
+#[derive(Clone, Copy, PartialEq)]
+enum Right {
+    Shown,
+    Hidden,
 }
 
 impl<I: Ord> Case<I> {
@@ -41,183 +55,150 @@ impl<I: Ord> Case<I> {
         xxhash_rust::xxh3::xxh3_64(self.bug.as_bytes()) % FOLDS
     }
 
-    fn ranked(&self, model: &Model, hides_right: bool) -> Vec<Ranked<'_, I>> {
-        let shown = self.candidates.iter().enumerate().filter(|(_, (_, is_right))| !(hides_right && *is_right));
-        rank::rank(shown.map(|(index, (candidate, _))| (index, candidate)), model)
+    /// Logs from real builds, and logs that people posted, are what real use looks like.
+    fn weight(&self) -> f32 {
+        let of_set = match self.set.as_str() {
+            "reproduced" => 0.5,
+            "project" | "unseen" => 1.0,
+            _ => 2.0,
+        };
+        if self.store == 0 { of_set } else { 0.3 * of_set }
     }
 
-    fn is_right(&self, ranked: &Ranked<'_, I>) -> bool {
-        self.candidates[ranked.index].1
+    fn candidates(&self, right: Right) -> impl Iterator<Item = (usize, &Candidate<I>)> {
+        let shown =
+            self.candidates.iter().enumerate().filter(move |(_, (_, is_right))| right == Right::Shown || !is_right);
+        shown.map(|(index, (candidate, _))| (index, candidate))
+    }
+
+    fn chances(&self, weights: &Weights, right: Right) -> Vec<Chanced<'_, I>> {
+        verdict::chances(&self.profile, rank::rank(self.candidates(right), &weights.rank), weights)
+    }
+
+    fn is_right(&self, chanced: &Chanced<'_, I>) -> bool {
+        self.candidates[chanced.ranked.index].1
+    }
+
+    /// The ways to ask it, each with its weight.
+    fn askings(&self, weight_of_hidden: f32) -> impl Iterator<Item = (Right, f32)> {
+        let hidden = self.is_reported.then(|| (Right::Hidden, self.weight() * weight_of_hidden));
+        // A small store hides most issues by itself.
+        let is_as_if_hidden = !self.is_reported && self.set != "unseen";
+        std::iter::once((Right::Shown, self.weight() * if is_as_if_hidden { weight_of_hidden } else { 1.0 }))
+            .chain(hidden)
     }
 }
 
-/// Returns `table` with fitted weights, and a report of cross-validated figures.
+/// Returns `table` with fitted numbers, and a report of cross-validated figures.
 pub fn fit<I: Ord + Sync>(cases: &[Case<I>], table: &str) -> Result<(String, String), String> {
     let shape: Weights = toml::from_str(table).map_err(|error| error.to_string())?;
     let without = |fold| cases.iter().filter(|case| case.fold() != fold).collect::<Vec<_>>();
     let trained: Vec<Weights> = (0..=FOLDS).into_par_iter().map(|fold| train(&shape, &without(fold))).collect();
-    let report = matching_report(cases, &trained) + &cluster_report(cases, &trained);
-    Ok((with_weights(table, &trained[FOLDS as usize]), report))
+    let report = figures::matching_report(cases, &trained) + &figures::cluster_report(cases, &trained);
+    Ok((with_numbers(table, &trained[FOLDS as usize]), report))
 }
 
 fn train<I: Ord + Sync>(shape: &Weights, cases: &[&Case<I>]) -> Weights {
     let (grouped, matched): (Vec<&Case<I>>, Vec<_>) = cases.iter().partition(|case| case.set == "clusters");
-    // Logs that people posted are few, and are what real use looks like.
-    let weight = |case: &Case<I>| if case.set == "reproduced" { 1.0 } else { 3.0 };
-    let mut lists: Vec<List> = matched
-        .iter()
-        .map(|case| List {
-            candidates: case
-                .candidates
-                .iter()
-                .map(|(candidate, is_right)| {
-                    (candidate.sightings.iter().map(|sighting| sighting.features).collect(), *is_right)
-                })
-                .collect(),
-            weight: weight(case),
-        })
-        .collect();
-    // A reproduced log reuses its issue's own options, which a second victim's would not.
-    // So each is also taught without them.
-    let without_options = |features: &Features| {
-        let mut features = *features;
-        (features[Feature::Options], features[Feature::OptionWords]) = (0.0, 0.0);
-        features
-    };
-    let reproduced = matched.iter().filter(|case| case.set == "reproduced");
-    lists.extend(reproduced.map(|case| {
-        List {
-            candidates: case
-                .candidates
-                .iter()
-                .map(|(candidate, is_right)| {
-                    (
-                        candidate.sightings.iter().map(|sighting| without_options(&sighting.features)).collect(),
-                        *is_right,
-                    )
-                })
-                .collect(),
-            weight: 1.0,
-        }
-    }));
-    let mut weights = Weights { rank: optimise::ranking(&shape.rank, &lists, RANK_SHRINKAGE), ..shape.clone() };
+    let mut weights = shape.clone();
+    weights.same = optimise::logistic(&shape.same, &pairs(&grouped), CHANCE_SHRINKAGE);
+    weights.rank =
+        optimise::ranking(&shape.rank, &matched.iter().map(|case| list(case)).collect::<Vec<_>>(), RANK_SHRINKAGE);
 
-    let (mut scored, mut firsts) = (Vec::new(), Vec::new());
+    // With no weights, every chance is a half and nothing is reordered.
+    weights.chance.weights = Features::default();
+    let mut examples = Vec::new();
     for case in &matched {
-        let (whole, hidden) = (case.ranked(&weights.rank, false), case.ranked(&weights.rank, true));
-        let hiding = if !case.is_reported { 0.0 } else { WEIGHT_OF_HIDDEN };
-        for (ranked, share) in [
-            (&whole[..], 1.0),
-            (&hidden, hiding),
-            (&whole[..whole.len().min(1)], WEIGHT_OF_ALONE),
-            (&hidden[..hidden.len().min(1)], WEIGHT_OF_ALONE),
-        ] {
-            let Some(first) = ranked.first() else { continue };
-            let labelled =
-                |features| Labelled { features, is_right: case.is_right(first), weight: weight(case) * share };
-            scored.push(labelled(first.features));
-            firsts.extend(
-                Leader::of(&case.profile, ranked).filter(Leader::may_be_known).map(|leader| labelled(leader.features)),
-            );
+        for (right, weight) in case.askings(HIDDEN_IN_CHANCE) {
+            let best = case.chances(&weights, right).into_iter().next();
+            examples.extend(best.map(|one| Labelled {
+                features: one.ranked.features,
+                is_right: case.is_right(&one),
+                weight,
+            }));
         }
     }
-    weights.score = optimise::logistic(&shape.score, &scored, VERDICT_SHRINKAGE);
-    weights.known = optimise::logistic(&shape.known, &firsts, VERDICT_SHRINKAGE);
-
-    let profiles: Vec<&Profile> = grouped.iter().map(|case| &case.profile).collect();
-    let open_pairs =
-        cluster::neighbours(&profiles).into_iter().filter(|&(a, b)| same::settled(profiles[a], profiles[b]).is_none());
-    let pairs: Vec<Labelled> = open_pairs
-        .map(|(a, b)| Labelled {
-            features: same::features(profiles[a], profiles[b]),
-            is_right: grouped[a].bug == grouped[b].bug,
-            weight: 1.0,
-        })
-        .collect();
-    weights.same = optimise::logistic(&shape.same, &pairs, VERDICT_SHRINKAGE);
+    weights.chance = optimise::logistic(&shape.chance, &examples, CHANCE_SHRINKAGE);
+    weights.verdict = thresholds(&matched, &weights);
     weights
 }
 
-/// Each case is judged by the weights that never saw its bug.
-fn matching_report<I: Ord + Sync>(cases: &[Case<I>], trained: &[Weights]) -> String {
-    let mut shares: BTreeMap<String, (u32, u32)> = BTreeMap::new();
-    let mut count = |name: String, holds: bool| {
-        let share = shares.entry(name).or_default();
-        *share = (share.0 + u32::from(holds), share.1 + 1);
+fn list<I: Ord>(case: &Case<I>) -> List {
+    let features = |measured: &crate::candidate::Measured| {
+        let mut features = measured.features;
+        // Such a log repeats its issue's own options, which a second victim's would not.
+        if case.set == "reproduced" {
+            (features[Feature::Options], features[Feature::OptionWords], features[Feature::OptionsMissing]) =
+                (0.0, 0.0, 0.0);
+        }
+        features
     };
-    for case in cases.iter().filter(|case| case.set != "clusters") {
-        let weights = &trained[case.fold() as usize];
-        let ranked = case.ranked(&weights.rank, false);
-        let hit = |depth| ranked.iter().take(depth).any(|ranked| case.is_right(ranked));
-        let verdict = verdict::decide(&case.profile, &ranked, weights).verdict;
-        let is_known = verdict == Verdict::Known;
-        if is_known {
-            count("known_precision".to_owned(), hit(1));
-        }
-        if !case.is_reported {
-            count("unseen_called_known".to_owned(), is_known);
-            count("unseen_called_new".to_owned(), verdict == Verdict::New);
-            continue;
-        }
-        count(format!("{}_top1", case.set), hit(1));
-        count(format!("{}_top5", case.set), hit(5));
-        count("retrieved".to_owned(), hit(Judgement::DECIDING));
-        count("known_recall".to_owned(), is_known && hit(1));
-        let mut nearest_wrong = case.ranked(&weights.rank, true);
-        nearest_wrong.truncate(1);
-        count(
-            "known_with_only_nearest_wrong_issue".to_owned(),
-            verdict::decide(&case.profile, &nearest_wrong, weights).verdict == Verdict::Known,
-        );
-        count("right_but_called_new".to_owned(), verdict == Verdict::New && hit(1));
-        count(
-            "known_with_right_issues_hidden".to_owned(),
-            verdict::decide(&case.profile, &case.ranked(&weights.rank, true), weights).verdict == Verdict::Known,
-        );
+    let candidates = case
+        .candidates
+        .iter()
+        .map(|(candidate, is_right)| (candidate.sightings.iter().map(features).collect(), *is_right));
+    let is_found = case.candidates.iter().any(|(_, is_right)| *is_right);
+    let (as_reported, as_unreported) =
+        if is_found { (1.0, HIDDEN_IN_RANK) } else { (0.0, if case.is_reported { HIDDEN_IN_RANK } else { 1.0 }) };
+    List {
+        candidates: candidates.collect(),
+        as_reported: as_reported * case.weight(),
+        as_unreported: as_unreported * case.weight(),
     }
-    shares.iter().fold(String::new(), |report, (name, (holds, all))| {
-        report + &format!("{name:36} {:.3}  ({holds} of {all})\n", f64::from(*holds) / f64::from(*all))
-    })
 }
 
-/// B-cubed figures. All logs are grouped once for each fold, and that fold's logs are scored.
-fn cluster_report<I: Ord + Sync>(cases: &[Case<I>], trained: &[Weights]) -> String {
-    let cases: Vec<&Case<I>> = cases.iter().filter(|case| case.set == "clusters").collect();
-    let profiles: Vec<Profile> = cases.iter().map(|case| case.profile.clone()).collect();
-    let (mut precision, mut recall) = (0.0, 0.0);
-    for fold in 0..FOLDS {
-        for group in cluster::group(&profiles, &trained[fold as usize].same) {
-            for case in group.members.iter().map(|&member| cases[member]).filter(|case| case.fold() == fold) {
-                let alike = group.members.iter().filter(|&&other| cases[other].bug == case.bug).count() as f64;
-                precision += alike / group.members.len() as f64 / cases.len() as f64;
-                recall +=
-                    alike / cases.iter().filter(|other| other.bug == case.bug).count() as f64 / cases.len() as f64;
-            }
-        }
-    }
-    format!(
-        "cluster precision {precision:.3}, recall {recall:.3}, f1 {:.3}\n",
-        2.0 * precision * recall / (precision + recall)
-    )
+fn pairs<I>(grouped: &[&Case<I>]) -> Vec<Labelled> {
+    let profiles: Vec<&Profile> = grouped.iter().map(|case| &case.profile).collect();
+    let open =
+        cluster::neighbours(&profiles).into_iter().filter(|&(a, b)| same::settled(profiles[a], profiles[b]).is_none());
+    let labelled = |(a, b): (usize, usize)| Labelled {
+        features: same::features(profiles[a], profiles[b]),
+        is_right: grouped[a].bug == grouped[b].bug,
+        weight: 1.0,
+    };
+    open.map(labelled).collect()
 }
 
-fn with_weights(table: &str, weights: &Weights) -> String {
-    let mut model = &weights.rank;
+fn thresholds<I: Ord>(cases: &[&Case<I>], weights: &Weights) -> Thresholds {
+    let told: Vec<Told<'_>> = cases.iter().filter(|case| case.store == 0).map(|case| Told::of(case, weights)).collect();
+    let figures = |thresholds: Thresholds| Figures::of(told.iter().map(|told| (told, thresholds)));
+    let is_safe = |known: &f32| {
+        let figures = figures(Thresholds { known: *known, ..weights.verdict });
+        figures.share("project_known_precision") >= LEAST_KNOWN_PRECISION
+            && figures.share("project_hidden_called_known") <= MOST_UNREPORTED_CALLED_KNOWN
+            && figures.share("unseen_called_known") <= MOST_UNREPORTED_CALLED_KNOWN
+    };
+    let loses_little = |related: &f32| {
+        figures(Thresholds { related: *related, ..weights.verdict }).share("found_but_called_new")
+            <= MOST_FOUND_CALLED_NEW
+    };
+    let steps = (1..100_u8).map(|percent| f32::from(percent) / 100.0);
+    Thresholds {
+        known: steps.clone().filter(|known| *known > weights.verdict.doubted).find(is_safe).unwrap_or(0.99),
+        related: steps.take_while(loses_little).last().unwrap_or(0.01),
+        ..weights.verdict
+    }
+}
+
+fn with_numbers(table: &str, weights: &Weights) -> String {
+    let mut model = None;
     table.lines().fold(String::new(), |mut text, line| {
         model = match line {
-            "[score]" => &weights.score,
-            "[known]" => &weights.known,
-            "[same]" => &weights.same,
-            "[rank]" => &weights.rank,
+            "[rank]" => Some(&weights.rank),
+            "[chance]" => Some(&weights.chance),
+            "[same]" => Some(&weights.same),
+            "[verdict]" => None,
             _ => model,
         };
-        _ = match model
-            .fitted
-            .iter()
-            .find(|feature| line.split('=').next().map(|name| name.trim().trim_matches('"')) == Some(feature.name()))
-        {
-            Some(&feature) => writeln!(text, "{:30} = {:6.2}", format!("{:?}", feature.name()), model.weights[feature]),
-            None => writeln!(text, "{line}"),
+        let start = line.split('=').next().unwrap_or_default();
+        let name = start.trim().trim_matches('"');
+        let weight =
+            model.and_then(|model| Some(model.weights[*model.fitted.iter().find(|feature| feature.name() == name)?]));
+        _ = match (weight, name) {
+            (Some(weight), _) => writeln!(text, "{start}= {weight:6.2}"),
+            (_, "known") => writeln!(text, "{start}= {:.2}", weights.verdict.known),
+            (_, "related") => writeln!(text, "{start}= {:.2}", weights.verdict.related),
+            _ => writeln!(text, "{line}"),
         };
         text
     })

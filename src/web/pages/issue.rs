@@ -12,7 +12,6 @@ use crate::output::{prose, replay};
 use crate::web::App;
 
 const NEAREST: usize = 4;
-const LEAST_SCORE: f32 = 0.08;
 const MOST_CRASHES_SHOWN: usize = 10;
 
 pub(in crate::web) async fn page(State(app): State<Arc<App>>, Path(path): Path<String>) -> Page {
@@ -25,8 +24,9 @@ pub(in crate::web) async fn page(State(app): State<Arc<App>>, Path(path): Path<S
         crashes.retain(|_| is_first.next() == Some(true));
         let mut nearest = Vec::new();
         if let Some(crash) = crashes.iter().rev().max_by_key(|crash| (crash.frames.iter().any(|frame| frame.function.is_some()), crash.message.is_some())) {
-            let matches = knowledge.answer(crash, &Filter::default(), NEAREST + 1)?.matches;
-            for mut found in matches.into_iter().filter(|found| found.issue.id != summary.id && found.seen_in != summary.id && found.score >= LEAST_SCORE).take(NEAREST) {
+            let mut others = Filter::default();
+            others.without = Some(summary.id.clone());
+            for mut found in knowledge.answer(crash, &others, NEAREST)?.worth_reading().iter().cloned() {
                 // There is no "your compiler" on this page.
                 found.outlook = None;
                 nearest.push(match_card(crash, &found, knowledge.matched_crash(&found)?.as_ref()));

@@ -97,6 +97,7 @@ fn results(edition: &Edition, bytes: &[u8]) -> Page {
     let sections = sections.collect::<Result<Vec<_>, _>>()?;
     let content = html! {
         @if sections.is_empty() { div.verdict.thin { h1 { "No crash" } p { (sentence(log.absence().trim_start_matches("no crash: "))) } } }
+        @if distinct.len() > 1 { p.caveat { (prose::tally(distinct.iter().map(|one| answers[one.index].verdict))) "." } }
         @for section in &sections { (section) }
         @if distinct.len() > sections.len() { p.caveat { "The log has " (distinct.len()) " different crashes, and these are the first. " code { "kb cluster" } " groups them all." } }
         @for limit in &log.reading.limits { p.caveat { (sentence(&limit.to_string())) } }
@@ -113,7 +114,8 @@ fn crash_section(
     index: usize,
     place: Option<String>,
 ) -> Result<Markup, Refusal> {
-    let theirs = answer.matches.iter().map(|found| knowledge.matched_crash(found)).collect::<Result<Vec<_>, _>>()?;
+    let shown = answer.worth_reading();
+    let theirs = shown.iter().map(|found| knowledge.matched_crash(found)).collect::<Result<Vec<_>, _>>()?;
     let known = answer.matches.first().filter(|_| answer.verdict == Verdict::Known);
     let report = html! { @if let Plan::File(draft) = Plan::of(crash, answer, Wishes::default()) { (report(&draft, answer.verdict, index)) } };
     Ok(html! {
@@ -127,8 +129,8 @@ fn crash_section(
             h2 { "What kb read" }
             (facts(crash))
             @if answer.verdict == Verdict::New { (report) }
-            @if !answer.matches.is_empty() { h2 { "Nearest issues" } }
-            @for (found, theirs) in answer.matches.iter().zip(&theirs) { (match_card(crash, found, theirs.as_ref())) }
+            @if !shown.is_empty() { h2 { "Nearest issues" } }
+            @for (found, theirs) in shown.iter().zip(&theirs) { (match_card(crash, found, theirs.as_ref())) }
             @if answer.verdict != Verdict::New { (report) }
         }
     })
@@ -138,7 +140,7 @@ pub(super) fn match_card(crash: &Crash, found: &Match, theirs: Option<&Crash>) -
     let rows = theirs.map(|theirs| prose::stack_rows(crash, theirs)).unwrap_or_default();
     html! {
         article.card.scored {
-            span.score title="Score, from 0 to 1" { (format!("{:.2}", found.score)) }
+            span.score title="The chance that this is the bug" { (format!("{:.2}", found.score)) }
             (issue_heading(&found.issue))
             dl.facts {
                 @for (label, items) in [("agrees", findings::agreeing(&found.evidence)), ("differs", findings::differing(&found.evidence))] {
