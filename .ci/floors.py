@@ -4,24 +4,36 @@ import json
 import subprocess
 import sys
 
-# Just under what docs/matching.md reports. Raise them when a change does better.
+# Just under what the shipped weights reach. Raise them when a change does better.
 FLOORS = {
     "forms_right": 1.0,
-    "reproduced_top1": 0.74,
-    "reproduced_top5": 0.91,
+    "project_top1": 0.71,
+    "project_top5": 0.86,
+    "project_known_precision": 0.96,
+    "project_known_recall": 0.32,
+    "unseen_called_new": 0.35,
+    # A `reproduced` log repeats its issue's own options, as no real build does. The weights do not
+    # reward that, which holds down these three; `known_recall` is mostly of that set.
+    "reproduced_top1": 0.72,
+    "reproduced_top5": 0.86,
+    "known_recall": 0.28,
     "threads_top5": 0.69,
     "duplicates_top5": 0.88,
-    "known_precision": 0.92,
-    "known_recall": 0.42,
+    "known_precision": 0.95,
     "precision": 0.95,
     "f1": 0.91,
 }
-CEILINGS = {"unseen_called_known": 0.04}
+CEILINGS = {
+    "unseen_called_known": 0.03,
+    "project_hidden_called_known": 0.03,
+    "found_but_called_new": 0.03,
+    "score_error": 0.05,
+}
 
 score, kb = sys.argv[1:]
 figures = {}
 for job in ("forms", "match", "cluster"):
-    output = subprocess.run([sys.executable, score, job, "--kb", kb], check=True, stdout=subprocess.PIPE, text=True).stdout
+    output = subprocess.run([sys.executable, score, job, "--hidden", "--kb", kb], check=True, stdout=subprocess.PIPE, text=True).stdout
     print(output, end="")
     figures.update(json.loads(output.splitlines()[-1]))
 

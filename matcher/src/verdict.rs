@@ -90,9 +90,13 @@ impl Verdict {
 /// Each competes with the others and with "nobody has reported it", whose score is 0. The first and
 /// its twins do not compete: they may all be right.
 pub(crate) fn chances<'a, I>(ours: &Profile, ranked: Vec<Ranked<'a, I>>, weights: &Weights) -> Vec<Chanced<'a, I>> {
-    let first = ranked.first().and_then(Ranked::profile);
-    let shows_its_crash =
-        |other: &Ranked<'_, I>| first.zip(other.profile()).is_some_and(|(a, b)| same::sameness(a, b).is_same());
+    let (first, run_agrees) = (ranked.first(), |one: &Ranked<'_, I>| one.features.has(Feature::RunAgrees));
+    let shows_its_crash = |other: &Ranked<'_, I>| {
+        // Within one build, addresses tell apart crashes that look alike.
+        let is_told_apart = first.is_some_and(run_agrees) && !run_agrees(other);
+        let profiles = first.and_then(Ranked::profile).zip(other.profile());
+        !is_told_apart && profiles.is_some_and(|(a, b)| same::sameness(a, b).is_same())
+    };
     let are_twins: Vec<bool> = ranked
         .iter()
         .enumerate()

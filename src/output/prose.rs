@@ -83,9 +83,7 @@ pub fn outlook(crash: &Crash, found: &Match) -> Option<String> {
         FixOutlook::GoneIn { major } => {
             Some(format!("its reproducer no longer crashes LLVM {major}: try {major} or later"))
         }
-        FixOutlook::StillCrashes { major } => {
-            Some(format!("closed as fixed, yet its reproducer still crashes LLVM {major}"))
-        }
+        FixOutlook::StillCrashes { major } => Some(format!("closed, yet its reproducer still crashes LLVM {major}")),
         FixOutlook::FixedEarlier { .. } => {
             Some(format!("your {compiler} is newer than this fix: a regression or another bug"))
         }
