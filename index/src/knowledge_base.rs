@@ -82,6 +82,12 @@ impl KnowledgeBase {
         Ok(Self { own, starter_as_store, folder: folder.to_owned(), edition, is_empty, uses_starter: true, is_behind })
     }
 
+    /// Starts unpacking the starter set on another thread, which takes a few milliseconds off the first answer.
+    pub fn prepare_starter() {
+        // Without a thread, the first answer unpacks it.
+        _ = std::thread::Builder::new().spawn(|| Starter.len());
+    }
+
     /// Leaves the starter set out of every answer.
     pub fn without_starter(self) -> Self {
         Self { uses_starter: false, ..self }

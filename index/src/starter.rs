@@ -3,11 +3,12 @@
 //! `examples/starter.rs` makes `data/starter.jsonl.zst`. Reading its logs takes far longer than a match,
 //! so `data/starter.records.zst` holds what matching needs of them, and a test keeps that fresh.
 
+use std::ops::Range;
 use std::sync::LazyLock;
 
 use kb_matcher::{Clue, Overlap, Query, Term};
 use rustc_hash::FxHashMap;
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 
 use crate::derived::Record;
 use crate::error::Result;
@@ -32,8 +33,9 @@ pub(crate) struct Starter;
 struct Contents {
     records: Vec<Record>,
     by_key: FxHashMap<u64, usize>,
-    /// Each clue with each record that has it, in order.
-    holders: Vec<(Clue, u16)>,
+    /// The records that have each clue, one clue's after another's.
+    holders: Vec<u16>,
+    by_clue: FxHashMap<Clue, Range<u32>>,
 }
 
 #[derive(Deserialize)]
@@ -42,19 +44,24 @@ struct Line {
     runs: Vec<Run>,
 }
 
+/// What `data/starter.records.zst` holds.
+#[derive(Serialize, Deserialize)]
+struct Packed {
+    records: Vec<Record>,
+    holders: Vec<u16>,
+    /// Each clue, and how many of `holders` are its.
+    clues: Vec<(Clue, u32)>,
+}
+
 impl Contents {
-    fn new(records: Vec<Record>) -> Self {
-        let mut holders = Vec::new();
-        for (index, record) in (0..).zip(&records) {
-            let mut clues: Vec<Clue> =
-                record.profiles.iter().flat_map(|profile| profile.clues()).chain([Clue::crash()]).collect();
-            clues.sort_unstable();
-            clues.dedup();
-            holders.extend(clues.into_iter().map(|clue| (clue, index)));
-        }
-        holders.sort_unstable();
+    fn new(Packed { records, holders, clues }: Packed) -> Self {
         let by_key = records.iter().enumerate().map(|(index, record)| (record.summary.id.key(), index)).collect();
-        Self { records, by_key, holders }
+        let mut end = 0;
+        let range = |(clue, count): (Clue, u32)| {
+            end += count;
+            (clue, end - count..end)
+        };
+        Self { records, by_key, holders, by_clue: clues.into_iter().map(range).collect() }
     }
 }
 
@@ -80,22 +87,22 @@ impl Starter {
         self.holding(clue).len() as u32
     }
 
-    /// The records that have some of a query's clues, highest overlap first.
+    /// The records that have much of what the best one has of a query's clues, highest overlap first.
     pub(crate) fn overlapping(self, query: &Query) -> Vec<(&'static Record, Overlap)> {
         let mut all: Vec<_> = CONTENTS.records.iter().map(|record| (record, Overlap::default())).collect();
         for wanted in query.wanted() {
             if let Term::Clue(clue) = wanted.term {
-                self.holding(clue).iter().for_each(|&(_, index)| all[usize::from(index)].1.add(wanted));
+                self.holding(clue).iter().for_each(|&index| all[usize::from(index)].1.add(wanted));
             }
         }
-        all.retain(|(_, overlap)| overlap.total() > 0.0);
+        let best = all.iter().map(|(_, overlap)| overlap.total()).fold(0.0, f32::max);
+        all.retain(|(_, overlap)| overlap.total() > best / 3.0);
         all.sort_by(|(_, a), (_, b)| b.total().total_cmp(&a.total()));
         all
     }
 
-    fn holding(self, clue: Clue) -> &'static [(Clue, u16)] {
-        let rest = &CONTENTS.holders[CONTENTS.holders.partition_point(|(other, _)| *other < clue)..];
-        &rest[..rest.partition_point(|(other, _)| *other == clue)]
+    fn holding(self, clue: Clue) -> &'static [u16] {
+        CONTENTS.by_clue.get(&clue).map_or(&[], |range| &CONTENTS.holders[range.start as usize..range.end as usize])
     }
 }
 
@@ -128,6 +135,8 @@ pub(crate) fn store() -> Result<Store> {
 
 #[cfg(test)]
 mod tests {
+    use std::collections::{BTreeMap, BTreeSet};
+
     use super::*;
     use crate::Place;
 
@@ -140,7 +149,16 @@ mod tests {
             crashes.iter_mut().for_each(|distinct| distinct.sighting.place = Place::Starter);
             Record::new(issue, crashes)
         };
-        let fresh = postcard::to_stdvec(&LINES.lines().map(record).collect::<Vec<_>>()).unwrap();
+        let records: Vec<Record> = LINES.lines().map(record).collect();
+        let mut holders: BTreeMap<Clue, BTreeSet<u16>> = BTreeMap::new();
+        for (index, record) in (0..).zip(&records) {
+            for clue in record.profiles.iter().flat_map(|profile| profile.clues()).chain([Clue::crash()]) {
+                holders.entry(clue).or_default().insert(index);
+            }
+        }
+        let clues = holders.iter().map(|(clue, holders)| (*clue, holders.len() as u32)).collect();
+        let fresh = postcard::to_stdvec(&Packed { records, holders: holders.into_values().flatten().collect(), clues })
+            .unwrap();
         if std::env::var_os("KB_UPDATE_STARTER").is_some() {
             return std::fs::write("data/starter.records.zst", zstd::encode_all(&fresh[..], 19).unwrap()).unwrap();
         }

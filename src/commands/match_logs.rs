@@ -44,6 +44,7 @@ pub struct Options {
 }
 
 pub fn run(options: &Options, context: &Context, out: &mut dyn Write) -> Result<Status> {
+    KnowledgeBase::prepare_starter();
     let mut filter = Filter::default();
     filter.state = [State::Open, State::Closed, State::Unknown]
         .into_iter()

@@ -84,19 +84,24 @@ impl Candidates {
             if from_starter == FROM_STARTER {
                 break;
             }
+            if candidates.issues.iter().any(|earlier| earlier.record.summary.id == built_in.summary.id) {
+                from_starter += 1;
+                continue;
+            }
             // The store's title and state win.
             let stored = snapshot.record(&built_in.summary.id)?.map(Arc::unwrap_or_clone);
             let record = stored.unwrap_or_else(|| Record {
+                summary: built_in.summary.clone(),
+                fix: built_in.fix,
                 profiles: Vec::new(),
                 sightings: Vec::new(),
                 runs: Vec::new(),
-                ..built_in.clone()
+                alias: None,
+                absorbed: Vec::new(),
             });
             if filter.admits(&record.summary) {
                 from_starter += 1;
-                if candidates.issues.iter().all(|earlier| earlier.record.summary.id != record.summary.id) {
-                    candidates.add(corpus, query, filter, record, overlap)?;
-                }
+                candidates.add(corpus, query, filter, record, overlap)?;
             }
         }
         candidates.deciding = candidates.issues.len();
