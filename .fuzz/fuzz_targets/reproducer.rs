@@ -8,7 +8,10 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
         assert!(command[1].starts_with("repro.") && command.windows(2).any(|pair| pair == ["-o", "/dev/null"]));
         for word in command.iter().filter(|word| *word != "/dev/null") {
             assert!(word.is_ascii() && !word.contains(['/', '\\', '@', '~', '$', '\0', '\n']), "{word}");
-            assert!(!word.contains("..") && !word.contains("plugin") && !word.ends_with("-load"), "{word}");
+            assert!(
+                !word.contains("..") && !word.contains("plugin") && word.trim_start_matches('-') != "load",
+                "{word}"
+            );
         }
     }
 });

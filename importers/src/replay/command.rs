@@ -199,8 +199,9 @@ fn allowed<'a>(list: List, word: &str, rest: &mut impl Iterator<Item = &'a str>)
     };
     let (name, value) = option.trim_start_matches('-').split_once('=').unwrap_or((option.trim_start_matches('-'), ""));
     let is_listed = list.allowed.iter().any(|pattern| pattern.matches(&option));
+    let climbs = name.contains("..");
     let is_noise = list.ignored.as_ref().is_some_and(|pattern| pattern.matches(&option));
-    (is_listed && !is_noise && !RULES.never.is_match(name) && is_harmless(value)).then(|| vec![option])
+    (is_listed && !is_noise && !climbs && !RULES.never.is_match(name) && is_harmless(value)).then(|| vec![option])
 }
 
 fn is_harmless(value: &str) -> bool {
@@ -253,6 +254,7 @@ mod tests {
             "clang -cc1 -load x.so -fmodule-map-file=x -target-cpu @rsp -target-abi ../x -dependency-file x",
             "opt -load x.so --load=x -load-pass-plugin=x -info-output-file=x -passes=dot-cfg -passes=@rsp -view-cfg",
             "mlir-opt --load-dialect-plugin=x --irdl-file=x --gpu-module-to-binary '--pass-pipeline=a(b{library-paths=x})'",
+            "clang -ma..b",
             "flang -fplugin=x -J/tmp -module-dir x -I x",
         ] {
             assert_eq!(kept(line).as_deref(), Some(""), "{line}");
