@@ -100,6 +100,12 @@ impl Crash {
         !self.frames.is_empty() && self.frames.iter().all(|frame| frame.offset.is_none())
     }
 
+    /// It stopped at a check that a release build leaves out, and would have run past.
+    pub fn is_failed_check(&self) -> bool {
+        use crate::Kind::{Assertion, Sanitizer, Unreachable};
+        matches!(self.kind, Assertion | Unreachable | Sanitizer) || self.from_verifier
+    }
+
     /// The compiler could not allocate memory, which may be the machine's fault.
     pub fn ran_out_of_memory(&self) -> bool {
         self.message.as_deref().is_some_and(wording::is_out_of_memory)

@@ -169,8 +169,7 @@ impl Profile {
             .map(|option| option.trim_start_matches('-').trim_end_matches('='))
             .filter(|name| name.len() > 1);
         let profile = Self {
-            is_check: matches!(crash.kind, Kind::Assertion | Kind::Unreachable | Kind::Sanitizer)
-                || crash.from_verifier,
+            is_check: crash.is_failed_check(),
             is_run: false,
             major: crash.major(),
 

@@ -167,7 +167,7 @@ impl<'a> RunJson<'a> {
     }
 }
 
-/// `clang 19.1.7: still crashes: [clang] Crash in Sema::BuildUsingShadowDecl`
+/// `clang 19.1.7: still crashes ([clang] Crash in Sema::BuildUsingShadowDecl)`
 pub fn run_line(issue: &Issue, run: &Run) -> String {
     let detail = detail(run).map(|detail| format!(" ({detail})")).unwrap_or_default();
     format!("{}: {}{detail}", compiler(run), words_for(issue.conclusion(run)).1)

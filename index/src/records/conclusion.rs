@@ -1,7 +1,7 @@
 //! What a run says about its issue. It is worked out when asked for, because the issue's text may change.
 
 use jiff::tz::TimeZone;
-use kb_crash::{Crash, Kind};
+use kb_crash::Crash;
 use kb_matcher::Sameness;
 
 use super::{Issue, Outcome, Run};
@@ -58,7 +58,8 @@ impl Issue {
         let mut texts = self.texts().chain([self.summary.title.as_str()]);
         let mentions_check =
             texts.any(|text| text.to_ascii_lowercase().contains("assert") || text.contains("UNREACHABLE"));
-        let shows_release_crash = !reported.is_empty() && !reported.iter().any(needs_checks) && !mentions_check;
+        let shows_release_crash =
+            !reported.is_empty() && !reported.iter().any(Crash::is_failed_check) && !mentions_check;
         if !run.compiler.has_assertions && !shows_release_crash {
             return Conclusion::CompilesUnchecked;
         }
@@ -76,17 +77,12 @@ impl Issue {
     }
 }
 
-/// Only a build with assertions is sure to stop there.
-fn needs_checks(crash: &Crash) -> bool {
-    matches!(crash.kind, Kind::Assertion | Kind::Unreachable | Kind::Sanitizer) || crash.from_verifier
-}
-
 fn compare(ours: &Crash, reported: &[Crash]) -> Conclusion {
     let against = |theirs: &Crash| {
         let comparison = kb_matcher::compare(ours, theirs);
         // A release build runs on past a failed check, and dies nearby.
         let may_have_run_on =
-            needs_checks(theirs) && !needs_checks(ours) && !comparison.evidence.shared_frames.is_empty();
+            theirs.is_failed_check() && !ours.is_failed_check() && !comparison.evidence.shared_frames.is_empty();
         match comparison.sameness {
             Sameness::Same => Conclusion::SameCrash,
             Sameness::Different if !may_have_run_on => Conclusion::OtherCrash,
