@@ -27,6 +27,7 @@ mod commands;
 mod draft;
 mod logs;
 mod lookup;
+mod online;
 mod output;
 mod web;
 

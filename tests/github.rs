@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::support::fixtures::{RELEASE, closed, crash, id, issue, issues, url, with};
+use crate::support::fixtures::{RELEASE, closed, commented, crash, id, issue, issues, json_lines, url, with};
 use crate::support::http::{Reply, Server};
 use crate::support::tracker::{Poison, Tracker, page};
 use crate::support::{Run, Sandbox, TOKEN, wait_until};
@@ -22,10 +22,10 @@ fn graphql(data: Value, errors: Value) -> Reply {
 }
 
 #[test]
-fn a_request_carries_25_issues_and_a_sync_only_what_changed() {
+fn a_request_carries_100_bodies_or_25_threads_and_a_sync_only_what_changed() {
     let tracker = Tracker::start(issues(60));
     let sandbox = imported(&tracker);
-    assert_eq!(page_sizes(&tracker), [25, 25, 25]);
+    assert_eq!(page_sizes(&tracker), [100, 25, 25, 25]);
     sandbox.run(&["sync"]).expect(0, &["0 new, 0 updated, 0 unchanged"]);
     assert_eq!(page_sizes(&tracker).len(), 1);
 
@@ -36,6 +36,66 @@ fn a_request_carries_25_issues_and_a_sync_only_what_changed() {
     sandbox.run(&["stats"]).expect(0, &["github llvm/llvm-project", "updated today"]);
     let stored = std::fs::read(sandbox.path("db/kb.sqlite")).unwrap();
     assert!(!String::from_utf8_lossy(&stored).contains(TOKEN));
+}
+
+#[test]
+fn reports_come_newest_first_then_comments_on_crashes_and_then_the_rest() {
+    let question =
+        |number| with(issue(number, number), json!({ "title": "How?", "body": "A question.", "labels": [] }));
+    let tracker = Tracker::start(vec![
+        issue(1, 1),
+        commented(question(2), &crash(2, RELEASE)),
+        with(question(3), json!({ "title": "It segfaults" })),
+        with(issue(4, 4), json!({ "labels": [] })),
+        question(5),
+    ]);
+    let sandbox = Sandbox::new();
+    tracker.script([None, None].into_iter().chain(vec![Some(Reply::new(503, &[], "")); 50]));
+    sandbox.run(&tracker.import(&[])).expect(2, &["pass 1 of 3", "pass 2 of 3", "pass 3 of 3", "5 new"]);
+    let requests = tracker.server.take_requests();
+    assert!(requests[0].text().contains("DESC") && !requests[0].text().contains("comments"));
+    let nodes =
+        |numbers: &[u64]| json!(numbers.iter().map(|&number| format!("node \"{}\"", url(number))).collect::<Vec<_>>());
+    assert_eq!([1, 2].map(|at| requests[at].json()["variables"]["ids"].take()), [nodes(&[4, 3, 1]), nodes(&[5, 2])]);
+    sandbox.write("2.log", crash(2, RELEASE)).run(&["match", "2.log"]).expect(1, &["has not finished"]);
+
+    // The third pass goes on from an export, and does without an issue that has gone.
+    sandbox.json(&["export", "so-far.zst"]);
+    let elsewhere = Sandbox::new();
+    elsewhere.json(&["import", "files", sandbox.path("so-far.zst").to_str().unwrap()]);
+    tracker.script([]);
+    tracker.delete(5);
+    assert!(!elsewhere.run(&["sync"]).expect(0, &["pass 3 of 3", "1 updated"]).err.contains("pass 2"));
+    assert_eq!(elsewhere.answer(&crash(2, RELEASE))["verdict"], "known");
+    tracker.server.take_requests();
+    elsewhere.run(&["sync"]).expect(0, &[]);
+    assert_eq!(tracker.server.count(), 1);
+}
+
+#[test]
+fn a_first_pass_does_not_erase_a_fix_that_the_store_has() {
+    let fix = json!({ "closedByPullRequestsReferences": { "nodes": [{ "url": "https://github.com/llvm/llvm-project/pull/7" }] } });
+    let (tracker, sandbox) = (Tracker::start(vec![with(closed(issue(1, 1), "2024-01-01"), fix)]), Sandbox::new());
+    sandbox.run(&tracker.import(&["--label", "crash"])).expect(0, &[]);
+    tracker.script([None].into_iter().chain(vec![Some(Reply::new(503, &[], "")); 50]));
+    sandbox.run(&tracker.import(&[])).expect(2, &[]);
+    assert_eq!(sandbox.json(&["show", "1"])["fix"], "https://github.com/llvm/llvm-project/pull/7");
+}
+
+#[test]
+fn an_unfinished_cursor_of_format_1_resumes_in_its_own_order() {
+    let (tracker, sandbox) = (Tracker::start(issues(30)), Sandbox::with(&issues(25)));
+    let api = format!("{}/", tracker.server.url);
+    let cursor = json!({ "github": {
+        "tracker": { "repository": "llvm/llvm-project", "api_url": api, "labels": [], "since": null },
+        "complete_until": null,
+        "run": { "started_at": "2024-06-01T00:00:00Z", "after": "25", "done": 25, "latest_update": "2024-01-01T00:00:00Z" },
+    } });
+    let source = json!({ "name": format!("github llvm/llvm-project at {api}"), "synced_at": null, "cursor": cursor });
+    let lines = [json!({ "kb_export": 1 }), json!({ "source": source }), json!({ "end": { "reports": 0 } })];
+    sandbox.write("old.jsonl", json_lines(&lines)).json(&["import", "files", "old.jsonl"]);
+    sandbox.run(&tracker.import(&[])).expect(0, &["5 new, 0 updated, 0 unchanged"]);
+    assert_eq!(page_sizes(&tracker), [25]);
 }
 
 #[test]
@@ -110,26 +170,27 @@ fn retries_are_bounded_and_the_next_run_resumes() {
     let tracker = Tracker::start(issues(30));
     tracker.script([None].into_iter().chain(vec![Some(Reply::new(503, &[], "")); 50]));
     let sandbox = Sandbox::new();
-    sandbox.run(&tracker.import(&[])).expect(2, &["gave up", "run the same command again", "25 new"]);
-    assert_eq!(page_sizes(&tracker), [25, 25, 12, 6, 3, 1, 1, 1, 1, 1, 1]);
+    sandbox.run(&tracker.import(&[])).expect(2, &["gave up", "run the same command again", "30 new"]);
+    assert_eq!(page_sizes(&tracker), [100, 25, 12, 6, 3, 1, 1, 1, 1, 1]);
     tracker.script([]);
-    sandbox.run(&tracker.import(&[])).expect(0, &["5 new, 0 updated, 0 unchanged"]);
+    sandbox.run(&tracker.import(&[])).expect(0, &["0 new, 0 updated, 30 unchanged"]);
 }
 
 #[test]
 fn a_killed_and_resumed_import_equals_an_uninterrupted_one() {
-    let tracker = Tracker::start(issues(80));
+    let tracker = Tracker::start(issues(230));
     let whole = imported(&tracker);
     tracker.server.take_requests();
     tracker.script([None, None, Some(Reply::Silence)]);
     let sandbox = Sandbox::new();
     let mut import = sandbox.spawn(&tracker.import(&[]));
-    wait_until(|| tracker.server.count() == 3);
+    // The second page is published while the server says nothing.
+    wait_until(|| tracker.server.count() == 3 && sandbox.json(&["stats"])["issues"] == 200);
     sandbox.write("a.log", crash(50, RELEASE)).run(&["match", "a.log"]).expect(0, &[&id(50), "has not finished"]);
     import.kill().unwrap();
     import.wait().unwrap();
 
-    sandbox.run(&tracker.import(&[])).expect(0, &["30 new, 0 updated, 0 unchanged"]);
+    sandbox.run(&tracker.import(&[])).expect(0, &["30 new, 0 updated"]);
     assert_eq!(sandbox.contents(), whole.contents());
     assert_eq!(sandbox.answer(&crash(50, RELEASE)), whole.answer(&crash(50, RELEASE)));
 }
@@ -204,9 +265,8 @@ fn enterprise_paths_old_schemas_and_proxies_work_and_redirects_are_not_followed(
 
 #[test]
 fn an_issue_that_cannot_be_served_is_named_skipped_and_tried_again() {
-    for (poison, name) in
-        [(Poison::Timeout, id(20)), (Poison::Null, id(20)), (Poison::Nameless, format!("the issue after {}", id(19)))]
-    {
+    let nameless = format!("the issue listed after {}", id(21));
+    for (poison, name) in [(Poison::Timeout, id(20)), (Poison::Null, id(20)), (Poison::Nameless, nameless)] {
         let (tracker, sandbox) = (Tracker::start(issues(40)), Sandbox::new());
         tracker.poison(Some((20, poison)));
         let warning = format!("cannot serve {name} (");
@@ -219,6 +279,19 @@ fn an_issue_that_cannot_be_served_is_named_skipped_and_tried_again() {
         sandbox.run(&["sync"]).expect(0, &["0 new"]);
         assert_eq!(tracker.server.count(), 1, "{poison:?}");
     }
+}
+
+#[test]
+fn a_thread_that_cannot_be_served_holds_up_no_other() {
+    let tracker = Tracker::start(issues(30).into_iter().map(|issue| commented(issue, "Me too")).collect());
+    tracker.poison(Some((20, Poison::Thread)));
+    let sandbox = Sandbox::new();
+    sandbox.run(&tracker.import(&[])).expect(0, &[&format!("cannot serve {} (", id(20)), "30 new"]);
+    let comments = |number: &str| sandbox.json(&["show", number])["comments"].as_array().unwrap().len();
+    assert_eq!(["19", "20", "21"].map(comments), [1, 0, 1]);
+    tracker.poison(None);
+    sandbox.run(&["sync"]).expect(0, &["1 updated"]);
+    assert_eq!(comments("20"), 1);
 }
 
 #[test]
@@ -255,7 +328,7 @@ fn a_schema_without_newer_fields_still_imports() {
         .run(&tracker.import(&[]))
         .expect(0, &["lacks part of `stateReason`", "lacks part of `timelineItems`", "30 new"]);
     let requests = tracker.server.take_requests();
-    assert!(requests.len() == 3 && requests[0].header("user-agent").starts_with("kb/"));
+    assert!(requests.len() == 5 && requests[0].header("user-agent").starts_with("kb/"));
     tracker.lack(&["body"]);
     sandbox.run(&tracker.import(&[])).expect(2, &["'body' doesn't exist"]);
 }

@@ -113,6 +113,20 @@ fn a_killed_and_resumed_walk_equals_an_uninterrupted_one() {
 }
 
 #[test]
+fn a_fuzzers_notices_are_not_fetched() {
+    let (archive, sandbox) = (Archive::start(), Sandbox::new());
+    let notice = "Issue 4711 in oss-fuzz: llvm:clang-fuzzer: Stack-overflow in clang::Parser";
+    let titled = |number, subject: &str| {
+        stub("March", number, &attachment_path(number)).replace(&format!("[Bug {number}] As mailed"), subject)
+    };
+    archive.put("2024-March.txt.gz", [Reply::ok(titled(1, notice) + &titled(2, "[Bug 2] Found by OSS-Fuzz"))]);
+    archive.put(&attachment_path(2), [attachment(2)]);
+    archive.put("2024-April/date.html", [Reply::ok(format!("<LI><A HREF=\"000001.html\">[llvm-bugs] {notice}</A>"))]);
+    assert!(!sandbox.run(&["import", "mail", &archive.url]).expect(0, &["1 new"]).err.contains("missing"));
+    assert_eq!(archive.take_paths(), ["", "2024-April/date.html", "2024-March.txt.gz", &attachment_path(2)]);
+}
+
+#[test]
 fn an_address_that_is_no_archive_is_refused() {
     let server = Server::start(|_| Reply::ok("<html>Welcome</html>"));
     Sandbox::new().run(&["import", "mail", &server.url]).expect(2, &["no pipermail index"]);

@@ -11,6 +11,8 @@ mod import_files;
 mod limits;
 mod mail;
 mod matching;
+mod online;
+mod published;
 mod records;
 mod released_api;
 mod replay;

@@ -13,9 +13,15 @@ const OTHER_TRUNK: Build = Build { version: "20.0.0git", ..TRUNK };
 fn the_example_is_known_from_the_starter_set_and_no_store_appears() {
     let sandbox = Sandbox::new();
     let example = concat!(env!("CARGO_MANIFEST_DIR"), "/data/examples/crash.log");
-    sandbox
-        .run(&["match", example])
-        .expect(0, &["known", "https://github.com/llvm/llvm-project/issues/", "covers only 5", "kb import github"]);
+    sandbox.run(&["match", example]).expect(
+        0,
+        &[
+            "known",
+            "https://github.com/llvm/llvm-project/issues/",
+            "only its built-in starter set of 5",
+            "kb import github",
+        ],
+    );
     assert_eq!(sandbox.json(&["stats"])["issues"], 0);
     assert!(!sandbox.path("db").exists());
 }

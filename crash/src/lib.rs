@@ -30,6 +30,7 @@ mod line;
 mod normalise;
 mod pass;
 mod printed;
+mod public;
 mod release;
 mod scan;
 mod symbol;
@@ -44,8 +45,10 @@ pub use function::{FrameRole, FunctionName};
 pub use identity::Identity;
 pub use limits::Limit;
 pub use pass::pass_key;
+pub use public::PublicWords;
 pub use release::Release;
 pub use scan::Scanner;
+pub use wording::speaks_of_crash;
 
 /// Grows whenever the same text would be read differently, so that derived data is rebuilt.
 pub const READER_VERSION: u32 = 3;

@@ -25,6 +25,7 @@ pub(crate) struct Frames {
     pub(crate) helpers: Patterns,
     pub(crate) reporters: Patterns,
     pub(crate) compiler_namespaces: Patterns,
+    pub(crate) compiler_modules: Patterns,
     pub(crate) main_namespaces: Vec<String>,
     pub(crate) other_public_namespaces: Patterns,
     pub(crate) unexported_classes: Patterns,
@@ -38,6 +39,9 @@ pub(crate) struct Messages {
     pub(crate) generic_files: Patterns,
     pub(crate) out_of_memory: Patterns,
     pub(crate) environment: Patterns,
+    pub(crate) vocabulary: Patterns,
+    pub(crate) crash_words: Patterns,
+    pub(crate) crash_phrases: Patterns,
 }
 
 #[derive(Deserialize)]
@@ -52,6 +56,7 @@ pub(crate) struct Tools {
     pub(crate) standalone: Patterns,
     pub(crate) own_numbering: Patterns,
     pub(crate) private_options: Patterns,
+    pub(crate) plugin_options: Patterns,
     pub(crate) ordinary_options: Patterns,
     pub(crate) languages: std::collections::BTreeMap<String, Patterns>,
     pub(crate) snapshot_vendors: Patterns,

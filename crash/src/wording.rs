@@ -6,6 +6,13 @@ use crate::{Crash, Kind};
 /// Shorter explanations, such as "Invalid!", are told apart only by their condition.
 const SHORTEST_EXPLANATION: usize = 16;
 
+/// Whether `text`, such as a title or a label, speaks of a crash in words.
+pub fn speaks_of_crash(text: &str) -> bool {
+    let text = text.to_ascii_lowercase();
+    MESSAGES.crash_phrases.matches(&text)
+        || text.split(|c: char| !c.is_ascii_alphanumeric() && c != '_').any(|word| MESSAGES.crash_words.matches(word))
+}
+
 pub(crate) fn blames_environment(message: &str) -> bool {
     MESSAGES.environment.matches(&message.to_ascii_lowercase())
 }

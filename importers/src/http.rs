@@ -7,7 +7,7 @@ use backon::{ExponentialBuilder, Retryable};
 use jiff::Timestamp;
 use reqwest::header::HeaderMap;
 use reqwest::redirect::Policy;
-use reqwest::{Client, ClientBuilder, Response, StatusCode};
+use reqwest::{Client, ClientBuilder, RequestBuilder, Response, StatusCode};
 use url::{Host, Url};
 
 use crate::error::{Error, Result};
@@ -149,11 +149,16 @@ impl<'a> Retrier<'a> {
 
 /// Starts a GET. `None` means that the server has nothing there.
 pub(crate) async fn get(client: &Client, url: &Url) -> std::result::Result<Option<Response>, Failure> {
+    Ok(send(client.get(url.clone()), url).await?.filter(|response| response.status().is_success()))
+}
+
+/// Like [`get`], for a request with headers of its own. A 304 is an answer too.
+pub(crate) async fn send(request: RequestBuilder, url: &Url) -> std::result::Result<Option<Response>, Failure> {
     tracing::debug!("fetching {}", shown(url));
-    let response = client.get(url.clone()).send().await.map_err(|error| Failure::transport(&error))?;
+    let response = request.send().await.map_err(|error| Failure::transport(&error))?;
     let (status, wait) = (response.status(), retry_after(response.headers()));
     match status {
-        _ if status.is_success() => Ok(Some(response)),
+        _ if status.is_success() || status == StatusCode::NOT_MODIFIED => Ok(Some(response)),
         _ if status.is_server_error() || status == StatusCode::TOO_MANY_REQUESTS || wait.is_some() => {
             Err(Failure::Passing { reason: format!("HTTP {status}"), wait })
         }
@@ -186,6 +191,13 @@ pub(crate) async fn read_body(
 pub(crate) fn retry_after(headers: &HeaderMap) -> Option<Duration> {
     let value = headers.get("retry-after")?.to_str().ok()?;
     value.parse().map(Duration::from_secs).ok().or_else(|| Some(until(http_date(value)?, headers)))
+}
+
+/// How long until GitHub's quota returns, if its headers say that it is spent.
+pub(crate) fn quota_returns_in(headers: &HeaderMap) -> Option<Duration> {
+    let number = |name: &str| headers.get(name)?.to_str().ok()?.parse::<i64>().ok();
+    let reset = number("x-ratelimit-reset").filter(|_| number("x-ratelimit-remaining") == Some(0))?;
+    Some(until(Timestamp::from_second(reset).ok()?, headers))
 }
 
 /// The server's clock where it gave one: ours may be wrong.

@@ -17,6 +17,9 @@ pub(crate) const DEFAULT_REPOSITORY: &str = "llvm/llvm-project";
 pub(crate) struct IssueJson {
     #[serde(default, deserialize_with = "whole_number")]
     pub(crate) number: Option<u64>,
+    /// A string in GraphQL, and anything elsewhere.
+    #[serde(default)]
+    id: serde_json::Value,
     url: Option<String>,
     #[serde(rename = "html_url", alias = "web_url", alias = "webUrl")]
     page_url: Option<String>,
@@ -63,7 +66,7 @@ pub(crate) enum List<T> {
     Plain(Vec<Option<T>>),
     Connection(Connection<T>),
     /// REST gives only the number of comments.
-    Count(#[expect(dead_code)] u64),
+    Count(u64),
 }
 
 #[derive(Debug, Deserialize)]
@@ -140,7 +143,7 @@ impl<T> List<T> {
 }
 
 impl Comment {
-    fn into_text(self) -> Option<String> {
+    pub(crate) fn into_text(self) -> Option<String> {
         match self {
             Self::Object { body } => body,
             Self::Text(text) => Some(text),
@@ -167,6 +170,14 @@ impl IssueJson {
     pub(crate) fn is_pull_request(&self) -> bool {
         let is_of_one = |url: &String| url.contains("/pull/") || url.contains("/merge_requests/");
         self.pull_request.is_some() || self.url.iter().chain(&self.page_url).any(is_of_one)
+    }
+
+    pub(crate) fn node_id(&self) -> Option<String> {
+        self.id.as_str().map(str::to_owned)
+    }
+
+    pub(crate) fn has_no_comments(&self) -> bool {
+        matches!(self.comments, Some(List::Count(0)))
     }
 
     /// Whether it has none of the keys by which an issue is known.

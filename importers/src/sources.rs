@@ -1,10 +1,17 @@
 //! The sources that a store remembers, and the cursors that importers keep in them.
 
+use std::pin::pin;
+use std::time::Duration;
+
 use kb_index::{Source, Writer};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
+use tokio::time::Instant;
 
 use crate::error::Result;
+
+/// Each commit of the index costs a few flushes to disk, and a segment to merge.
+const BETWEEN_COMMITS: Duration = Duration::from_secs(5);
 
 /// How far an importer has got. Its serde names are part of the store's and the export's format.
 pub(crate) trait Cursor: Serialize + DeserializeOwned {
@@ -36,9 +43,39 @@ pub(crate) fn named(writer: &Writer, name: String) -> Result<Source> {
 
 /// Once a whole source is in, the filtered imports of it have nothing left to add.
 pub(crate) fn drop_filtered(writer: &mut Writer, whole: &Source) -> Result<()> {
-    let prefix = format!("{} --", whole.name.to_ascii_lowercase());
-    for source in writer.sources()?.iter().filter(|source| source.name.to_ascii_lowercase().starts_with(&prefix)) {
+    for source in writer.sources()?.iter().filter(|source| is_part_of(&source.name, whole)) {
         writer.remove_source(&source.name)?;
     }
     Ok(())
+}
+
+/// Whether the source of this name is `whole` with a filter.
+pub(crate) fn is_part_of(name: &str, whole: &Source) -> bool {
+    name.to_ascii_lowercase().starts_with(&format!("{} --", whole.name.to_ascii_lowercase()))
+}
+
+/// Lets readers see what has arrived every few seconds, also while an importer waits an hour for its quota.
+pub(crate) struct Publisher {
+    due: Instant,
+}
+
+impl Publisher {
+    pub(crate) fn new() -> Self {
+        Self { due: Instant::now() + BETWEEN_COMMITS }
+    }
+
+    /// Awaits `request`, and publishes on the way if that falls due.
+    pub(crate) async fn meanwhile<T>(
+        &mut self,
+        writer: &mut Writer,
+        request: impl Future<Output = Result<T>>,
+    ) -> Result<T> {
+        let mut request = pin!(request);
+        if let Ok(outcome) = tokio::time::timeout_at(self.due, &mut request).await {
+            return outcome;
+        }
+        writer.publish()?;
+        *self = Self::new();
+        request.await
+    }
 }

@@ -4,8 +4,11 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, MutexGuard, Once, OnceLock, PoisonError};
 
+use kb_matcher::Counts;
+
 use crate::derived::{Indexer, MOST_PROFILES, Record, Snapshot, clues, upkeep};
 use crate::error::{Error, Result, catching_panics};
+use crate::retrieval::Corpus;
 use crate::starter::Starter;
 use crate::store::{Lock, Store};
 use crate::{Issue, IssueId, Note, Source, State, Summary, export, starter};
@@ -22,6 +25,8 @@ pub struct KnowledgeBase {
     is_empty: bool,
     uses_starter: bool,
     is_behind: bool,
+    /// If `own` is only a sample for one crash, the index of the store that it was joined with.
+    sampled_from: Option<Arc<Snapshot>>,
 }
 
 struct Indexed {
@@ -79,7 +84,22 @@ impl KnowledgeBase {
             if is_empty { Indexer::in_memory(&store)? } else { upkeep::current(folder, &store, on_rebuild)? };
         let is_behind = *snapshot.position() != store.position()?;
         let (own, starter_as_store) = (Indexed::new(store, snapshot), OnceLock::new());
-        Ok(Self { own, starter_as_store, folder: folder.to_owned(), edition, is_empty, uses_starter: true, is_behind })
+        let folder = folder.to_owned();
+        Ok(Self { own, starter_as_store, folder, edition, is_empty, uses_starter: true, is_behind, sampled_from: None })
+    }
+
+    /// One that answers from `sample`, and goes by this one for what is common.
+    pub(crate) fn with_sample(&self, sample: Store) -> Result<Self> {
+        let snapshot = Indexer::in_memory(&sample)?;
+        Ok(Self {
+            own: Indexed::new(sample, snapshot),
+            starter_as_store: OnceLock::new(),
+            folder: self.folder.clone(),
+            edition: self.edition.clone(),
+            is_empty: false,
+            sampled_from: Some(self.own.snapshot()),
+            ..*self
+        })
     }
 
     /// Starts unpacking the starter set on another thread, which takes a few milliseconds off the first answer.
@@ -111,6 +131,19 @@ impl KnowledgeBase {
     /// Writes the whole store as one compressed file; `name` is for error messages.
     /// Returns `false`, having written nothing, if there is nothing to export.
     pub fn export(folder: &Path, output: impl Write, name: &Path, on_wait: &dyn Fn(&str)) -> Result<bool> {
+        Self::holding_still(folder, on_wait, |store| export::write(store, None, output, name))
+    }
+
+    /// Like [`Self::export`], with only what matching needs: the issues that show a crash or name one, and their
+    /// runs. It has no notes and no sync cursors.
+    pub fn export_crashes(folder: &Path, output: impl Write, name: &Path, on_wait: &dyn Fn(&str)) -> Result<bool> {
+        Self::holding_still(folder, on_wait, |store| {
+            export::write(store, Some(&export::about_crashes(store)?), output, name)
+        })
+    }
+
+    /// Says whether there was a store, with issues, to `read`.
+    fn holding_still(folder: &Path, on_wait: &dyn Fn(&str), read: impl FnOnce(&Store) -> Result<()>) -> Result<bool> {
         let Some(store) = Store::open(folder, &|| ())? else { return Ok(false) };
         // Cursors must not run ahead of the reports. A read-only store has no writer to keep out.
         let _lock = match Lock::acquire(folder, "kb export", on_wait) {
@@ -120,12 +153,18 @@ impl KnowledgeBase {
         if store.is_empty()? {
             return Ok(false);
         }
-        export::write(&store, output, name).map(|()| true)
+        read(&store).map(|()| true)
     }
 
     /// The store is empty, so the answers come from the built-in starter set alone.
     pub fn is_starter(&self) -> bool {
         self.is_empty && self.uses_starter
+    }
+
+    /// The store has no tracker's issue: it is empty, or holds only crashes of the user's own.
+    pub fn lacks_tracker(&self) -> Result<bool> {
+        let local = clues::repository(IssueId::local("").repository());
+        self.matching(|snapshot, _| Ok(u64::from(snapshot.with_clue(local)?) == snapshot.issues()))
     }
 
     /// How many issues the starter set has, unless it is left out.
@@ -210,7 +249,7 @@ impl KnowledgeBase {
     pub(crate) fn matching<T>(&self, read: impl Fn(&Snapshot, Option<Starter>) -> Result<T>) -> Result<T> {
         let failed = self.own.snapshot();
         let reason = match catching_panics(|| read(&failed, self.starter())) {
-            Err(Error::Index(reason)) if !self.is_empty => reason,
+            Err(Error::Index(reason)) if !self.is_empty && self.sampled_from.is_none() => reason,
             other => return other,
         };
         let mut current = self.own.snapshot.lock().unwrap_or_else(PoisonError::into_inner);
@@ -226,6 +265,14 @@ impl KnowledgeBase {
 
     pub(crate) fn store(&self) -> MutexGuard<'_, Store> {
         self.shown().store()
+    }
+
+    pub(crate) fn own_store(&self) -> MutexGuard<'_, Store> {
+        self.own.store()
+    }
+
+    pub(crate) fn corpus<'a>(&'a self, snapshot: &'a Snapshot, starter: Option<Starter>) -> Corpus<'a> {
+        Corpus { snapshot, starter, sampled_from: self.sampled_from.as_deref() }
     }
 
     pub(crate) fn starter(&self) -> Option<Starter> {

@@ -45,7 +45,7 @@ pub use knowledge_base::{KnowledgeBase, Stats};
 pub use overview::Overview;
 pub use records::{
     Compiler, Conclusion, Fact, Gap, GapCause, Issue, IssueId, Note, Origin, Outcome, Pane, Place, Report, Resolution,
-    Run, ShortLink, Sighting, Source, State, Status, Summary,
+    Run, ShortLink, Sighting, Source, State, Status, Summary, Unfinished,
 };
 #[cfg(feature = "fit")]
 pub use retrieval::fit;

@@ -8,7 +8,7 @@ use rustc_hash::FxHashMap;
 use crate::derived::{Indexer, Snapshot};
 use crate::error::{Error, Result};
 use crate::store::{Lock, Outcome, Store};
-use crate::{Export, Gap, IssueId, Note, Report, Run, ShortLink, Source};
+use crate::{Export, Gap, IssueId, Note, Report, Run, ShortLink, Source, Unfinished};
 
 /// A store up to this size is checked page by page before each write, in a few milliseconds.
 const LARGEST_CHECKED_STORE: u64 = 32 << 20;
@@ -106,17 +106,27 @@ impl Writer {
 
     /// The issues that an importer must ask for again, although its cursor has passed them.
     pub fn gaps(&self) -> Result<Vec<Gap>> {
-        Ok(self
-            .store
-            .facts(Some(Gap::KIND))?
-            .into_iter()
-            .filter_map(|fact| serde_json::from_value(fact.data).ok())
-            .collect())
+        self.store.facts_as(Gap::KIND)
     }
 
     /// Says that `gap`'s issue has been asked for.
     pub fn close_gap(&mut self, gap: &Gap) -> Result<()> {
-        self.store.remove_fact(&gap.to_fact(Timestamp::now()))
+        self.store.remove_facts(&[gap.to_fact(Timestamp::now())])
+    }
+
+    /// The issues whose comments are still to be fetched.
+    pub fn unfinished(&self) -> Result<Vec<Unfinished>> {
+        self.store.facts_as(Unfinished::KIND)
+    }
+
+    /// Says that these issues lack their comments.
+    pub fn add_unfinished(&mut self, issues: &[Unfinished]) -> Result<()> {
+        self.store.add_facts(&issues.iter().map(Unfinished::to_fact).collect::<Vec<_>>())
+    }
+
+    /// Says that they have been asked for.
+    pub fn remove_unfinished(&mut self, issues: &[Unfinished]) -> Result<()> {
+        self.store.remove_facts(&issues.iter().map(Unfinished::to_fact).collect::<Vec<_>>())
     }
 
     /// The issues indexed by this writer that show more crashes than matching uses.
@@ -208,6 +218,7 @@ impl Writer {
     fn restore_source(&mut self, source: Source) -> Result<()> {
         let own = self.sources()?.into_iter().find(|own| own.name.eq_ignore_ascii_case(&source.name));
         match own {
+            _ if source.is_snapshot() => Ok(()),
             Some(own) if own.synced_at >= source.synced_at => Ok(()),
             own => self
                 .save(Vec::new(), Some(&Source { token_variable: own.and_then(|own| own.token_variable), ..source })),

@@ -17,19 +17,26 @@ use crate::output::terminal::safe;
 const MOST_LINKS: usize = 40;
 
 #[derive(clap::Args)]
-#[command(after_help = "Example:
-  kb export team.jsonl.zst       then, elsewhere: kb import files team.jsonl.zst")]
+#[command(after_help = "Examples:
+  kb export team.jsonl.zst                then, elsewhere: kb import files team.jsonl.zst
+  kb export --crashes crashes.jsonl.zst   a smaller file to publish")]
 pub struct Options {
     /// Where to write it; - is standard output
     #[arg(default_value = "kb-export.jsonl.zst")]
     file: PathBuf,
+    /// Only what matching needs: the issues that show a crash or name one, and replay runs
+    #[arg(long)]
+    crashes: bool,
 }
 
 pub fn run(options: &Options, context: &Context, out: &mut dyn Write) -> Result<Status> {
     let (path, folder) = (&options.file, context.folder()?);
-    let export = |output: &mut dyn Write| match KnowledgeBase::export(&folder, output, path, &announce_wait)? {
-        true => Ok(Status::Found),
-        false => bail!("the store is empty, so there is nothing to export"),
+    let export = |output: &mut dyn Write| {
+        let write = if options.crashes { KnowledgeBase::export_crashes } else { KnowledgeBase::export };
+        match write(&folder, output, path, &announce_wait)? {
+            true => Ok(Status::Found),
+            false => bail!("the store is empty, so there is nothing to export"),
+        }
     };
     let failure = || format!("cannot write {}", path.display());
     if path == Path::new("-") {

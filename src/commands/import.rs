@@ -33,9 +33,9 @@ pub enum Options {
     },
     /// A GitHub repository's issues, with their comments
     #[command(after_help = "Examples:
-  kb import github llvm/llvm-project --label crash     the crashes first
-  kb import github llvm/llvm-project                   everything; run it again to resume
+  kb import github llvm/llvm-project     run it again to resume
 
+Matching works from the first pass on: reports come newest first, then comments on crashes, then the rest.
 The token comes from GH_TOKEN, GITHUB_TOKEN or `gh auth token`.")]
     Github {
         #[arg(value_name = "OWNER/REPO")]

@@ -7,16 +7,18 @@ use std::sync::OnceLock;
 use anyhow::{Result, anyhow};
 use kb_index::{Answer, Filter, KnowledgeBase, State, Verdict};
 
+use super::online::{self, OnlineOptions, Warnings};
 use super::{Context, Status};
 use crate::logs::{self, Log};
-use crate::lookup;
+use crate::lookup::{self, Assessment};
 use crate::output::json::{self, LogJson};
-use crate::output::terminal::{self, safe};
-use crate::output::{answer, markdown, replay};
+use crate::output::terminal::{self, field, safe};
+use crate::output::{answer, coverage, markdown, replay};
 
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   kb match crash.log
+  kb match --online crash.log     also search all of GitHub's issues
   ninja 2>&1 | kb match
   kb match --explain --limit 1 crash.log
   kb match --markdown logs/ >> \"$GITHUB_STEP_SUMMARY\"
@@ -41,10 +43,14 @@ pub struct Options {
     /// Print Markdown, as for a CI job's summary
     #[arg(long, conflicts_with_all = ["json", "explain"])]
     markdown: bool,
+    #[command(flatten)]
+    online: OnlineOptions,
 }
 
 pub fn run(options: &Options, context: &Context, out: &mut dyn Write) -> Result<Status> {
-    KnowledgeBase::prepare_starter();
+    if context.uses_starter() {
+        KnowledgeBase::prepare_starter();
+    }
     let mut filter = Filter::default();
     filter.state = [State::Open, State::Closed, State::Unknown]
         .into_iter()
@@ -63,23 +69,40 @@ pub fn run(options: &Options, context: &Context, out: &mut dyn Write) -> Result<
     if is_batch {
         knowledge()?;
     }
-    let answer_all = |log: &Log| {
-        if log.crashes().is_empty() {
+    let mut online = options.online.start()?;
+    let is_online = online.is_some();
+    // The online lookups wait for each other, so they are made where the answers are printed.
+    let assess_offline = |log: &Log| {
+        if log.crashes().is_empty() || is_online {
             Ok(Vec::new())
         } else {
-            Ok::<_, anyhow::Error>(lookup::answers(knowledge()?, log, &filter, limit)?)
+            Ok::<_, anyhow::Error>(lookup::assess(knowledge()?, log, &filter, limit)?)
         }
     };
 
     let (mut is_known, mut has_failed, mut has_crash) = (false, false, false);
-    logs::each(&options.logs, answer_all, |log, answers| {
-        let answers = answers?;
-        is_known |= answers.iter().any(|answer| answer.verdict == Verdict::Known);
-        has_crash |= !answers.is_empty();
+    let mut warnings = Warnings::default();
+    logs::each(&options.logs, assess_offline, |log, offline| {
+        let assessments = match &mut online {
+            Some(online) => {
+                out.flush()?;
+                let assess =
+                    |one: &lookup::Distinct| online.assess(knowledge()?, &log.crashes()[one.index], &filter, limit);
+                lookup::with_repeats(&log, &lookup::distinct(&log).iter().map(assess).collect::<Result<Vec<_>>>()?)
+            }
+            None => offline?,
+        };
+        is_known |= assessments.iter().any(|assessment| assessment.answer.verdict == Verdict::Known);
+        has_crash |= !assessments.is_empty();
         has_failed |= log.report_trouble();
+        warnings.say(&assessments, |warning| match () {
+            () if context.json => online::to_stderr(warning),
+            () if options.markdown => markdown::warning(out, warning),
+            () => answer::warning(out, warning),
+        })?;
         match () {
-            () if context.json => json::line(out, &LogJson::new(&log, &answers))?,
-            () if !answers.is_empty() => print(&log, &answers, knowledge()?, options, out)?,
+            () if context.json => json::line(out, &LogJson::new(&log, &assessments))?,
+            () if !assessments.is_empty() => print(&log, &assessments, knowledge()?, options, out)?,
             () if log.error.is_some() => {}
             () if options.markdown => writeln!(out, "{}: {}\n", markdown::code(&log.name), log.absence())?,
             () => writeln!(out, "{}: {}", safe(&log.name), log.absence())?,
@@ -87,21 +110,21 @@ pub fn run(options: &Options, context: &Context, out: &mut dyn Write) -> Result<
         Ok(())
     })?;
     if has_crash {
-        super::close_with_caveats(knowledge()?, out)?;
+        warnings.close(knowledge()?, out)?;
     }
     Ok(Status::of(is_known, has_failed))
 }
 
 fn print(
     log: &Log,
-    answers: &[Answer],
+    assessments: &[Assessment],
     knowledge: &KnowledgeBase,
     options: &Options,
     out: &mut dyn Write,
 ) -> Result<()> {
     let distinct = lookup::distinct(log);
     if distinct.len() > 1 {
-        let rows: Vec<_> = distinct.iter().map(|one| (&log.crashes()[one.index], &answers[one.index])).collect();
+        let rows: Vec<_> = distinct.iter().map(|one| (&log.crashes()[one.index], &assessments[one.index])).collect();
         if options.markdown {
             markdown::summary(out, &log.name, &rows)?
         } else {
@@ -109,7 +132,7 @@ fn print(
         }
     }
     for lookup::Distinct { index, occurrences: times } in distinct {
-        let (crash, answer) = (&log.crashes()[index], &answers[index]);
+        let (crash, assessment @ Assessment { answer, .. }) = (&log.crashes()[index], &assessments[index]);
         let shown = if options.limit.is_some() { &answer.matches } else { answer.worth_reading() };
         let place = format!(
             "{}:{}{}",
@@ -117,17 +140,23 @@ fn print(
             crash.line,
             if times > 1 { format!(", {times} times") } else { String::new() }
         );
+        let last_lines = coverage::lines("match", &log.name, crash, assessment);
         if options.markdown {
-            markdown::answer(out, &place, crash, answer, shown)?;
+            markdown::answer(out, &place, crash, assessment, shown)?;
+            markdown::lines(out, &last_lines)?;
             continue;
         }
-        answer::verdict(out, &place, crash, answer)?;
+        answer::verdict(out, &place, crash, assessment)?;
         for found in shown {
             answer::found(out, crash, found)?;
             if options.explain {
-                answer::explanation(out, crash, knowledge.matched_crash(found)?.as_ref(), found)?;
+                answer::explanation(out, crash, assessment.knowledge(knowledge).matched_crash(found)?.as_ref(), found)?;
             }
         }
+        if !last_lines.is_empty() {
+            writeln!(out)?;
+        }
+        last_lines.iter().try_for_each(|(label, value)| field(out, 2, label, value))?;
         if let Some(command) = replay::suggestion(crash, answer, knowledge)? {
             writeln!(
                 out,

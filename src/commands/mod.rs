@@ -10,6 +10,7 @@ pub mod import;
 pub mod manual;
 pub mod match_logs;
 pub mod note;
+mod online;
 mod rebuild;
 pub mod replay;
 pub mod report;
@@ -27,7 +28,7 @@ use anyhow::{Context as _, Result, bail};
 use kb_index::{Issue, KnowledgeBase, Tally, Writer};
 
 use crate::arguments::{Arguments, Command};
-use crate::output::{prose, terminal};
+use crate::output::{coverage, prose, terminal};
 
 /// The exit code.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -93,8 +94,11 @@ impl Context {
     fn knowledge(&self) -> Result<KnowledgeBase> {
         let on_rebuild = &|| terminal::note("the search index is being rebuilt from the store");
         let knowledge = KnowledgeBase::open(&self.folder()?, on_rebuild)?;
-        let is_starter_off = std::env::var_os("KB_STARTER").is_some_and(|value| value == "off");
-        Ok(if is_starter_off { knowledge.without_starter() } else { knowledge })
+        Ok(if self.uses_starter() { knowledge } else { knowledge.without_starter() })
+    }
+
+    fn uses_starter(&self) -> bool {
+        std::env::var_os("KB_STARTER").is_none_or(|value| value != "off")
     }
 
     fn has_store(&self) -> Result<bool> {
@@ -128,6 +132,6 @@ fn announce_wait(holder: &str) {
 /// Follows the results with what should be known about the data behind them.
 fn close_with_caveats(knowledge: &KnowledgeBase, out: &mut dyn Write) -> Result<()> {
     out.flush()?;
-    prose::caveats(knowledge)?.iter().for_each(|caveat| terminal::note(caveat));
+    coverage::caveats(knowledge)?.iter().for_each(|caveat| terminal::note(&caveat.to_string()));
     Ok(())
 }

@@ -5,19 +5,24 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use kb_crash::Crash;
-use kb_index::{Answer, Filter, KnowledgeBase, Verdict};
+use kb_index::{Filter, KnowledgeBase, Verdict};
 use serde_json::json;
 
+use super::online::{self, OnlineOptions, Warnings};
 use super::{Context, Status};
 use crate::draft::{Draft, Plan, Wishes};
 use crate::logs::Log;
-use crate::lookup;
+use crate::lookup::{self, Assessment};
+use crate::output::json::CoverageJson;
 use crate::output::terminal::{self, BOLD, field, paint, safe};
-use crate::output::{json, markdown, prose};
+use crate::output::{answer, coverage, json, markdown, prose};
+
+const MATCHES: usize = 5;
 
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   kb report crash.log
+  kb report --online crash.log  search all of GitHub's issues first
   kb report --new crash.log     draft an issue although the crash looks known
 
 The draft is printed; nothing is ever posted. Exits with 1 if the log shows no crash.")]
@@ -30,6 +35,8 @@ pub struct Options {
     /// The repository to file in [default: where the log says to report]
     #[arg(long, value_name = "OWNER/REPO", value_parser = parse_repository)]
     repo: Option<String>,
+    #[command(flatten)]
+    online: OnlineOptions,
 }
 
 pub fn run(options: &Options, context: &Context, out: &mut dyn Write) -> Result<Status> {
@@ -42,29 +49,51 @@ pub fn run(options: &Options, context: &Context, out: &mut dyn Write) -> Result<
     let user = ["USER", "USERNAME"].iter().find_map(|variable| std::env::var(variable).ok());
     let wishes = Wishes { is_new: options.new, repository: options.repo.as_deref(), user: user.as_deref() };
     let distinct = lookup::distinct(&log);
+    let (mut online, mut warnings) = (options.online.start()?, Warnings::default());
     for (position, &lookup::Distinct { index, .. }) in distinct.iter().enumerate() {
         let crash = &log.crashes()[index];
-        let answer = knowledge.answer(crash, &Filter::default(), 5)?;
-        let plan = Plan::of(crash, &answer, wishes);
+        let assessment = match &mut online {
+            Some(online) => online.assess(&knowledge, crash, &Filter::default(), MATCHES)?,
+            None => Assessment::offline(&knowledge, crash, &Filter::default(), MATCHES)?,
+        };
+        let (plan, matched) = (Plan::of(crash, &assessment.answer, wishes), assessment.knowledge(&knowledge));
         if context.json {
-            json::line(out, &to_json(crash, &answer, &plan, &knowledge, wishes)?)?;
+            warnings.say(std::slice::from_ref(&assessment), online::to_stderr)?;
+            json::line(out, &to_json(crash, &assessment, &plan, matched, wishes)?)?;
             continue;
         }
+        warnings.say(std::slice::from_ref(&assessment), |warning| answer::warning(out, warning))?;
         if distinct.len() > 1 {
             let heading = format!("=== Crash {} of {}, at line {}", position + 1, distinct.len(), crash.line);
             writeln!(out, "{}{}\n", if position > 0 { "\n" } else { "" }, paint(BOLD, heading))?;
         }
-        print(out, crash, &answer, &plan, &knowledge, wishes)?;
+        print_coverage(out, &log.name, crash, &assessment, &plan)?;
+        print(out, crash, &assessment, &plan, matched, wishes)?;
     }
     if !context.json {
-        super::close_with_caveats(&knowledge, out)?;
+        warnings.close(&knowledge, out)?;
     }
     Ok(Status::Found)
 }
 
+fn print_coverage(
+    out: &mut dyn Write,
+    log: &str,
+    crash: &Crash,
+    assessment: &Assessment,
+    plan: &Plan<'_>,
+) -> Result<()> {
+    let lines = coverage::lines("report", log, crash, assessment);
+    if assessment.is_partial() && matches!(plan, Plan::File(_)) {
+        writeln!(out, "{}", paint(BOLD, "Do not file this yet: it may well be known."))?;
+    }
+    lines.iter().try_for_each(|(label, value)| field(out, 2, label, value))?;
+    Ok(if lines.is_empty() { Ok(()) } else { writeln!(out) }?)
+}
+
 fn to_json(
     crash: &Crash,
-    answer: &Answer,
+    assessment @ Assessment { answer, .. }: &Assessment,
     plan: &Plan<'_>,
     knowledge: &KnowledgeBase,
     wishes: Wishes<'_>,
@@ -79,16 +108,20 @@ fn to_json(
         Plan::Advise(_) => ("advice", None, String::new(), known.and_then(|found| found.issue.url.clone())),
     };
     let advice = if let Plan::Advise(advice) = plan { advice.clone() } else { prose::advice(crash, answer) };
-    Ok(json!({
-        "verdict": answer.verdict.as_str(), "kind": kind, "id": known.map(|found| &found.issue.id),
-        "title": title, "body": body, "url": url, "line": crash.line, "advice": advice,
-    }))
+    let advice: Vec<String> = advice.into_iter().chain(coverage::warning(assessment)).collect();
+    Ok(json::joined(
+        json!({
+            "verdict": answer.verdict.as_str(), "kind": kind, "id": known.map(|found| &found.issue.id),
+            "title": title, "body": body, "url": url, "line": crash.line, "advice": advice,
+        }),
+        &CoverageJson::new(crash, assessment),
+    ))
 }
 
 fn print(
     out: &mut dyn Write,
     crash: &Crash,
-    answer: &Answer,
+    assessment @ Assessment { answer, .. }: &Assessment,
     plan: &Plan<'_>,
     knowledge: &KnowledgeBase,
     wishes: Wishes<'_>,
@@ -98,8 +131,9 @@ fn print(
     match plan {
         Plan::File(draft) => {
             writeln!(out, "Title: {}\n\n{}", markdown::code(draft.title.as_deref().unwrap_or_default()), draft.body)?;
-            writeln!(out, "---\nFile it at: {}", safe(draft.url.as_deref().unwrap_or_default()))?;
-            notes.extend((answer.verdict == Verdict::Related).then(|| prose::meaning(answer)));
+            let lead = if assessment.is_partial() { "For when you have searched, the form" } else { "File it at" };
+            writeln!(out, "---\n{lead}: {}", safe(draft.url.as_deref().unwrap_or_default()))?;
+            notes.extend((answer.verdict == Verdict::Related).then(|| prose::meaning(assessment)));
             notes.extend(
                 crash
                     .reproducers

@@ -19,8 +19,13 @@ pub fn run(options: &Options, context: &Context, out: &mut dyn Write) -> Result<
     let writer = context.has_store()?.then(|| context.writer("kb sync")).transpose()?;
     let mut sources = writer.as_ref().map_or(Ok(Vec::new()), kb_index::Writer::sources)?;
     sources.retain(kb_importers::is_syncable);
+    // A snapshot may bring later cursors, which save requests.
+    sources.sort_by_key(|source| !source.is_snapshot());
+    let has_snapshot = sources.first().is_some_and(kb_index::Source::is_snapshot);
     let Some(writer) = writer.filter(|_| !sources.is_empty()) else {
-        bail!("there is nothing to sync\n  start with `kb import github llvm/llvm-project`, or `kb import mail`");
+        bail!(
+            "there is nothing to sync\n  start with `kb import github llvm/llvm-project`, `kb import mail`, or `kb import files` with an export's URL"
+        );
     };
     let progress = Progress::new();
     let observer = &|event: Event<'_>| progress.show(event);
@@ -32,6 +37,13 @@ pub fn run(options: &Options, context: &Context, out: &mut dyn Write) -> Result<
             }
             match kb_importers::sync(writer, source, options.network.network(), observer) {
                 Err(error @ kb_importers::Error::Store(_)) => return Err(error),
+                // Whoever loads a colleague's export gets its cursors too, and need not have a token.
+                Err(kb_importers::Error::NoToken { .. }) if has_snapshot && source.token_variable.is_none() => {
+                    observer(Event::Warning(&format!(
+                        "{} is only as new as the snapshot: there is no token",
+                        source.name
+                    )))
+                }
                 Err(error) => observer(Event::Failed { place: &source.name, reason: &error.to_string() }),
                 Ok(()) => {}
             }

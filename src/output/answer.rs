@@ -3,19 +3,21 @@
 use std::io::{self, Write};
 
 use kb_crash::Crash;
-use kb_index::{Answer, Evidence, Match, Summary, Verdict};
+use kb_index::{Evidence, Match, Summary, Verdict};
 
 use super::prose::StackRow;
-use super::terminal::{self, BOLD, DIM, GREEN, field, paint, safe};
+use super::terminal::{self, BOLD, DIM, GREEN, YELLOW, field, paint, safe};
 use super::{findings, prose, replay};
+use crate::lookup::Assessment;
 
 const COLUMN: usize = 56;
 
 /// A line for each of a log's different crashes.
-pub fn summary(out: &mut dyn Write, log: &str, crashes: &[(&Crash, &Answer)]) -> io::Result<()> {
-    writeln!(out, "{}: {}", safe(log), prose::tally(crashes.iter().map(|(_, answer)| answer.verdict)))?;
-    for (crash, answer) in crashes {
-        let verdict = paint(terminal::verdict_style(answer.verdict), format!("{:7}", answer.verdict.as_str()));
+pub fn summary(out: &mut dyn Write, log: &str, crashes: &[(&Crash, &Assessment)]) -> io::Result<()> {
+    writeln!(out, "{}: {}", safe(log), prose::tally(crashes.iter().map(|(_, assessment)| *assessment)))?;
+    for (crash, assessment) in crashes {
+        let answer = &assessment.answer;
+        let verdict = paint(terminal::verdict_style(answer.verdict), format!("{:7}", prose::verdict(assessment)));
         let is_close = matches!(answer.verdict, Verdict::Known | Verdict::Related);
         let issue = answer
             .matches
@@ -28,12 +30,17 @@ pub fn summary(out: &mut dyn Write, log: &str, crashes: &[(&Crash, &Answer)]) ->
     writeln!(out)
 }
 
-pub fn verdict(out: &mut dyn Write, place: &str, crash: &Crash, answer: &Answer) -> io::Result<()> {
-    let verdict = paint(terminal::verdict_style(answer.verdict), answer.verdict.as_str());
-    writeln!(out, "{verdict}  {}  {}\n", safe(&prose::meaning(answer)), paint(DIM, format!("({place})")))?;
+/// What must be read ahead of an answer, and so goes to standard output with it.
+pub fn warning(out: &mut dyn Write, text: &str) -> io::Result<()> {
+    writeln!(out, "{} {}\n", paint(YELLOW.bold(), "note:"), text.lines().map(safe).collect::<Vec<_>>().join("\n"))
+}
+
+pub fn verdict(out: &mut dyn Write, place: &str, crash: &Crash, assessment: &Assessment) -> io::Result<()> {
+    let verdict = paint(terminal::verdict_style(assessment.answer.verdict), prose::verdict(assessment));
+    writeln!(out, "{verdict}  {}  {}\n", safe(&prose::meaning(assessment)), paint(DIM, format!("({place})")))?;
     facts(out, crash)?;
     field(out, 2, "stack", &prose::stack_summary(crash))?;
-    prose::advice(crash, answer).iter().try_for_each(|advice| field(out, 2, "hint", advice))
+    prose::advice(crash, &assessment.answer).iter().try_for_each(|advice| field(out, 2, "hint", advice))
 }
 
 pub fn facts(out: &mut dyn Write, crash: &Crash) -> io::Result<()> {

@@ -6,13 +6,14 @@ use std::io::{self, Write};
 use jiff::Timestamp;
 use kb_crash::Crash;
 use kb_index::{
-    Answer, Evidence, FixOutlook, Hit, Issue, IssueId, KnowledgeBase, Match, Note, Place, Resolution, Sighting, Summary,
+    Evidence, FixOutlook, Hit, Issue, IssueId, KnowledgeBase, Match, Note, Place, Resolution, Sighting, Summary,
 };
 use serde::Serialize;
 
 use super::replay::{self, RunJson};
-use super::{findings, prose, terminal};
+use super::{coverage, findings, prose, terminal};
 use crate::logs::Log;
+use crate::lookup::{Assessment, Coverage};
 
 pub fn line(out: &mut dyn Write, value: &impl Serialize) -> io::Result<()> {
     writeln!(out, "{}", text(value)?)
@@ -75,6 +76,28 @@ struct AnswerJson<'a> {
     matches: Vec<MatchJson<'a>>,
     shared_by: &'a [IssueId],
     advice: Vec<String>,
+    #[serde(flatten)]
+    coverage: CoverageJson<'a>,
+}
+
+#[derive(Serialize)]
+pub struct CoverageJson<'a> {
+    coverage: &'static str,
+    online: Option<OnlineJson<'a>>,
+    search_url: Option<String>,
+}
+
+#[derive(Serialize)]
+struct OnlineJson<'a> {
+    repository: &'a str,
+    searches: Vec<SearchJson<'a>>,
+    error: Option<&'a str>,
+}
+
+#[derive(Serialize)]
+struct SearchJson<'a> {
+    terms: &'a str,
+    total: Option<u64>,
 }
 
 #[derive(Serialize)]
@@ -172,7 +195,7 @@ struct SourceJson {
 
 impl<'a> LogJson<'a> {
     /// `answers` is empty for `extract`.
-    pub fn new(log: &'a Log, answers: &'a [Answer]) -> Self {
+    pub fn new(log: &'a Log, answers: &'a [Assessment]) -> Self {
         Self {
             log: &log.name,
             crashes: log
@@ -195,7 +218,7 @@ impl<'a> LogJson<'a> {
 }
 
 impl<'a> CrashJson<'a> {
-    fn new(crash: &'a Crash, answer: Option<&'a Answer>) -> Self {
+    fn new(crash: &'a Crash, assessment: Option<&'a Assessment>) -> Self {
         Self {
             line: crash.line,
             kind: crash.kind.as_str(),
@@ -219,12 +242,31 @@ impl<'a> CrashJson<'a> {
             target: crash.target.as_deref(),
             reproducers: &crash.reproducers,
             signature: crash.signature(),
-            answer: answer.map(|answer| AnswerJson {
+            answer: assessment.map(|assessment @ Assessment { answer, .. }| AnswerJson {
                 verdict: answer.verdict.as_str(),
                 matches: answer.matches.iter().map(|found| MatchJson::new(crash, found)).collect(),
                 shared_by: &answer.shared_by,
-                advice: prose::advice(crash, answer),
+                advice: prose::advice(crash, answer).into_iter().chain(coverage::warning(assessment)).collect(),
+                coverage: CoverageJson::new(crash, assessment),
             }),
+        }
+    }
+}
+
+impl<'a> CoverageJson<'a> {
+    pub fn new(crash: &Crash, assessment: &'a Assessment) -> Self {
+        Self {
+            coverage: match assessment.coverage() {
+                Coverage::Starter(_) => "starter",
+                Coverage::Store => "store",
+                Coverage::Tracker => "tracker",
+            },
+            online: assessment.online.as_ref().map(|lookup| OnlineJson {
+                repository: &lookup.repository,
+                searches: lookup.searches.iter().map(|(terms, total)| SearchJson { terms, total: *total }).collect(),
+                error: lookup.trouble.as_deref(),
+            }),
+            search_url: coverage::search_link(crash, assessment),
         }
     }
 }
@@ -341,6 +383,14 @@ impl StatsJson {
                 .collect(),
         })
     }
+}
+
+/// One object with the keys of both.
+pub fn joined(mut object: serde_json::Value, more: &impl Serialize) -> serde_json::Value {
+    if let (Some(keys), serde_json::Value::Object(more)) = (object.as_object_mut(), serde_json::json!(more)) {
+        keys.extend(more);
+    }
+    object
 }
 
 pub fn rounded(value: f32) -> f64 {

@@ -3,10 +3,11 @@
 use std::io::{self, Write};
 
 use kb_crash::Crash;
-use kb_index::{Answer, Match, Summary};
+use kb_index::{Match, Summary};
 
 use super::terminal::safe;
 use super::{findings, prose};
+use crate::lookup::Assessment;
 
 /// An inline code span, the one place where GitHub links and mentions nothing.
 pub fn code(text: &str) -> String {
@@ -52,15 +53,33 @@ pub fn web_url(text: &str) -> Option<url::Url> {
     url::Url::parse(text).ok().filter(|url| matches!(url.scheme(), "http" | "https"))
 }
 
-pub fn summary(out: &mut dyn Write, log: &str, crashes: &[(&Crash, &Answer)]) -> io::Result<()> {
-    writeln!(out, "{}: {}\n", code(log), prose::tally(crashes.iter().map(|(_, answer)| answer.verdict)))
+pub fn summary(out: &mut dyn Write, log: &str, crashes: &[(&Crash, &Assessment)]) -> io::Result<()> {
+    writeln!(out, "{}: {}\n", code(log), prose::tally(crashes.iter().map(|(_, assessment)| *assessment)))
 }
 
-pub fn answer(out: &mut dyn Write, place: &str, crash: &Crash, answer: &Answer, shown: &[Match]) -> io::Result<()> {
-    writeln!(out, "### {}: {}\n", answer.verdict.as_str(), code(place))?;
+pub fn warning(out: &mut dyn Write, text: &str) -> io::Result<()> {
+    writeln!(out, "> **Note:** {}\n", code(&text.replace("\n  ", "; ")))
+}
+
+/// Labelled lines as a list, in which a web address is a link.
+pub fn lines(out: &mut dyn Write, lines: &[(&str, String)]) -> io::Result<()> {
+    for (label, value) in lines {
+        writeln!(out, "- {label}: {}", web_url(value).map_or_else(|| code(value), |url| format!("<{url}>")))?;
+    }
+    if lines.is_empty() { Ok(()) } else { writeln!(out) }
+}
+
+pub fn answer(
+    out: &mut dyn Write,
+    place: &str,
+    crash: &Crash,
+    assessment: &Assessment,
+    shown: &[Match],
+) -> io::Result<()> {
+    writeln!(out, "### {}: {}\n", prose::verdict(assessment), code(place))?;
     let facts = prose::facts(crash).into_iter().chain([("stack", prose::stack_summary(crash))]);
     for (label, value) in facts
-        .chain(prose::advice(crash, answer).into_iter().map(|advice| ("hint", advice)))
+        .chain(prose::advice(crash, &assessment.answer).into_iter().map(|advice| ("hint", advice)))
         .filter(|(_, value)| !value.is_empty())
     {
         writeln!(out, "- {label}: {}", code(&prose::shorten(&value, 400)))?;

@@ -2,6 +2,7 @@
 //! function that makes it harmless: `terminal::safe`, `json::line` and `markdown::code`.
 
 pub mod answer;
+pub mod coverage;
 pub mod diagnostics;
 pub mod findings;
 pub mod json;

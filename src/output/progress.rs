@@ -47,8 +47,7 @@ impl Progress {
                 self.advance(done, total, || format!("{} of {}", HumanBytes(done), HumanBytes(total.max(done))))
             }
             Event::Waiting { reason, duration } => {
-                let until = jiff::Zoned::now().saturating_add(duration);
-                let text = format!("waiting until {} ({}): {reason}", until.strftime("%T"), HumanDuration(duration));
+                let text = waiting(reason, duration);
                 self.bar.set_message(safe(&text));
                 self.bar.force_draw();
                 self.log(&text);
@@ -81,7 +80,7 @@ impl Progress {
             self.last_line.lock().ok().filter(|last_line| last_line.elapsed() > BETWEEN_LOG_LINES)
         {
             *last_line = Instant::now();
-            self.log(&text);
+            self.log(&format!("{}: {text}", self.bar.prefix()));
         }
         self.bar.set_message(text);
     }
@@ -91,4 +90,9 @@ impl Progress {
             _ = writeln!(std::io::stderr(), "{}", terminal::without_runner_commands(&safe(text)));
         }
     }
+}
+
+pub fn waiting(reason: &str, duration: Duration) -> String {
+    let until = jiff::Zoned::now().saturating_add(duration);
+    format!("waiting until {} ({}): {reason}", until.strftime("%T"), HumanDuration(duration))
 }

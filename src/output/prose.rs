@@ -3,31 +3,37 @@
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
 use kb_crash::{Crash, Frame, Kind, Release};
-use kb_index::{
-    Answer, FixOutlook, Issue, IssueId, KnowledgeBase, Match, Page, Resolution, Source, State, Status, Verdict,
-};
+use kb_index::{Answer, FixOutlook, Issue, IssueId, Match, Page, Resolution, Source, State, Status, Verdict};
 
-const STALE_AFTER_DAYS: i64 = 14;
+use crate::lookup::Assessment;
+
 /// A release follows its branch by about this long.
 const DAYS_FROM_BRANCH_TO_RELEASE: i32 = 50;
 
+/// The verdict's word for people. `new` is not said of a crash that was only looked for in a part of the tracker.
+pub fn verdict(assessment: &Assessment) -> &'static str {
+    if assessment.is_unsure() { "unsure" } else { assessment.answer.verdict.as_str() }
+}
+
 /// What a verdict means for this crash.
-pub fn meaning(answer: &Answer) -> String {
-    match (answer.verdict, answer.matches.first()) {
+pub fn meaning(assessment: &Assessment) -> String {
+    match (assessment.answer.verdict, assessment.answer.matches.first()) {
         (Verdict::Known, Some(first)) => format!("very likely {}", first.issue.id),
         (Verdict::Related, Some(first)) => format!("read {} first; it may or may not be this bug", first.issue.id),
         (Verdict::Thin, _) => "the log says too little to tell".to_owned(),
+        _ if assessment.is_unsure() => "nothing close so far, but it may well be known".to_owned(),
         _ => "nothing close".to_owned(),
     }
 }
 
 /// `3 different crashes: 1 known, 2 new`
-pub fn tally(verdicts: impl Iterator<Item = Verdict> + Clone) -> String {
-    let counts = [Verdict::Known, Verdict::Related, Verdict::New, Verdict::Thin].into_iter().filter_map(|verdict| {
-        let times = verdicts.clone().filter(|other| *other == verdict).count();
-        (times > 0).then(|| format!("{times} {}", verdict.as_str()))
+pub fn tally<'a>(assessments: impl Iterator<Item = &'a Assessment>) -> String {
+    let verdicts: Vec<&str> = assessments.map(verdict).collect();
+    let counts = ["known", "related", "new", "unsure", "thin"].into_iter().filter_map(|word| {
+        let times = verdicts.iter().filter(|verdict| **verdict == word).count();
+        (times > 0).then(|| format!("{times} {word}"))
     });
-    format!("{}: {}", count(verdicts.clone().count() as u64, "different crash"), counts.collect::<Vec<_>>().join(", "))
+    format!("{}: {}", count(verdicts.len() as u64, "different crash"), counts.collect::<Vec<_>>().join(", "))
 }
 
 /// What the user should know or do, beyond the matches.
@@ -202,40 +208,6 @@ pub fn stack_rows<'a>(ours: &'a Crash, theirs: &'a Crash) -> Vec<StackRow<'a>> {
         *next += 1;
     }
     rows
-}
-
-/// What the user should know about the data behind any answer.
-pub fn caveats(knowledge: &KnowledgeBase) -> Result<Vec<String>, kb_index::Error> {
-    if knowledge.is_starter() {
-        return Ok(vec![format!(
-            "the store is empty, so this comes from the built-in starter set, which covers only {} issues\n  import the rest with `kb import github llvm/llvm-project`, or `kb import mail` if you have no token",
-            knowledge.issue_count()
-        )]);
-    }
-    let mut caveats = Vec::new();
-    if knowledge.issue_count() == 0 {
-        caveats.push("the store is empty, and KB_STARTER=off leaves the starter set out".to_owned());
-    }
-    if knowledge.is_behind() {
-        caveats
-            .push(format!("an import is running; {} can be searched so far", count(knowledge.issue_count(), "issue")));
-    }
-    let (live, files): (Vec<Source>, Vec<Source>) =
-        knowledge.sources()?.into_iter().partition(kb_importers::is_syncable);
-    let remedy = if live.is_empty() { "import newer files" } else { "run `kb sync`" };
-    for source in if live.is_empty() { &files } else { &live } {
-        match source.synced_at {
-            None => caveats.push(format!(
-                "the import of {} has not finished; if it is not running, `kb sync` resumes it",
-                source.name
-            )),
-            Some(time) if days_since(time) >= STALE_AFTER_DAYS => {
-                caveats.push(format!("the data from {} is {} weeks old; {remedy}", source.name, days_since(time) / 7))
-            }
-            Some(_) => {}
-        }
-    }
-    Ok(caveats)
 }
 
 pub fn crash_limit(id: &IssueId) -> String {

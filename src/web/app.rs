@@ -4,12 +4,12 @@ use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 use std::time::{Duration, Instant};
 
 use axum::http::StatusCode;
-use kb_index::{Answer, Filter, Issue, KnowledgeBase, Overview};
+use kb_index::{Filter, Issue, KnowledgeBase, Overview};
 use tokio::sync::Semaphore;
 
 use super::Refusal;
 use crate::logs::Log;
-use crate::lookup;
+use crate::lookup::{self, Assessment};
 
 /// Requests being received, waiting or running. With the body limit, this bounds memory.
 const MOST_REQUESTS: usize = 64;
@@ -78,7 +78,12 @@ impl Edition {
         Arc::new(Self { knowledge, opened_at: Instant::now(), overview: OnceLock::new() })
     }
 
-    pub(super) fn match_log(&self, bytes: &[u8], filter: &Filter, limit: usize) -> Result<(Log, Vec<Answer>), Refusal> {
+    pub(super) fn match_log(
+        &self,
+        bytes: &[u8],
+        filter: &Filter,
+        limit: usize,
+    ) -> Result<(Log, Vec<Assessment>), Refusal> {
         let log = Log::read("-".to_owned(), bytes, LARGEST_TEXT_MIB << 20);
         let too_large = |what: String| {
             Err(Refusal::new(
@@ -94,7 +99,7 @@ impl Edition {
             None if log.crashes().len() > MOST_CRASHES => {
                 too_large(format!("is over the limit of {MOST_CRASHES} crashes"))
             }
-            None => Ok(lookup::answers(&self.knowledge, &log, filter, limit).map(|answers| (log, answers))?),
+            None => Ok(lookup::assess(&self.knowledge, &log, filter, limit).map(|answers| (log, answers))?),
         }
     }
 

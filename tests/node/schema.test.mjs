@@ -5,7 +5,8 @@ import { readFileSync, readdirSync } from "node:fs";
 import { test } from "node:test";
 import { validate } from "@octokit/graphql-schema";
 
-const folder = new URL("../../importers/src/github/", import.meta.url);
+const folder = new URL("../../importers/src/github/queries/", import.meta.url);
+const read = (name) => readFileSync(new URL(name, folder), "utf8");
 const files = readdirSync(folder).filter((name) => name.endsWith(".graphql"));
 
 test("there are queries, and the validator rejects a wrong one", () => {
@@ -14,8 +15,9 @@ test("there are queries, and the validator rejects a wrong one", () => {
 });
 
 for (const name of files) {
-  test(`${name} is valid`, () => {
-    const errors = validate(readFileSync(new URL(name, folder), "utf8"));
+  test(`${name} is valid, in either order`, () => {
+    const query = read(name).replace("FIELDS", read("report.fields") + read("thread.fields"));
+    const errors = [query, query.replace("ASC", "DESC")].flatMap(validate);
     assert.deepEqual(errors.map((error) => error.message), []);
   });
 }

@@ -173,10 +173,10 @@ impl From<Output> for Run {
 }
 
 fn without_learning_time(line: &str) -> String {
-    line.rsplit_once(",\"learned_at\":")
-        .filter(|_| line.starts_with("{\"report\""))
-        .map_or(line, |(rest, _)| rest)
-        .to_owned()
+    match line.rsplit_once(",\"learned_at\":").filter(|_| line.starts_with("{\"report\"")) {
+        Some((rest, _)) => format!("{rest}}}}}"),
+        None => line.to_owned(),
+    }
 }
 
 /// The value at `key` of each element.

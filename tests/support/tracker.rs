@@ -30,6 +30,8 @@ pub enum Poison {
     Timeout,
     /// A 502 for any query that wants anything of it.
     Nameless,
+    /// A 502 for any query that wants its comments.
+    Thread,
     /// A null in its place, and an error.
     Null,
 }
@@ -45,11 +47,18 @@ impl Tracker {
 
     /// Adds an issue, or replaces the one of its URL.
     pub fn put(&self, issue: Value) {
-        let issue = fixtures::with(json!({ "updatedAt": "2024-01-01T00:00:00Z", "author": { "login": "ann" } }), issue);
+        let issue = fixtures::with(
+            json!({ "id": format!("node {}", issue["url"]), "updatedAt": "2024-01-01T00:00:00Z", "author": { "login": "ann" } }),
+            issue,
+        );
         let issues = &mut self.state.lock().unwrap().issues;
         issues.retain(|other| other["url"] != issue["url"]);
         issues.push(issue);
         issues.sort_by_key(|issue| issue["number"].as_u64());
+    }
+
+    pub fn delete(&self, number: u64) {
+        self.state.lock().unwrap().issues.retain(|issue| issue["number"] != number);
     }
 
     pub fn script(&self, replies: impl IntoIterator<Item = Option<Reply>>) {
@@ -88,8 +97,11 @@ impl State {
             return Reply::ok(json!({ "errors": errors }).to_string());
         }
         let repository = format!("/{}/{}/", variables["owner"].as_str().unwrap(), variables["name"].as_str().unwrap());
-        let issues: Vec<&Value> =
+        let mut issues: Vec<&Value> =
             self.issues.iter().filter(|issue| issue["url"].as_str().unwrap().contains(&repository)).collect();
+        if query.contains("DESC") {
+            issues.reverse();
+        }
         let not_found = |data: Value| {
             Reply::ok(
                 json!({ "data": data, "errors": [{ "type": "NOT_FOUND", "message": "Could not resolve" }] })
@@ -105,12 +117,19 @@ impl State {
         };
         let as_node = |issue: &Value| {
             let comments = page(issue["comments"].as_array().unwrap(), &Value::Null, 30);
-            fixtures::with(issue.clone(), json!({ "labels": { "nodes": issue["labels"] }, "comments": comments }))
+            let mut node =
+                fixtures::with(issue.clone(), json!({ "labels": { "nodes": issue["labels"] }, "comments": comments }));
+            node.as_object_mut().unwrap().retain(|field, _| query.contains(field.as_str()));
+            node
         };
         let mut repository = match issues.iter().find(|issue| issue["number"] == variables["number"]) {
             Some(issue) if query.contains("title") => json!({ "issue": as_node(issue) }),
             Some(issue) => {
                 json!({ "issue": { "comments": page(issue["comments"].as_array().unwrap(), &variables["after"], size) } })
+            }
+            None if variables["ids"].is_array() => {
+                let with_id = |id: &Value| issues.iter().find(|issue| issue["id"] == *id).map(|issue| as_node(issue));
+                json!({ "nodes": variables["ids"].as_array().unwrap().iter().map(with_id).collect::<Vec<_>>() })
             }
             None if variables["number"].is_number() => return not_found(json!({ "repository": { "issue": null } })),
             None if variables["label"].is_string() => {
@@ -129,11 +148,18 @@ impl State {
             page["nodes"].take();
         }
         let mut errors = Value::Null;
-        if let Some((number, poison)) =
-            self.poison.filter(|&(_, poison)| query.contains("title") || poison == Poison::Nameless)
-        {
+        let is_poisoned = |poison| match poison {
+            Poison::Nameless => true,
+            Poison::Thread => query.contains("timelineItems"),
+            Poison::Timeout | Poison::Null => query.contains("title"),
+        };
+        if repository["nodes"].as_array().is_some_and(|nodes| nodes.contains(&Value::Null)) {
+            errors = json!([{ "type": "NOT_FOUND", "message": "Could not resolve to a node" }]);
+        }
+        if let Some((number, poison)) = self.poison.filter(|&(_, poison)| is_poisoned(poison)) {
             let nodes: Vec<&mut Value> = match repository.as_object_mut().unwrap().iter_mut().next().unwrap() {
                 (key, page) if key == "issues" => page["nodes"].as_array_mut().into_iter().flatten().collect(),
+                (_, Value::Array(nodes)) => nodes.iter_mut().collect(),
                 (_, single) => vec![single],
             };
             match (nodes.into_iter().find(|node| node["number"] == number), poison) {
@@ -144,10 +170,9 @@ impl State {
                 (None, _) => {}
             }
         }
-        Reply::ok(
-            json!({ "data": { "rateLimit": { "remaining": 4000 }, "repository": repository }, "errors": errors })
-                .to_string(),
-        )
+        let data = if variables["ids"].is_array() { repository } else { json!({ "repository": repository }) };
+        let data = fixtures::with(data, json!({ "rateLimit": { "remaining": 4000 } }));
+        Reply::ok(json!({ "data": data, "errors": errors }).to_string())
     }
 }
 

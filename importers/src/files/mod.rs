@@ -7,10 +7,11 @@ mod content;
 mod document;
 mod json;
 mod lists;
+pub(crate) mod snapshot;
 mod table;
 
 use std::fs::File;
-use std::io::{self, Read, Seek, Write};
+use std::io::{self, Read};
 use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicU64, Ordering};
@@ -18,11 +19,10 @@ use std::sync::mpsc::{self, SyncSender};
 
 use jiff::Timestamp;
 use kb_index::{Report, Writer};
-use reqwest::redirect::Policy;
 use url::Url;
 
 use crate::error::{Error, Result};
-use crate::http::{self, Failure, Network, Retrier};
+use crate::http::{self, Network};
 use crate::issue_json::DEFAULT_REPOSITORY;
 use crate::progress::{Event, Observer};
 use crate::sources;
@@ -30,7 +30,6 @@ use crate::unpack::{Found, each_text, files_below};
 use content::Item;
 
 const LARGEST_EXPANSION: u64 = 32 << 30;
-const LARGEST_DOWNLOAD_MIB: u64 = 8 << 10;
 const BYTES_PER_COMMIT: usize = 24 << 20;
 /// The one source that all imported files count as.
 const SOURCE_NAME: &str = "files";
@@ -39,6 +38,8 @@ const SOURCE_NAME: &str = "files";
 struct Batch {
     items: Vec<Item>,
     bytes: usize,
+    /// Where the last item came from, if that is a whole export at a URL.
+    snapshot: Option<snapshot::Cursor>,
 }
 
 /// Imports each of `paths`: a file, a folder, an http(s) URL, or `-` for standard input.
@@ -61,9 +62,10 @@ pub fn import_files(
             bytes_read,
             bytes_in_all: 0,
             is_stopped: false,
+            download: None,
         };
         scope.spawn(move || reader.read_all(paths, network));
-        for Batch { items, .. } in receiver {
+        for Batch { items, snapshot, .. } in receiver {
             let mut reports = Vec::new();
             for item in items {
                 has_files |= matches!(item, Item::Report(_) | Item::TitleOnly(_));
@@ -75,6 +77,7 @@ pub fn import_files(
                 }
             }
             writer.save(reports, None)?;
+            snapshot.map_or(Ok(()), |snapshot| snapshot.remember(writer, observer))?;
         }
         Ok::<_, Error>(())
     })?;
@@ -120,6 +123,8 @@ struct Reader<'a> {
     bytes_in_all: u64,
     /// The store has failed, so there is no use in reading on.
     is_stopped: bool,
+    /// The file that is being read, if it came from a URL.
+    download: Option<snapshot::Cursor>,
 }
 
 impl Reader<'_> {
@@ -156,8 +161,10 @@ impl Reader<'_> {
     }
 
     fn open(&mut self, path: &Path, network: Network) -> io::Result<Box<dyn Read + Send>> {
+        self.download = None;
         if let Some(url) = as_url(path) {
-            let file = download(&url, network, self.observer).map_err(io::Error::other)?;
+            let (file, download) = snapshot::fetch(&url, None, network, self.observer).map_err(io::Error::other)?;
+            self.download = Some(download);
             self.bytes_in_all += file.metadata()?.len();
             return Ok(Box::new(file));
         }
@@ -167,6 +174,8 @@ impl Reader<'_> {
     fn read_file(&mut self, input: impl Read + Send, name: &str) -> io::Result<()> {
         each_text(Counted { input, done: self.bytes_read }, LARGEST_EXPANSION, |member, text| {
             let place = member.map_or_else(|| name.to_owned(), |member| format!("{name}/{member}"));
+            // A sync loads an export, and unpacks no archive.
+            self.download.take_if(|_| member.is_some());
             let outcome =
                 text.and_then(|text| content::read(text, self.repository, &mut |item| self.take(item, &place)));
             if self.is_stopped {
@@ -192,6 +201,7 @@ impl Reader<'_> {
             Item::Export(export) => {
                 // It holds a file open, so it is passed on at once.
                 self.batch.bytes = BYTES_PER_COMMIT;
+                self.batch.snapshot = self.download.take().filter(|_| export.damage().is_none());
                 if let Some(damage) = export.damage() {
                     let reason = format!(
                         "the export is incomplete ({damage}); only issues that the store lacks were loaded, and no sync cursors"
@@ -210,21 +220,6 @@ impl Reader<'_> {
 
 fn as_url(path: &Path) -> Option<Url> {
     Url::parse(path.to_str()?).ok().filter(|url| matches!(url.scheme(), "http" | "https"))
-}
-
-fn download(url: &Url, network: Network, observer: Observer<'_>) -> Result<File> {
-    let client = network.client(Policy::default())?;
-    let unsaved = |error: io::Error| Failure::Final(Error::Argument(format!("cannot save the download: {error}")));
-    let fetch = || async {
-        let response = http::get(&client, url)
-            .await?
-            .ok_or_else(|| Failure::Final(Error::Argument("the server has no such file".to_owned())))?;
-        let mut file = tempfile::tempfile().map_err(unsaved)?;
-        http::read_body(response, LARGEST_DOWNLOAD_MIB, |piece| file.write_all(piece)).await?;
-        file.rewind().map_err(unsaved)?;
-        Ok(file)
-    };
-    http::runtime()?.block_on(Retrier::new(network, observer).run(url, fetch))
 }
 
 struct Counted<'a, R> {

@@ -95,7 +95,7 @@ impl<'a> Client<'a> {
         self.token.variable
     }
 
-    /// Retries, with smaller pages. A page of one is returned even if part of it is left out.
+    /// Retries, with smaller pages or with fewer of `ids`. A page of one is returned even if part of it is left out.
     pub(super) async fn ask(&self, query: &str, variables: &Value, size: &PageSize) -> Result<Reply> {
         let reply = self.retrier.run(&self.endpoint, || self.attempt(query, variables, size)).await?;
         size.note_success();
@@ -115,6 +115,9 @@ impl<'a> Client<'a> {
         let mut all_variables = json!({ "owner": owner, "name": name, "n": size.now.get() });
         for (name, value) in variables.as_object().into_iter().flatten().filter(|(_, value)| !value.is_null()) {
             all_variables[name] = value.clone();
+        }
+        if let Some(ids) = all_variables.get_mut("ids").and_then(Value::as_array_mut) {
+            ids.truncate(size.now.get() as usize);
         }
         let outcome = loop {
             let query = queries::without(&self.missing_fields.borrow(), query);

@@ -1,17 +1,19 @@
 //! Imports a GitHub tracker through GraphQL.
 
 mod client;
+mod cursor;
 mod queries;
 mod reply;
-mod token;
+pub(crate) mod token;
 mod tracker;
 mod walk;
 
 use kb_index::Writer;
 use tokio::runtime::Runtime;
 
+pub(crate) use cursor::Cursor;
+pub(crate) use tracker::PUBLIC_API;
 pub use tracker::Tracker;
-pub(crate) use walk::Cursor;
 
 use crate::error::Result;
 use crate::http::{self, Network, Retrier};

@@ -57,6 +57,9 @@ pub(super) struct Omission {
 pub(super) struct Repository {
     pub(super) issues: Option<Connection<IssueJson>>,
     pub(super) issue: Option<IssueJson>,
+    /// Issues that were asked for by id, which stand beside the repository in an answer.
+    #[serde(skip)]
+    pub(super) nodes: Option<Vec<Option<IssueJson>>>,
     /// Null if the label that was asked for does not exist.
     #[serde(default = "not_asked_for")]
     pub(super) label: serde_json::Value,
@@ -74,6 +77,7 @@ struct Envelope {
 struct Data {
     rate_limit: Option<RateLimit>,
     repository: Option<Repository>,
+    nodes: Option<Vec<Option<IssueJson>>>,
 }
 
 #[derive(Deserialize)]
@@ -104,7 +108,10 @@ impl Response {
         let said = messages.first().or(syntax_error.as_ref().filter(|_| status.is_success()));
         let said = said.map_or_else(|| format!("HTTP {status}"), |said| said.replace(token, "(the token)"));
         let said: String = said.chars().take(LONGEST_MESSAGE).collect();
-        let (limit, repository) = data.map_or((None, None), |data| (data.rate_limit, data.repository));
+        let (limit, repository) = data.map_or((None, None), |data| {
+            let of_nodes = |nodes| Repository { issues: None, issue: None, nodes: Some(nodes), label: not_asked_for() };
+            (data.rate_limit, data.nodes.map(of_nodes).or(data.repository))
+        });
         let quota_returns_in = quota_reset(headers, limit.as_ref());
         let told_wait = http::retry_after(headers).or(quota_returns_in);
 
@@ -147,7 +154,10 @@ impl Repository {
     /// Whether nothing that was asked for is there.
     pub(super) fn is_empty(&self) -> bool {
         let has_page = self.issues.as_ref().is_some_and(|page| page.page_info.is_some());
-        !has_page && self.issue.is_none() && self.label == not_asked_for()
+        !has_page
+            && self.issue.is_none()
+            && self.nodes.as_ref().is_none_or(Vec::is_empty)
+            && self.label == not_asked_for()
     }
 }
 
@@ -176,10 +186,6 @@ fn not_asked_for() -> serde_json::Value {
 
 /// How long until the quota returns, if it is spent.
 fn quota_reset(headers: &HeaderMap, limit: Option<&RateLimit>) -> Option<Duration> {
-    let number = |name: &str| headers.get(name)?.to_str().ok()?.parse::<i64>().ok();
-    let in_headers = number("x-ratelimit-reset")
-        .filter(|_| number("x-ratelimit-remaining") == Some(0))
-        .and_then(|seconds| Timestamp::from_second(seconds).ok());
-    let reset = in_headers.or_else(|| limit.filter(|limit| limit.remaining == Some(0))?.reset_at)?;
-    Some(http::until(reset, headers))
+    let in_body = || Some(http::until(limit.filter(|limit| limit.remaining == Some(0))?.reset_at?, headers));
+    http::quota_returns_in(headers).or_else(in_body)
 }

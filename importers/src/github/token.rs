@@ -33,6 +33,11 @@ pub(super) fn host_of(api: &Url) -> &str {
     host.strip_prefix("api.").filter(|host| *host == "github.com" || host.ends_with(".ghe.com")).unwrap_or(host)
 }
 
+/// For a request that works without one too.
+pub(crate) fn if_there_is_one(api: &Url) -> Option<String> {
+    find(api, Consent::Given).ok().map(|token| token.secret)
+}
+
 pub(super) fn find(api: &Url, consent: Consent<'_>) -> Result<Token> {
     let host = host_of(api);
     if api.scheme() != "https" && !http::is_loopback(api) {

@@ -8,7 +8,7 @@ use url::Url;
 use crate::error::{Error, Result};
 use crate::http;
 
-const PUBLIC_API: &str = "https://api.github.com/";
+pub(crate) const PUBLIC_API: &str = "https://api.github.com/";
 
 /// Which issues to import.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]

@@ -5,9 +5,10 @@ use std::io::Read;
 use jiff::civil::Date;
 use reqwest::Client;
 use reqwest::redirect::Policy;
-use scraper::{Html, Selector};
+use scraper::{ElementRef, Html, Selector};
 use url::Url;
 
+use super::subject::is_fuzzers_notice;
 use crate::error::{Error, Result};
 use crate::http::{self, Retrier};
 use crate::text::open_text;
@@ -28,6 +29,12 @@ pub(super) struct Month {
     pub(super) mbox: Option<String>,
 }
 
+struct Link {
+    /// From the archive's base.
+    path: String,
+    text: String,
+}
+
 impl<'a> Archive<'a> {
     pub(super) fn new(base: Url, retrier: Retrier<'a>) -> Result<Self> {
         let home = base.clone();
@@ -45,7 +52,7 @@ impl<'a> Archive<'a> {
     pub(super) async fn months(&self) -> Result<Vec<Month>> {
         let index = self.text("").await?.unwrap_or_default();
         let mut months: Vec<Month> = Vec::new();
-        for path in self.links(&index, "") {
+        for Link { path, .. } in self.links(&index, "") {
             let name = path.split(['/', '.']).next().unwrap_or_default();
             let Ok(first_day) = Date::strptime("%Y-%B-%d", format!("{name}-01")) else { continue };
             let index = months.iter().position(|month| month.name == name).unwrap_or_else(|| {
@@ -66,7 +73,7 @@ impl<'a> Archive<'a> {
         Ok(months)
     }
 
-    /// The paths of a month's message pages, or `None` if there is no such listing.
+    /// The paths of a month's message pages but for a fuzzer's notices, or `None` if there is no such listing.
     pub(super) async fn pages(&self, month: &Month) -> Result<Option<Vec<String>>> {
         let listing = format!("{}/date.html", month.name);
         let is_message = |path: &String| {
@@ -77,8 +84,9 @@ impl<'a> Archive<'a> {
         };
         let page = self.text(&listing).await?.unwrap_or_default();
         // A listed month has mail, so a page without any is some other page.
-        let paths: Vec<String> = self.links(&page, &listing).into_iter().filter(is_message).collect();
-        Ok(Some(paths).filter(|paths| !paths.is_empty()))
+        let mut messages = self.links(&page, &listing).into_iter().filter(|link| is_message(&link.path)).peekable();
+        let has_mail = messages.peek().is_some();
+        Ok(has_mail.then(|| messages.filter(|link| !is_fuzzers_notice(&link.text)).map(|link| link.path).collect()))
     }
 
     pub(super) fn address_of(&self, path: &str) -> String {
@@ -111,16 +119,17 @@ impl<'a> Archive<'a> {
         Ok(Some(plain))
     }
 
-    /// The links in `page` that stay within the archive, as paths from its base.
-    fn links(&self, page: &str, page_path: &str) -> Vec<String> {
+    /// The links in `page` that stay within the archive.
+    fn links(&self, page: &str, page_path: &str) -> Vec<Link> {
         let (Ok(anchors), Ok(page_url)) = (Selector::parse("a[href]"), self.base.join(page_path)) else {
             return Vec::new();
         };
         let document = Html::parse_document(page);
-        let urls = document.select(&anchors).filter_map(|anchor| page_url.join(anchor.attr("href")?).ok());
-        urls.filter(|url| is_below(&self.base, url))
-            .map(|url| url.path()[self.base.path().len()..].to_owned())
-            .collect()
+        let link = |anchor: ElementRef<'_>| {
+            let url = page_url.join(anchor.attr("href")?).ok().filter(|url| is_below(&self.base, url))?;
+            Some(Link { path: url.path()[self.base.path().len()..].to_owned(), text: anchor.text().collect() })
+        };
+        document.select(&anchors).filter_map(link).collect()
     }
 }
 

@@ -6,7 +6,7 @@ use mail_parser::{MessageParser, PartType};
 use scraper::{Html, Selector};
 use serde::{Deserialize, Serialize};
 
-use super::subject::{github_id, without_tags};
+use super::subject::{github_id, is_fuzzers_notice, without_tags};
 use super::{bugzilla, html};
 
 pub(crate) enum Mail {
@@ -91,6 +91,10 @@ impl Stub {
         let mut report = dated(report, self.sent_at.or(day));
         report.part.clone_from(&self.path);
         Some(report)
+    }
+
+    pub(super) fn is_fuzzers_notice(&self) -> bool {
+        is_fuzzers_notice(&self.subject)
     }
 
     /// All that is known without the attachment.

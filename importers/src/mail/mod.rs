@@ -21,7 +21,7 @@ use serde::{Deserialize, Serialize};
 use crate::error::{Error, Result};
 use crate::http::{self, Network, Retrier};
 use crate::progress::{Event, Observer};
-use crate::sources::{self, Cursor as _, Occasion};
+use crate::sources::{self, Cursor as _, Occasion, Publisher};
 use archive::{Archive, Month};
 use message::{Mail, Stub};
 
@@ -60,6 +60,7 @@ struct Walk<'a> {
     /// The issues of the mails read so far.
     seen: BTreeSet<IssueId>,
     failures_in_a_row: u32,
+    publisher: Publisher,
 }
 
 impl sources::Cursor for Cursor {
@@ -91,7 +92,16 @@ impl<'a> Walk<'a> {
             cursor.finished.clear();
         }
         let archive = Archive::new(base, retrier)?;
-        Ok(Self { archive, writer, source, cursor, unsaved: Vec::new(), seen: BTreeSet::new(), failures_in_a_row: 0 })
+        Ok(Self {
+            archive,
+            writer,
+            source,
+            cursor,
+            unsaved: Vec::new(),
+            seen: BTreeSet::new(),
+            failures_in_a_row: 0,
+            publisher: Publisher::new(),
+        })
     }
 
     fn finish(mut self, occasion: Occasion) -> Result<()> {
@@ -173,7 +183,9 @@ impl<'a> Walk<'a> {
     async fn read_month(&mut self, month: &Month) -> Result<bool> {
         let observer = self.archive.retrier.observer;
         let Some(path) = &month.mbox else { return self.read_pages(month).await };
-        let Some(mbox) = self.archive.bytes(path).await? else { return self.read_pages(month).await };
+        let Some(mbox) = self.publisher.meanwhile(self.writer, self.archive.bytes(path)).await? else {
+            return self.read_pages(month).await;
+        };
         if !mbox::is_mbox(mbox.trim_ascii_start()) {
             let reason = "it sent something other than an mbox, such as a page that checks for robots".to_owned();
             return Err(Error::Unexpected { url: self.archive.address_of(path), reason });
@@ -200,7 +212,13 @@ impl<'a> Walk<'a> {
         let total = pages.as_ref().map_or(0, Vec::len) as u64;
         for (done, path) in (1..).zip(pages.into_iter().flatten().rev()) {
             if !self.writer.has_part(&path)? {
-                match self.archive.text(&path).await?.as_deref().and_then(Mail::from_page) {
+                match self
+                    .publisher
+                    .meanwhile(self.writer, self.archive.text(&path))
+                    .await?
+                    .as_deref()
+                    .and_then(Mail::from_page)
+                {
                     Some(Mail::Issue(mut report)) => {
                         report.part = path;
                         self.take(Mail::Issue(report)).await?;
@@ -234,14 +252,15 @@ impl<'a> Walk<'a> {
     }
 
     async fn fetch_attachment(&mut self, stub: Stub) -> Result<()> {
-        if self.writer.has_part(&stub.path)? {
+        if stub.is_fuzzers_notice() || self.writer.has_part(&stub.path)? {
             self.cursor.missing.retain(|missing| *missing != stub);
             return Ok(());
         }
-        let fetched = self.archive.text(&stub.path).await;
+        let fetched = self.publisher.meanwhile(self.writer, self.archive.text(&stub.path)).await;
         let is_turned_away = matches!(fetched, Err(Error::Unavailable { .. } | Error::Refused { .. }));
         self.failures_in_a_row = if is_turned_away { self.failures_in_a_row + 1 } else { 0 };
         let attachment = match fetched {
+            Err(error @ Error::Store(_)) => return Err(error),
             Err(error) if self.failures_in_a_row >= MOST_FAILURES_IN_A_ROW => return Err(error),
             Err(error) => {
                 (self.archive.retrier.observer)(Event::Warning(error.to_string().lines().next().unwrap_or_default()));
@@ -266,7 +285,6 @@ impl<'a> Walk<'a> {
     fn commit(&mut self) -> Result<()> {
         self.cursor.store_in(&mut self.source);
         self.seen.extend(self.unsaved.iter().map(|report| report.id.clone()));
-        self.writer.save(std::mem::take(&mut self.unsaved), Some(&self.source))?;
-        Ok(self.writer.publish()?)
+        Ok(self.writer.save(std::mem::take(&mut self.unsaved), Some(&self.source))?)
     }
 }

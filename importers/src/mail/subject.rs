@@ -18,3 +18,12 @@ pub(super) fn without_tags(subject: &str) -> &str {
         rest.strip_prefix(tag).and_then(|rest| rest.split_once(']')).map_or(rest, |(_, rest)| rest.trim_start())
     })
 }
+
+/// `Issue 4711 in oss-fuzz: llvm:clang-fuzzer: Stack-overflow in …`, which is about no issue of the tracker.
+/// A person's report that mentions OSS-Fuzz has a bug's tag.
+pub(super) fn is_fuzzers_notice(subject: &str) -> bool {
+    let subject = subject.to_ascii_lowercase();
+    let has_tag = subject.contains("[bug ") || subject.contains("[issue ");
+    let names_fuzz_target = subject.contains("issue ") && subject.contains(": llvm:") && subject.contains("fuzzer");
+    !has_tag && (subject.contains("oss-fuzz") || names_fuzz_target)
+}

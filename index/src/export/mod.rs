@@ -1,11 +1,13 @@
 //! The export format: JSON Lines in one zstd stream. A header; every report, note, other fact and
 //! source; then an end mark by which a cut file is recognised.
 
+mod crashes;
 mod read;
 mod write;
 
 use serde::{Deserialize, Serialize};
 
+pub(crate) use crashes::about_crashes;
 pub use read::Export;
 pub(crate) use write::write;
 

@@ -78,7 +78,7 @@ impl Export {
             }
             break;
         }
-        if !sections.iter().all(|section| section.is_whole) {
+        if sections.is_empty() || !sections.iter().all(|section| section.is_whole) {
             damage.get_or_insert("lines are missing".to_owned());
         }
         Ok(Self { lines: kept.finish()?, sections, damage })

@@ -3,7 +3,7 @@
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::{IssueId, Origin};
+use super::{IssueId, Origin, Run};
 
 /// A user's own remark on an issue, such as a workaround.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -59,6 +59,20 @@ pub struct Gap {
     pub cause: GapCause,
 }
 
+/// An issue whose comments an importer has yet to fetch.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Unfinished {
+    /// The issue.
+    pub issue: IssueId,
+    /// The name of the source that listed it.
+    pub source: String,
+    /// What that source calls it.
+    pub handle: Option<String>,
+    /// These are fetched first.
+    pub is_about_crash: bool,
+}
+
 /// Why there is a [`Gap`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
@@ -75,6 +89,33 @@ impl Source {
     pub fn new(name: String) -> Self {
         Self { name, synced_at: None, cursor: serde_json::Value::Null, token_variable: None }
     }
+
+    /// Whether it is an export that was loaded from a URL. No export passes such a source on: only the user
+    /// chooses which files a sync loads.
+    pub fn is_snapshot(&self) -> bool {
+        self.cursor.get("snapshot").is_some()
+    }
+
+    /// If this stands for only the crashes of another source, that source's name.
+    pub fn crashes_of(&self) -> Option<&str> {
+        self.name.strip_suffix(Self::ONLY_CRASHES)
+    }
+
+    /// What an export of crashes says of this source: its age, and no cursor, from which a sync would
+    /// skip the issues that were left out.
+    pub(crate) fn for_crashes(&self) -> Self {
+        let name = format!("{}{}", self.crashes_of().unwrap_or(&self.name), Self::ONLY_CRASHES);
+        Self { synced_at: self.synced_at, ..Self::new(name) }
+    }
+
+    const ONLY_CRASHES: &str = " --crashes";
+}
+
+impl Fact {
+    /// Whether it adds a crash to its issue, so that the index must follow it.
+    pub(crate) fn is_matched_against(&self) -> bool {
+        self.kind == Run::KIND
+    }
 }
 
 impl Gap {
@@ -84,5 +125,19 @@ impl Gap {
         let data = serde_json::json!(self);
         let key = data["origin"].as_str().unwrap_or_default().to_owned();
         Fact { issue: self.issue.clone(), kind: Self::KIND.to_owned(), key, learned_at, data }
+    }
+}
+
+impl Unfinished {
+    pub(crate) const KIND: &str = "unfinished";
+
+    /// An issue that `source` has listed.
+    pub fn new(issue: IssueId, source: String, handle: Option<String>, is_about_crash: bool) -> Self {
+        Self { issue, source, handle, is_about_crash }
+    }
+
+    pub(crate) fn to_fact(&self) -> Fact {
+        let (issue, kind, key) = (self.issue.clone(), Self::KIND.to_owned(), self.source.to_ascii_lowercase());
+        Fact { issue, kind, key, learned_at: Timestamp::now(), data: serde_json::json!(self) }
     }
 }

@@ -15,7 +15,7 @@ mod sighting;
 pub(crate) mod versions;
 
 pub use conclusion::Conclusion;
-pub use fact::{Fact, Gap, GapCause, Note, Source};
+pub use fact::{Fact, Gap, GapCause, Note, Source, Unfinished};
 pub use id::IssueId;
 pub(crate) use id::page_of;
 pub use issue::{Issue, Summary};

@@ -145,10 +145,16 @@ impl Report {
         }
     }
 
+    /// Whether its title, labels or body show a crash or speak of one.
+    pub fn is_about_crash(&self) -> bool {
+        let mut texts = self.title.iter().chain(self.labels.iter().flatten()).chain(&self.body);
+        texts.any(|text| kb_crash::speaks_of_crash(text) || !kb_crash::read(text).crashes.is_empty())
+    }
+
     /// Whether a missing resolution, closing date, fix or original means that there is none. A bare
-    /// list of states does not erase how a still closed issue was closed.
+    /// list of states does not erase how a still closed issue was closed, and nor does an import's first pass.
     pub(super) fn has_whole_status(&self) -> bool {
-        self.origin == Origin::Github || self.status.state == State::Open
+        (self.origin == Origin::Github && self.comments.is_some()) || self.status.state == State::Open
     }
 
     /// llvmbot repeats the whole body in a comment, to notify a team.

@@ -1,10 +1,11 @@
 //! The whole path from a crash to its verdict and matches.
 
 use kb_crash::Crash;
-use kb_matcher::{FixOutlook, Judgement, Placed, Query, Trial, TrialResult, Verdict};
+use kb_matcher::{Finding, FixOutlook, Judgement, Placed, Query, Trial, TrialResult, Verdict};
 use serde::{Deserialize, Serialize};
 
-use super::candidates::{Candidates, Corpus, Proposed};
+use super::Corpus;
+use super::candidates::{Candidates, Proposed};
 use super::filter::Filter;
 use crate::derived::Record;
 use crate::error::Result;
@@ -92,7 +93,7 @@ impl KnowledgeBase {
     /// The verdict on `crash`, and up to `limit` matches. The verdict does not depend on `limit`.
     pub fn answer(&self, crash: &Crash, filter: &Filter, limit: usize) -> Result<Answer> {
         self.matching(|snapshot, starter| {
-            let corpus = Corpus { snapshot, starter };
+            let corpus = self.corpus(snapshot, starter);
             let query = Query::new(crash, &corpus)?;
             let candidates =
                 Candidates::find(corpus, &query, filter, limit.clamp(Judgement::DECIDING, Answer::MOST_MATCHES))?;
@@ -145,6 +146,13 @@ impl KnowledgeBase {
             .collect::<Result<Vec<_>>>()?;
         let sightings = &issue.record.sightings;
         let first_built_in = sightings.iter().position(|sighting| sighting.place == Place::Starter);
+        let mut evidence = placed.evidence(crash, &corpus)?;
+        // A sample cannot say how common a message is.
+        for finding in evidence.findings.iter_mut().filter(|_| corpus.sampled_from.is_some()) {
+            if let Finding::SameMessage { spread, .. } = finding {
+                *spread = None;
+            }
+        }
         Ok(Match {
             issue: head.summary.clone(),
             score: placed.chance,
@@ -153,7 +161,7 @@ impl KnowledgeBase {
             sighting: sightings.get(placed.sighting).cloned(),
             is_same_crash: placed.is_same_crash(query),
             runs: issue.record.runs.clone(),
-            evidence: Evidence::new(placed.evidence(crash, &corpus)?),
+            evidence: Evidence::new(evidence),
             outlook: placed.outlook,
             notes: notes.concat(),
             crash: placed.sighting - first_built_in.filter(|&first| first <= placed.sighting).unwrap_or(0),

@@ -5,24 +5,17 @@
 
 use std::sync::Arc;
 
-use kb_matcher::{Candidate, Clue, Counts, Judgement, Overlap, Query, Standing, Term};
+use kb_matcher::{Candidate, Judgement, Overlap, Query, Standing, Term};
 use tantivy::DocAddress;
 
+use super::Corpus;
 use super::filter::Filter;
 use crate::derived::{Record, Snapshot, TEXT, TITLE, clues};
-use crate::error::{Error, Result};
-use crate::starter::Starter;
+use crate::error::Result;
 use crate::{IssueId, Replayed, Summary};
 
 /// Beside the store's own.
 const FROM_STARTER: usize = 20;
-
-/// What a crash is matched against: a store's index, and perhaps the starter set.
-#[derive(Clone, Copy)]
-pub(super) struct Corpus<'a> {
-    pub(super) snapshot: &'a Snapshot,
-    pub(super) starter: Option<Starter>,
-}
 
 /// The issues for one query. The two lists run side by side.
 #[derive(Default)]
@@ -54,26 +47,9 @@ impl Proposed {
     }
 }
 
-/// The two share most of their issues, so the larger count stands for both.
-impl Counts for Corpus<'_> {
-    type Error = Error;
-
-    fn issues(&self) -> u32 {
-        Counts::issues(self.snapshot)
-    }
-
-    fn with_clue(&self, clue: Clue) -> Result<u32> {
-        Ok(self.snapshot.with_clue(clue)?.max(self.starter.map_or(0, |starter| starter.with_clue(clue))))
-    }
-
-    fn with_word(&self, word: &str) -> Result<u32> {
-        self.snapshot.with_word(word)
-    }
-}
-
 impl Candidates {
     pub(super) fn find(corpus: Corpus<'_>, query: &Query, filter: &Filter, count: usize) -> Result<Self> {
-        let Corpus { snapshot, starter } = corpus;
+        let Corpus { snapshot, starter, .. } = corpus;
         let mut candidates = Self::default();
         let mut found = highest_overlaps(snapshot, query, filter, count)?.into_iter();
         for Found { document, overlap, .. } in found.by_ref().take(Judgement::DECIDING) {

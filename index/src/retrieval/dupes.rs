@@ -5,7 +5,8 @@
 use kb_matcher::{Clue, Placed, Query};
 use rayon::prelude::*;
 
-use super::candidates::{Candidates, Corpus};
+use super::Corpus;
+use super::candidates::Candidates;
 use super::filter::Filter;
 use crate::derived::{Record, Snapshot};
 use crate::error::Result;
@@ -72,7 +73,7 @@ impl KnowledgeBase {
         let head =
             snapshot.survivor(record)?.map_or_else(|| record.summary.clone(), |survivor| survivor.summary.clone());
         let unlinked = |query: &Query| {
-            Candidates::find(Corpus { snapshot, starter: None }, query, &Filter::default(), CANDIDATES)
+            Candidates::find(Corpus::of(snapshot), query, &Filter::default(), CANDIDATES)
                 .map(|all| all.retain(|other| !are_linked(&head, other)))
         };
         let mut pairs = Vec::new();

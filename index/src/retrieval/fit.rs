@@ -5,7 +5,8 @@ use kb_matcher::{Judgement, Profile};
 use rayon::prelude::*;
 use serde::Deserialize;
 
-use super::candidates::{Candidates, Corpus};
+use super::Corpus;
+use super::candidates::Candidates;
 use super::filter::Filter;
 use crate::derived::Snapshot;
 use crate::{Error, IssueId, KnowledgeBase};
@@ -45,7 +46,7 @@ pub fn fit_on(stores: &[KnowledgeBase], queries: &[Query], table: &str) -> Resul
 
 fn case(snapshot: &Snapshot, labelled: &Query) -> Result<Case<IssueId>, Error> {
     let crash = kb_crash::read(&labelled.log).crashes.into_iter().next().unwrap_or_default();
-    let (corpus, query) = (Corpus { snapshot, starter: None }, kb_matcher::Query::new(&crash, snapshot)?);
+    let (corpus, query) = (Corpus::of(snapshot), kb_matcher::Query::new(&crash, snapshot)?);
     let found = match labelled.set.as_str() {
         "clusters" => Candidates::default(),
         _ => Candidates::find(corpus, &query, &Filter::default(), Judgement::DECIDING)?,

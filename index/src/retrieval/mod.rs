@@ -2,11 +2,14 @@
 
 mod answer;
 mod candidates;
+mod corpus;
 mod dupes;
 mod filter;
 #[cfg(feature = "fit")]
 pub mod fit;
+mod sample;
 
 pub use answer::{Answer, Match, Replayed};
+pub(crate) use corpus::Corpus;
 pub use dupes::Pair;
 pub use filter::Filter;

@@ -1,11 +1,12 @@
 //! Stores what is known beside reports: notes, sources and facts of any other kind.
 
 use rusqlite::{Connection, OptionalExtension, Row, params};
+use serde::de::DeserializeOwned;
 
 use super::rows::{id_at, json_at, optional_time_at, time_at};
 use super::{Store, issues};
 use crate::error::Result;
-use crate::{Fact, IssueId, Note, Run, Source};
+use crate::{Fact, IssueId, Note, Source};
 
 impl Store {
     /// A note that is there already keeps the earlier of its two dates.
@@ -69,7 +70,7 @@ impl Store {
     pub(crate) fn add_facts(&mut self, facts: &[Fact]) -> Result<()> {
         self.transact(|connection| {
             for fact in facts {
-                if save(connection, fact)? && fact.kind == Run::KIND {
+                if save(connection, fact)? && fact.is_matched_against() {
                     issues::mark_changed(connection, &issues::home(connection, &fact.issue)?)?;
                 }
             }
@@ -83,9 +84,16 @@ impl Store {
         self.run(|connection| connection.prepare(sql)?.query_map([kind], fact)?.collect())
     }
 
-    pub(crate) fn remove_fact(&mut self, fact: &Fact) -> Result<()> {
-        let sql = "DELETE FROM facts WHERE issue = ? AND kind = ? AND key = ?";
-        self.transact(|connection| connection.execute(sql, [fact.issue.as_str(), &fact.kind, &fact.key]).map(drop))
+    /// The facts of one kind, as the type that holds it. One that does not fit is from a later kb.
+    pub(crate) fn facts_as<T: DeserializeOwned>(&self, kind: &str) -> Result<Vec<T>> {
+        Ok(self.facts(Some(kind))?.into_iter().filter_map(|fact| serde_json::from_value(fact.data).ok()).collect())
+    }
+
+    pub(crate) fn remove_facts(&mut self, facts: &[Fact]) -> Result<()> {
+        self.transact(|connection| {
+            let mut remove = connection.prepare_cached("DELETE FROM facts WHERE issue = ? AND kind = ? AND key = ?")?;
+            facts.iter().try_for_each(|fact| remove.execute([fact.issue.as_str(), &fact.kind, &fact.key]).map(drop))
+        })
     }
 }
 

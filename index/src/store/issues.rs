@@ -87,6 +87,19 @@ impl Store {
         })
     }
 
+    /// Copies all that is known of these issues.
+    pub(crate) fn copy_issues(&self, ids: &[IssueId], copy: &mut Self) -> Result<()> {
+        let (mut reports, mut facts, mut notes) = (Vec::new(), Vec::new(), Vec::new());
+        for id in ids {
+            reports.extend(self.run(|connection| unpack_all(&packed_reports(connection, id)?))?);
+            facts.extend(self.run(|connection| facts::about(connection, id))?);
+            notes.extend(self.notes_on(id)?);
+        }
+        copy.save(reports, None)?;
+        copy.add_facts(&facts)?;
+        copy.add_notes(&notes)
+    }
+
     pub(crate) fn has_issue(&self, id: &IssueId) -> Result<bool> {
         self.run(|connection| is_present(connection, &home(connection, id)?))
     }

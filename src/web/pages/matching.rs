@@ -6,13 +6,13 @@ use axum::body::Bytes;
 use axum::extract::{FromRequest, Multipart, Request, State};
 use axum::http::header;
 use kb_crash::Crash;
-use kb_index::{Answer, Filter, KnowledgeBase, Match, Verdict};
+use kb_index::{Filter, KnowledgeBase, Match, Verdict};
 use maud::{Markup, html};
 use serde::Deserialize;
 
 use super::{Page, breakable, facts, issue_heading, issue_path, outside_link, page, sentence};
 use crate::draft::{Draft, Plan, Wishes};
-use crate::lookup;
+use crate::lookup::{self, Assessment};
 use crate::output::prose::StackRow;
 use crate::output::{findings, prose, replay};
 use crate::web::app::Edition;
@@ -97,20 +97,20 @@ fn results(edition: &Edition, bytes: &[u8]) -> Page {
     let sections = sections.collect::<Result<Vec<_>, _>>()?;
     let content = html! {
         @if sections.is_empty() { div.verdict.thin { h1 { "No crash" } p { (sentence(log.absence().trim_start_matches("no crash: "))) } } }
-        @if distinct.len() > 1 { p.caveat { (prose::tally(distinct.iter().map(|one| answers[one.index].verdict))) "." } }
+        @if distinct.len() > 1 { p.caveat { (prose::tally(distinct.iter().map(|one| &answers[one.index]))) "." } }
         @for section in &sections { (section) }
         @if distinct.len() > sections.len() { p.caveat { "The log has " (distinct.len()) " different crashes, and these are the first. " code { "kb cluster" } " groups them all." } }
         @for limit in &log.reading.limits { p.caveat { (sentence(&limit.to_string())) } }
         h2 { "Match another log" }
         (log_form(false))
     };
-    page(answers.first().map_or("no crash", |answer| answer.verdict.as_str()), "Match", &edition.knowledge, content)
+    page(answers.first().map_or("no crash", prose::verdict), "Match", &edition.knowledge, content)
 }
 
 fn crash_section(
     knowledge: &KnowledgeBase,
     crash: &Crash,
-    answer: &Answer,
+    assessment @ Assessment { answer, .. }: &Assessment,
     index: usize,
     place: Option<String>,
 ) -> Result<Markup, Refusal> {
@@ -121,8 +121,8 @@ fn crash_section(
     Ok(html! {
         section.crash {
             div.verdict.(answer.verdict.as_str()) {
-                h1 { (answer.verdict.as_str()) }
-                p { (sentence(&prose::meaning(answer))) @if let Some(outlook) = known.and_then(|found| prose::outlook(crash, found)) { " " (sentence(&outlook)) } }
+                h1 { (prose::verdict(assessment)) }
+                p { (sentence(&prose::meaning(assessment))) @if let Some(outlook) = known.and_then(|found| prose::outlook(crash, found)) { " " (sentence(&outlook)) } }
                 @for advice in prose::advice(crash, answer) { p.advice { (sentence(&advice)) } }
                 @if let Some(place) = place { p.advice { (place) } }
             }

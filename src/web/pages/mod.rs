@@ -15,6 +15,7 @@ use maud::{DOCTYPE, Markup, html};
 use regex::Regex;
 
 use super::Refusal;
+use crate::output::coverage::{self, Caveat};
 use crate::output::{markdown, prose, terminal};
 
 type Page = Result<Html<String>, Refusal>;
@@ -30,10 +31,10 @@ pub(super) fn refusal(status: StatusCode, reason: &str) -> Html<String> {
 }
 
 fn page(title: &str, section: &str, knowledge: &KnowledgeBase, content: Markup) -> Page {
-    Ok(layout(title, section, &prose::caveats(knowledge)?, content))
+    Ok(layout(title, section, &coverage::caveats(knowledge)?, content))
 }
 
-fn layout(title: &str, section: &str, caveats: &[String], content: Markup) -> Html<String> {
+fn layout(title: &str, section: &str, caveats: &[Caveat], content: Markup) -> Html<String> {
     let document = html! {
         (DOCTYPE)
         html lang="en" {
@@ -59,7 +60,7 @@ fn layout(title: &str, section: &str, caveats: &[String], content: Markup) -> Ht
                     (content)
                     @for caveat in caveats {
                         p.caveat {
-                            @for (index, piece) in sentence(&caveat.replace("\n  ", "; ")).split('`').enumerate() {
+                            @for (index, piece) in sentence(&caveat.to_string().replace("\n  ", "; ")).split('`').enumerate() {
                                 @if index % 2 == 1 { code { (piece) } } @else { (piece) }
                             }
                         }

@@ -1,17 +1,64 @@
 //! The GraphQL queries, and how they give way to an Enterprise server with an older schema.
 
-/// A page of issues.
-pub(super) const ISSUES: &str = include_str!("issues.graphql");
-/// One issue, with the same fields.
-pub(super) const ISSUE: &str = include_str!("issue.graphql");
-/// A page of issues by number alone, to step past one that cannot be served.
-pub(super) const NEXT: &str = include_str!("next.graphql");
+use serde::{Deserialize, Serialize};
+
 pub(super) const COMMENTS: &str = include_str!("comments.graphql");
 pub(super) const LABEL: &str = include_str!("label.graphql");
+
+/// What an issue says as it was filed, and its state.
+const REPORT: &str = include_str!("report.fields");
+/// What followed. These make a query slow.
+const THREAD: &str = include_str!("thread.fields");
 
 /// An import is worth having without these. Each has a line of its own in the queries.
 const OPTIONAL_FIELDS: [&str; 7] =
     ["rateLimit", "author", "labels", "stateReason", "duplicateOf", "closedByPullRequestsReferences", "timelineItems"];
+
+/// The order in which a tracker's issues are listed.
+#[derive(Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub(super) enum Order {
+    #[default]
+    OldestFirst,
+    NewestFirst,
+}
+
+/// How much of each issue is asked for.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Detail {
+    Whole,
+    /// Without its comments and its fix.
+    Body,
+    /// These two are for stepping past an issue that cannot be served.
+    Number,
+    Nothing,
+}
+
+/// A page of issues.
+pub(super) fn issues(order: Order, detail: Detail) -> String {
+    let query = include_str!("issues.graphql");
+    let query = if order == Order::NewestFirst { query.replace("ASC", "DESC") } else { query.to_owned() };
+    match detail {
+        Detail::Whole => whole(&query),
+        Detail::Body => query.replace("FIELDS", REPORT),
+        Detail::Number => query.replace("FIELDS", "number"),
+        Detail::Nothing => query.replace("nodes {\n        FIELDS\n      }", ""),
+    }
+}
+
+/// One whole issue, by its number.
+pub(super) fn issue() -> String {
+    whole(include_str!("issue.graphql"))
+}
+
+/// Several whole issues, by GitHub's own ids.
+pub(super) fn nodes() -> String {
+    whole(include_str!("nodes.graphql"))
+}
+
+fn whole(query: &str) -> String {
+    query.replace("FIELDS", &[REPORT, THREAD].concat())
+}
 
 /// The optional field of `query` that a validation error is about, such as
 /// `Field 'duplicateOf' doesn't exist on type 'Issue'` or `No such type ClosedEvent, so it can't…`.
@@ -45,19 +92,6 @@ mod tests {
     use super::*;
 
     #[test]
-    fn one_issue_is_asked_for_the_same_fields_as_a_page() {
-        let fields = |query: &'static str| {
-            query
-                .lines()
-                .map(str::trim)
-                .skip_while(|line| !line.starts_with("number "))
-                .take_while(|line| *line != "}")
-                .collect::<Vec<_>>()
-        };
-        assert_eq!((fields(ISSUE).len(), fields(ISSUE)), (8, fields(ISSUES)));
-    }
-
-    #[test]
     fn only_an_optional_field_is_blamed() {
         for (message, field) in [
             ("Field 'stateReason' doesn't exist on type 'Issue'", Some("stateReason")),
@@ -67,7 +101,7 @@ mod tests {
             ("No such type ClosedEvent, so it can't be a fragment condition", Some("timelineItems")),
             ("Field 'body' doesn't exist on type 'Issue'", None),
         ] {
-            assert_eq!(field_blamed_by(message, ISSUES), field, "{message}");
+            assert_eq!(field_blamed_by(message, &nodes()), field, "{message}");
         }
     }
 }

@@ -1,0 +1,107 @@
+//! Answers with what GitHub's issue search finds, beside the store and the starter set.
+
+use std::sync::Arc;
+
+use anyhow::Result;
+use kb_crash::Crash;
+use kb_importers::{Hits, IssueSearch, Preference};
+use kb_index::{Answer, Filter, IssueId, KnowledgeBase};
+
+use crate::lookup::Assessment;
+
+/// Each costs one of the 60 requests that an hour has without a token.
+const MOST_ISSUES_WITH_COMMENTS: usize = 3;
+
+pub struct Online<'a> {
+    search: IssueSearch<'a>,
+    /// The crashes that were looked up. Another log of one of them costs no request.
+    earlier: Vec<(Crash, Hits)>,
+}
+
+/// What was asked online for one crash.
+pub struct Lookup {
+    pub repository: String,
+    /// The terms of each search, and how many issues it found.
+    pub searches: Vec<(String, Option<u64>)>,
+    /// Why issues may be missing.
+    pub trouble: Option<String>,
+    /// What the answer came from, if any issue was found.
+    pub joined: Option<KnowledgeBase>,
+}
+
+/// Where a crash's bug would be filed upstream.
+pub fn home_of(_crash: &Crash) -> &'static str {
+    "llvm/llvm-project"
+}
+
+impl<'a> Online<'a> {
+    pub fn new(search: IssueSearch<'a>) -> Self {
+        Self { search, earlier: Vec::new() }
+    }
+
+    pub fn assess(
+        &mut self,
+        knowledge: &KnowledgeBase,
+        crash: &Crash,
+        filter: &Filter,
+        limit: usize,
+    ) -> Result<Assessment> {
+        let repository = filter.repository.as_deref().unwrap_or(home_of(crash));
+        let is_same = |(earlier, _): &&(Crash, Hits)| {
+            earlier.public_words() == crash.public_words() || kb_index::compare(earlier, crash).is_same
+        };
+        let hits = match self.earlier.iter().find(is_same) {
+            Some((_, hits)) => hits.clone(),
+            None => {
+                let hits = self.look_up(knowledge, crash, filter, repository)?;
+                self.earlier.extend((!hits.searches.is_empty()).then(|| (crash.clone(), hits.clone())));
+                hits
+            }
+        };
+        let Hits { searches, reports, trouble, .. } = hits;
+        let joined = (!reports.is_empty()).then(|| knowledge.joined_with(reports, crash, filter, limit)).transpose()?;
+        Ok(Assessment {
+            answer: joined.as_ref().unwrap_or(knowledge).answer(crash, filter, limit)?,
+            starter_alone: crate::lookup::starter_alone(knowledge)?,
+            online: Some(Arc::new(Lookup { repository: repository.to_owned(), searches, trouble, joined })),
+        })
+    }
+
+    fn look_up(&mut self, knowledge: &KnowledgeBase, crash: &Crash, filter: &Filter, repository: &str) -> Result<Hits> {
+        let is_stored = knowledge.sources()?.iter().any(|source| kb_importers::has_all_crashes_of(source, repository));
+        let preference = if is_stored { Preference::Latest } else { Preference::BestMatch };
+        let mut hits = self.search.find(crash, repository, preference)?;
+        if hits.reports.is_empty() {
+            return Ok(hits);
+        }
+        let limit = MOST_ISSUES_WITH_COMMENTS;
+        let first_answer =
+            knowledge.joined_with(hits.reports.clone(), crash, filter, limit)?.answer(crash, filter, limit)?;
+        let mut fetched = 0;
+        for id in worth_their_comments(&first_answer, &hits) {
+            let Some(report) = hits.reports.iter_mut().find(|report| report.id == id && report.comments.is_none())
+            else {
+                continue;
+            };
+            match self.search.comments(&id, repository) {
+                Ok(comments) => report.comments = Some(comments),
+                Err(trouble) => {
+                    _ = hits.trouble.get_or_insert(format!("the comments of {id} were not read: {trouble}"))
+                }
+            }
+            fetched += 1;
+            if fetched == MOST_ISSUES_WITH_COMMENTS {
+                break;
+            }
+        }
+        Ok(hits)
+    }
+}
+
+/// The best match's comments may say that it is a duplicate or was backported. Another issue's may hold the log.
+fn worth_their_comments(answer: &Answer, hits: &Hits) -> Vec<IssueId> {
+    let mut likely = answer.worth_reading().iter().map(|found| &found.seen_in);
+    let mut hidden = hits.found_by_comments.iter();
+    let firsts = [likely.next(), hidden.next(), likely.next()];
+    firsts.into_iter().flatten().chain(hidden).chain(likely).cloned().collect()
+}
