@@ -14,6 +14,7 @@ use crate::commands;
     max_term_width = 100,
     after_help = "Examples:
   kb match crash.log                    is this crash known, and is it fixed?
+  kb match --online crash.log           the same, from all of GitHub's issues
   kb import github llvm/llvm-project    fill the store (needs a token)
   kb report crash.log                   draft the bug report
   kb cluster logs/                      group many failed builds by bug
@@ -63,7 +64,7 @@ pub enum Command {
     Sync(commands::sync::Options),
     /// Write the whole knowledge base as one file
     Export(commands::export::Options),
-    /// Record a crash that no tracker has
+    /// Record a crash that no tracker has, or tell kb whose a log is
     Add(commands::add::Options),
     /// Attach a note, such as a workaround, to an issue
     Note(commands::note::Options),

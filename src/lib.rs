@@ -23,8 +23,12 @@
 #![warn(missing_docs)]
 
 mod arguments;
+mod baseline;
 mod commands;
+mod dates;
 mod draft;
+mod groups;
+mod inbox;
 mod logs;
 mod lookup;
 mod online;

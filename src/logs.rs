@@ -49,19 +49,24 @@ impl Log {
     }
 
     /// One log that must be readable.
-    pub fn open_one(path: &Path) -> Result<Self> {
+    pub fn open_one(path: &Path, scanner: Scanner) -> Result<Self> {
         if path == Path::new("-") && io::stdin().is_terminal() {
             bail!("no log given\n  name a file, or pipe the compiler's output in");
         }
         let name = path.display().to_string();
-        let log = Self::read(name.clone(), open(path).map_err(|error| anyhow!("{name}: {error}"))?, LARGEST_EXPANSION);
+        let input = open(path).map_err(|error| anyhow!("{name}: {error}"))?;
+        let log = Self::read_with(scanner, name.clone(), input, LARGEST_EXPANSION);
         log.warn_of_limits();
         log.error.as_ref().map_or(Ok(()), |error| Err(anyhow!("{name}: {error}"))).map(|()| log)
     }
 
     /// Reads an archive's texts as one log. Fails if the input expands past `most_bytes`.
     pub fn read(name: String, input: impl Read + Send, most_bytes: u64) -> Self {
-        let (mut log, mut scanner) = (Self::empty(name), Scanner::default());
+        Self::read_with(Scanner::default(), name, input, most_bytes)
+    }
+
+    fn read_with(mut scanner: Scanner, name: String, input: impl Read + Send, most_bytes: u64) -> Self {
+        let mut log = Self::empty(name);
         log.error = each_log_text(input, most_bytes, |text| {
             // Far enough apart that one member's crash does not run on into the next's.
             let has_earlier = log.bytes > 0;

@@ -1,6 +1,7 @@
 //! Drives the real binary in scratch folders. Every server here listens on loopback.
 
 mod answers;
+mod baseline;
 mod drafts;
 mod durability;
 mod export;
@@ -16,7 +17,9 @@ mod published;
 mod records;
 mod released_api;
 mod replay;
+mod search;
 mod serve;
 mod snapshots;
 mod support;
+mod triage;
 mod workflows;

@@ -16,6 +16,11 @@ pub fn words(command: &str) -> Vec<String> {
     split.or_else(|| shlex::split(&command.replace(['\'', '"', '\\'], ""))).unwrap_or_default()
 }
 
+/// Whether `word`, which starts with a dash, is plainly a compiler's option.
+pub fn is_option(word: &str) -> bool {
+    word.len() == 2 || word.contains('=') || crate::tables::TOOLS.pasted_options.matches(word)
+}
+
 /// The first word of `command`.
 pub(crate) fn program(command: &str) -> String {
     words(command).into_iter().next().unwrap_or_default()

@@ -12,6 +12,8 @@ pub struct Reading {
     pub killed: bool,
     /// Limits that the text ran into.
     pub limits: Vec<Limit>,
+    /// The first ordinary compile error, if [it was looked for](crate::Scanner::noting_errors).
+    pub first_error: Option<String>,
 }
 
 /// One occurrence of a crash.

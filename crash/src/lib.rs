@@ -20,6 +20,7 @@
 mod assemble;
 mod command;
 mod crash;
+mod diagnostic;
 mod dialect;
 mod event;
 mod function;
@@ -39,10 +40,11 @@ mod text;
 mod toolchain;
 mod wording;
 
-pub use command::words as command_words;
+pub use command::{is_option, words as command_words};
 pub use crash::{Crash, Frame, Kind, Reading};
 pub use function::{FrameRole, FunctionName};
 pub use identity::Identity;
+pub use layout::function_in_frame;
 pub use limits::Limit;
 pub use pass::pass_key;
 pub use public::PublicWords;

@@ -5,12 +5,12 @@
 
 use memchr::{memchr, memchr_iter, memrchr, memrchr_iter};
 
-use crate::Reading;
 use crate::assemble::Assembler;
 use crate::dialect::{self, ANCHORS};
 use crate::limits::{self, Limit};
 use crate::line::Line;
 use crate::text::{apple_json, clean, prefix, rejoin};
+use crate::{Reading, diagnostic};
 
 /// A verifier's first complaint can stand far above the fatal line.
 const LINES_BEFORE: usize = 200;
@@ -33,9 +33,16 @@ pub struct Scanner {
     window: Vec<Line>,
     window_bytes: usize,
     assembler: Assembler,
+    looks_for_errors: bool,
+    first_error: Option<String>,
 }
 
 impl Scanner {
+    /// One that also fills in [`Reading::first_error`], which takes another pass over the log.
+    pub fn noting_errors() -> Self {
+        Self { looks_for_errors: true, ..Self::default() }
+    }
+
     /// Takes the next piece of the log.
     pub fn push(&mut self, bytes: &[u8]) {
         for piece in bytes.chunks(limits::LINE_BYTES / 4) {
@@ -65,12 +72,15 @@ impl Scanner {
         self.buffer.push(b'\n');
         self.scan(self.buffer.len());
         self.close_window();
-        self.assembler.finish()
+        Reading { first_error: self.first_error, ..self.assembler.finish() }
     }
 
     /// Looks at the whole lines in `position..end`.
     fn scan(&mut self, end: usize) {
         let mut buffer = std::mem::take(&mut self.buffer);
+        if self.looks_for_errors && self.first_error.is_none() {
+            self.first_error = diagnostic::first_error(&buffer[self.position..end]);
+        }
         while self.position < end {
             if self.lines_wanted == 0 {
                 self.close_window();

@@ -57,6 +57,7 @@ pub(crate) struct Tools {
     pub(crate) own_numbering: Patterns,
     pub(crate) private_options: Patterns,
     pub(crate) plugin_options: Patterns,
+    pub(crate) pasted_options: Patterns,
     pub(crate) ordinary_options: Patterns,
     pub(crate) languages: std::collections::BTreeMap<String, Patterns>,
     pub(crate) snapshot_vendors: Patterns,

@@ -135,7 +135,7 @@ impl KnowledgeBase {
     }
 
     /// Like [`Self::export`], with only what matching needs: the issues that show a crash or name one, and their
-    /// runs. It has no notes and no sync cursors.
+    /// runs. It has nothing of the user's own, and no sync cursors.
     pub fn export_crashes(folder: &Path, output: impl Write, name: &Path, on_wait: &dyn Fn(&str)) -> Result<bool> {
         Self::holding_still(folder, on_wait, |store| {
             export::write(store, Some(&export::about_crashes(store)?), output, name)

@@ -3,10 +3,12 @@
 use std::path::{Path, PathBuf};
 
 use jiff::Timestamp;
+use kb_crash::Crash;
 use rustc_hash::FxHashMap;
 
 use crate::derived::{Indexer, Snapshot};
 use crate::error::{Error, Result};
+use crate::records::{AddedLog, Dismissal};
 use crate::store::{Lock, Outcome, Store};
 use crate::{Export, Gap, IssueId, Note, Report, Run, ShortLink, Source, Unfinished};
 
@@ -166,12 +168,31 @@ impl Writer {
 
     /// Adds a note from an export.
     pub fn restore_note(&mut self, note: &Note) -> Result<()> {
-        self.store.add_notes(std::slice::from_ref(note))
+        self.store.add_notes(std::slice::from_ref(note))?;
+        self.indexer.catch_up(&self.store)
     }
 
     /// Returns how many there were.
     pub fn remove_notes(&mut self, id: &IssueId) -> Result<usize> {
-        self.store.remove_notes(id)
+        let removed = self.store.remove_notes(id)?;
+        self.indexer.catch_up(&self.store).map(|()| removed)
+    }
+
+    /// Remembers that `crash`, one of those in `log`, is this issue's.
+    pub fn add_log(&mut self, issue: &IssueId, log: &str, crash: &Crash) -> Result<()> {
+        self.store.add_facts(&[AddedLog::around(crash, log).to_fact(issue.clone())])?;
+        self.indexer.catch_up(&self.store)
+    }
+
+    /// Undoes [`Self::add_log`]. Returns how many logs there were.
+    pub fn remove_logs(&mut self, id: &IssueId) -> Result<usize> {
+        let removed = self.store.remove_added_logs(id)?;
+        self.indexer.catch_up(&self.store).map(|()| removed)
+    }
+
+    /// Remembers that two issues are different bugs, or takes that back.
+    pub fn set_dismissed(&mut self, issues: [IssueId; 2], is_dismissed: bool) -> Result<()> {
+        self.store.add_facts(&[Dismissal::new(issues, is_dismissed).to_fact()])
     }
 
     /// Removes an issue, with its notes and runs.

@@ -5,7 +5,7 @@ use crate::outlook::{Fix, FixOutlook, Trial, TrialResult};
 use crate::profile::Profile;
 use crate::query::{Channel, Overlap, Query};
 use crate::rarity::{Counts, Rarities};
-use crate::stacks;
+use crate::{stacks, verdict};
 
 /// Where an issue stands on its tracker. `I` is whatever names an issue.
 #[derive(Clone, Debug)]
@@ -34,6 +34,8 @@ pub struct Candidate<I> {
 pub(crate) struct Measured {
     pub(crate) profile: Option<Profile>,
     pub(crate) features: Features,
+    /// The user has said of this very crash that it is the issue's.
+    pub(crate) is_vouched_for: bool,
 }
 
 impl<I> Standing<I> {
@@ -83,7 +85,8 @@ impl<I> Candidate<I> {
             features[Feature::CompilesHere] = flag(compiles_here);
             features[Feature::CrashesOtherwiseHere] = flag(crashes_otherwise_here);
             features[Feature::FixedBefore] = flag(matches!(outlook, Some(FixOutlook::FixedEarlier { .. })));
-            Ok(Measured { profile, features })
+            let is_vouched_for = verdict::is_vouched_for(&query.profile, theirs, &features);
+            Ok(Measured { profile, features, is_vouched_for })
         };
         let no_crash = profiles.is_empty().then_some(None);
         let sightings = profiles.into_iter().map(Some).chain(no_crash).map(measure).collect::<Result<_, _>>()?;

@@ -27,6 +27,8 @@ pub struct Profile {
     pub(crate) is_check: bool,
     /// It comes from a run of an issue's reproducer, not from what somebody posted.
     pub(crate) is_run: bool,
+    /// The user has said that it is the issue's.
+    pub(crate) is_vouched_for: bool,
     pub(crate) major: Option<u16>,
     /// The outermost activity, which says at what kind of token a parser stood.
     pub(crate) position: Option<Clue>,
@@ -129,6 +131,11 @@ impl Profile {
         Self { is_run: true, ..Self::of(crash) }
     }
 
+    /// Boils down a crash that the user says is an issue's. The same crash is then `known` as that issue.
+    pub fn vouched_for(crash: &Crash) -> Self {
+        Self { is_vouched_for: true, ..Self::of(crash) }
+    }
+
     /// The clues that a [`Query`](crate::Query) may look up or count.
     pub fn clues(&self) -> impl Iterator<Item = Clue> {
         let frames = self.frames.iter().flat_map(|frame| [frame.clue(), frame.method()]);
@@ -171,8 +178,8 @@ impl Profile {
         let profile = Self {
             is_check: crash.is_failed_check(),
             is_run: false,
+            is_vouched_for: false,
             major: crash.major(),
-
             position: identity.activities.last().map(|activity| Clue::other(activity)),
             language: crash.language().map(Clue::other),
             has_command: crash.command.is_some(),

@@ -1,5 +1,6 @@
 //! Puts measured candidates in order.
 
+use std::cmp::Ordering;
 use std::collections::BTreeSet;
 
 use crate::candidate::Candidate;
@@ -21,6 +22,15 @@ impl<'a, I> Ranked<'a, I> {
         self.candidate.sightings[self.sighting].profile.as_ref()
     }
 
+    pub(crate) fn is_vouched_for(&self) -> bool {
+        self.candidate.sightings[self.sighting].is_vouched_for
+    }
+
+    /// The better is the greater.
+    fn merit(&self, other: &Self) -> Ordering {
+        self.is_vouched_for().cmp(&other.is_vouched_for()).then(self.score().total_cmp(&other.score()))
+    }
+
     pub(crate) fn score(&self) -> f32 {
         self.features[Feature::Rank]
     }
@@ -38,12 +48,10 @@ pub(crate) fn rank<'a, I: Ord>(
             Ranked { index, candidate, sighting, features }
         });
         // Of equals, the first.
-        scored.rev().max_by(|a, b| a.score().total_cmp(&b.score()))
+        scored.rev().max_by(Ranked::merit)
     };
     let mut all: Vec<Ranked<'a, I>> = candidates.filter_map(with_best_sighting).collect();
-    all.sort_by(|a, b| {
-        b.score().total_cmp(&a.score()).then_with(|| a.candidate.standing.id.cmp(&b.candidate.standing.id))
-    });
+    all.sort_by(|a, b| b.merit(a).then_with(|| a.candidate.standing.id.cmp(&b.candidate.standing.id)));
     let mut families = BTreeSet::new();
     all.retain(|ranked| families.insert(&ranked.candidate.standing.family));
     all

@@ -92,6 +92,11 @@ pub(crate) fn features(a: &Profile, b: &Profile) -> Features {
 }
 
 impl Profile {
+    /// What [`compare`](crate::compare) says of the two crashes, without its evidence.
+    pub fn is_same_crash(&self, other: &Self) -> bool {
+        sameness(self, other).is_same()
+    }
+
     /// Equal for identical crashes.
     fn essence(&self) -> impl Eq + std::hash::Hash {
         (self.message, self.detail, self.pass, &self.frames)

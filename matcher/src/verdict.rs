@@ -111,13 +111,20 @@ pub(crate) fn chances<'a, I>(ours: &Profile, ranked: Vec<Ranked<'a, I>>, weights
         group(true).filter_map(|twin| twin.candidate.standing.fix).map(|fix| fix.closed_on).collect();
     let is_several_bugs = fix_days.len() >= SEPARATE_FIXES || twins >= SEPARATE_ISSUES;
 
+    // A user who has given one crash to two issues has settled nothing.
+    let is_settled = ranked.iter().filter(|one| one.is_vouched_for()).count() == 1;
+
     let chanced = |(mut ranked, is_twin): (Ranked<'a, I>, bool)| {
         let rivals =
             if is_twin { others_mass } else { twins_mass + (others_mass - f64::from(ranked.score()).exp()).max(0.0) };
         let odds = ranked.score() - rivals.ln_1p() as f32;
         ranked.features[Feature::Odds] = odds.min(LARGEST_ODDS);
         ranked.features[Feature::Crowd] = if is_twin { (twins as f32).ln() } else { 0.0 };
-        let chance = weights.chance.chance(&ranked.features).min(HIGHEST_CHANCE);
+        if is_settled && ranked.is_vouched_for() {
+            return Chanced { ranked, chance: HIGHEST_CHANCE, doubt: None, is_twin };
+        }
+        let most = if is_settled { weights.verdict.doubted } else { HIGHEST_CHANCE };
+        let chance = weights.chance.chance(&ranked.features).min(most);
         let doubt =
             (chance > weights.verdict.doubted).then(|| doubt(ours, &ranked, is_twin && is_several_bugs)).flatten();
         Chanced { ranked, chance: if doubt.is_some() { weights.verdict.doubted } else { chance }, doubt, is_twin }
@@ -136,6 +143,16 @@ fn doubt<I>(ours: &Profile, ranked: &Ranked<'_, I>, is_several_bugs: bool) -> Op
         (Doubt::AlreadyFixed, ranked.features.has(Feature::FixedBefore)),
     ];
     doubts.into_iter().find_map(|(doubt, holds)| holds.then_some(doubt))
+}
+
+/// Whether the user's word on `theirs` holds for `ours` too. It does not reach a later compiler that should have
+/// the fix.
+pub(crate) fn is_vouched_for(ours: &Profile, theirs: &Profile, features: &Features) -> bool {
+    let is_that_crash = || {
+        same::settled(ours, theirs)
+            .unwrap_or_else(|| same::sameness(ours, theirs).is_same() && is_specific(ours, theirs, features))
+    };
+    theirs.is_vouched_for && !(features.has(Feature::FixedBefore) && ours.major > theirs.major) && is_that_crash()
 }
 
 /// Whether the crashes agree on something that belongs to one bug, and contradict each other nowhere.

@@ -4,18 +4,20 @@ use std::io::Write;
 use std::path::PathBuf;
 
 use anyhow::{Context as _, Result, bail};
-use kb_index::{IssueId, Origin, Report};
+use kb_crash::Crash;
+use kb_index::{Filter, IssueId, Origin, Report, Summary, Verdict};
 use serde_json::json;
 
 use super::{Context, Status};
 use crate::logs;
-use crate::output::terminal::safe;
-use crate::output::{json, markdown};
+use crate::output::terminal::{self, safe};
+use crate::output::{json, markdown, prose};
 
 const LARGEST_LOG_MIB: u64 = 16;
 
 #[derive(clap::Args)]
-#[command(after_help = "Example:
+#[command(after_help = "Examples:
+  kb add crash.log --to 75428     this log is that issue's crash, so the next like it is known
   kb add crash.log --title 'Our DSP backend on i128' --url https://bugs.example.com/77 --note 'Build with -O1'")]
 pub struct Options {
     /// The log, or -
@@ -29,14 +31,23 @@ pub struct Options {
     /// A workaround, shown with every match
     #[arg(long)]
     note: Option<String>,
+    /// The stored issue whose crash this is: an id, a URL or a number
+    #[arg(long, value_name = "ID", conflicts_with_all = ["title", "url"])]
+    to: Option<String>,
+    /// Which crash, if the log has different ones: its line, as `kb extract` gives it
+    #[arg(long, value_name = "N", requires = "to")]
+    line: Option<u64>,
 }
 
 pub fn run(options: Options, context: &Context, out: &mut dyn Write) -> Result<Status> {
     let name = options.log.display();
     let text = logs::whole_text(&options.log, LARGEST_LOG_MIB).with_context(|| name.to_string())?;
-    let Some(crash) = kb_crash::read(&text).crashes.into_iter().next() else {
-        bail!("{name}: no compiler crash found, so there is nothing to add")
-    };
+    let crashes = kb_crash::read(&text).crashes;
+    let Some(crash) = crashes.first() else { bail!("{name}: no compiler crash found, so there is nothing to add") };
+    if let Some(reference) = &options.to {
+        let crash = chosen(&crashes, options.line).with_context(|| name.to_string())?;
+        return add_to_issue(reference, &text, crash, options.note, context, out);
+    }
     if options.url.as_deref().is_some_and(|url| markdown::web_url(url).is_none()) {
         bail!("--url must start with http:// or https://");
     }
@@ -56,6 +67,50 @@ pub fn run(options: Options, context: &Context, out: &mut dyn Write) -> Result<S
         json::line(out, &json!({ "id": id, "title": title }))?;
     } else {
         writeln!(out, "added {id}  {}", safe(&title))?;
+    }
+    Ok(Status::Found)
+}
+
+/// A wrong choice would make another bug `known`, so nothing is guessed.
+fn chosen(crashes: &[Crash], line: Option<u64>) -> Result<&Crash> {
+    let groups = kb_index::cluster(&crashes.iter().collect::<Vec<_>>());
+    let mut lines: Vec<u64> = groups.iter().map(|group| crashes[group.members[0]].line).collect();
+    lines.sort_unstable();
+    let listed = prose::list(&lines, 10);
+    let line = match (line, &lines[..]) {
+        (Some(line), _) | (None, &[line]) => line,
+        (None, _) => bail!("it has different crashes, at lines {listed}\n  choose one with --line"),
+    };
+    let crash = crashes.iter().find(|crash| crash.line == line);
+    let crash = crash.with_context(|| format!("no crash starts at line {line}\n  there is one at {listed}"))?;
+    if !kb_index::compare(crash, crash).is_same {
+        bail!("it says too little to be recognised again\n  `kb match` tells how to get a log that says more");
+    }
+    Ok(crash)
+}
+
+fn add_to_issue(
+    reference: &str,
+    log: &str,
+    crash: &Crash,
+    note: Option<String>,
+    context: &Context,
+    out: &mut dyn Write,
+) -> Result<Status> {
+    let Summary { id, title, .. } = context.stored_issue(reference)?.summary;
+    let mut writer = context.writer("kb add")?;
+    writer.add_log(&id, log, crash)?;
+    note.map_or(Ok(()), |note| writer.add_note(id.clone(), note))?;
+    super::finish(writer)?;
+    if context.json {
+        json::line(out, &json!({ "id": id, "title": title }))?;
+    } else {
+        writeln!(out, "added the log to {id}  {}\n`kb forget --logs '{id}'` takes that back", safe(&title))?;
+    }
+    let answer = context.knowledge()?.answer(crash, &Filter::default(), 1)?;
+    if answer.verdict != Verdict::Known {
+        out.flush()?;
+        terminal::warning("the same crash was added to another issue too, so it is known as neither");
     }
     Ok(Status::Found)
 }

@@ -13,6 +13,7 @@ use crate::output::{json, prose};
 #[command(after_help = "Examples:
   kb forget local#3fa9c1d2e4b5               a crash that you added, with its notes
   kb forget 75428                            your notes on an imported issue
+  kb forget --logs 75428                     the logs that you added to it
   kb forget --issue 75428                    the imported issue itself
   kb forget --source 'github iree-org/iree'  stop syncing a source")]
 pub struct Options {
@@ -24,6 +25,9 @@ pub struct Options {
     /// Remove only the notes, even of a crash that you added
     #[arg(long, conflicts_with = "source")]
     notes: bool,
+    /// Remove the logs that `kb add --to` gave it
+    #[arg(long, conflicts_with_all = ["issue", "notes", "source"])]
+    logs: bool,
     /// ID is a source's name, as `kb stats` shows it; its issues stay
     #[arg(long)]
     source: bool,
@@ -49,12 +53,19 @@ fn forget_source(name: &str, context: &Context) -> Result<String> {
 fn forget_issue(options: &Options, context: &Context) -> Result<String> {
     let id = context.stored_issue(&options.id)?.summary.id;
     let mut writer = context.writer("kb forget")?;
-    let removed = if options.issue || (id.is_local() && !options.notes) {
+    let removed = if options.logs {
+        match writer.remove_logs(&id)? {
+            0 => bail!("no log was added to {id}"),
+            count => format!("{} from {id}", prose::count(count as u64, "log")),
+        }
+    } else if options.issue || (id.is_local() && !options.notes) {
         writer.remove_issue(&id)?;
         id.to_string()
     } else {
         match writer.remove_notes(&id)? {
-            0 => bail!("{id} has no notes\n  to remove the issue itself, add --issue"),
+            0 => bail!(
+                "{id} has no notes\n  to remove the logs that you added to it, add --logs; for the issue itself, --issue"
+            ),
             count => format!("{} from {id}", prose::count(count as u64, "note")),
         }
     };

@@ -6,12 +6,12 @@ use std::time::Duration;
 
 use anyhow::Result;
 use jiff::Timestamp;
-use jiff::tz::TimeZone;
 use kb_importers::{Event, Github, Network, Tracker};
 use kb_index::Writer;
 use serde_json::json;
 
 use super::{Context, Status};
+use crate::dates;
 use crate::output::progress::Progress;
 use crate::output::{json, terminal};
 
@@ -47,7 +47,7 @@ The token comes from GH_TOKEN, GITHUB_TOKEN or `gh auth token`.")]
         #[arg(long)]
         label: Vec<String>,
         /// Only issues updated since this date
-        #[arg(long, value_name = "DATE", value_parser = parse_date)]
+        #[arg(long, value_name = "DATE", value_parser = dates::date)]
         since: Option<Timestamp>,
         #[command(flatten)]
         network: NetworkOptions,
@@ -58,7 +58,7 @@ The token comes from GH_TOKEN, GITHUB_TOKEN or `gh auth token`.")]
         #[arg(default_value = kb_importers::DEFAULT_ARCHIVE)]
         url: String,
         /// Only mail sent since this date
-        #[arg(long, value_name = "DATE", value_parser = parse_date)]
+        #[arg(long, value_name = "DATE", value_parser = dates::date)]
         since: Option<Timestamp>,
         #[command(flatten)]
         network: NetworkOptions,
@@ -133,14 +133,6 @@ pub(super) fn with_writer(
     }
     out.flush()?;
     Ok(Status::of(true, outcome.inspect_err(|error| terminal::error(&error.to_string())).is_err() || failed > 0))
-}
-
-fn parse_date(text: &str) -> Result<Timestamp, String> {
-    let day = [text.to_owned(), format!("{text}-01"), format!("{text}-01-01")]
-        .into_iter()
-        .find_map(|day| jiff::civil::Date::strptime("%Y-%m-%d", day).ok());
-    let midnight = day.and_then(|day| day.to_zoned(TimeZone::UTC).ok()).map(|zoned| zoned.timestamp());
-    midnight.or_else(|| text.parse().ok()).ok_or_else(|| "give a date such as 2024, 2024-03 or 2024-03-05".to_owned())
 }
 
 pub(super) fn parse_seconds(text: &str) -> Result<Duration, String> {

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::sync::OnceLock;
 
 use anyhow::{Result, anyhow};
-use kb_index::{Answer, Filter, KnowledgeBase, State, Verdict};
+use kb_index::{Answer, Filter, IssueId, KnowledgeBase, State, Verdict};
 
 use super::online::{self, OnlineOptions, Warnings};
 use super::{Context, Status};
@@ -40,6 +40,9 @@ pub struct Options {
     /// Only issues of this repository
     #[arg(long, value_name = "OWNER/REPO")]
     repo: Option<String>,
+    /// Leave out this issue, as when the log is its own: an id or a URL
+    #[arg(long, value_name = "ID", value_parser = |text: &str| IssueId::parse(text).ok_or("give an id such as llvm/llvm-project#75428"))]
+    without: Option<IssueId>,
     /// Print Markdown, as for a CI job's summary
     #[arg(long, conflicts_with_all = ["json", "explain"])]
     markdown: bool,
@@ -56,6 +59,7 @@ pub fn run(options: &Options, context: &Context, out: &mut dyn Write) -> Result<
         .into_iter()
         .find(|state| Some(state.as_str()) == options.state.as_deref());
     filter.repository.clone_from(&options.repo);
+    filter.without.clone_from(&options.without);
     let limit = options.limit.unwrap_or(if context.json { 5 } else { 3 });
 
     if limit > Answer::MOST_MATCHES {

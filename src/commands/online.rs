@@ -70,8 +70,15 @@ impl Warnings {
     pub(super) fn close(&self, knowledge: &KnowledgeBase, out: &mut dyn Write) -> Result<()> {
         out.flush()?;
         let caveats = if self.has_offline_answer { coverage::caveats(knowledge)? } else { Vec::new() };
-        let unsaid = caveats.iter().filter(|caveat| !matches!(caveat, Caveat::StarterAlone { .. }));
-        unsaid.for_each(|caveat| terminal::note(&caveat.to_string()));
+        for caveat in caveats {
+            match caveat {
+                // The answers have said the rest.
+                Caveat::StarterAlone { .. } => {
+                    terminal::note("`kb import github llvm/llvm-project` fetches the whole tracker, to match offline")
+                }
+                other => terminal::note(&other.to_string()),
+            }
+        }
         Ok(())
     }
 }

@@ -4,7 +4,7 @@ use std::io::Write;
 use std::path::PathBuf;
 
 use anyhow::Result;
-use kb_crash::Crash;
+use kb_crash::{Crash, Scanner};
 use kb_index::{Filter, KnowledgeBase, Verdict};
 use serde_json::json;
 
@@ -40,13 +40,13 @@ pub struct Options {
 }
 
 pub fn run(options: &Options, context: &Context, out: &mut dyn Write) -> Result<Status> {
-    let log = Log::open_one(&options.log)?;
+    let log = Log::open_one(&options.log, Scanner::default())?;
     if log.crashes().is_empty() {
         terminal::note(&format!("{}: {}", log.name, log.absence()));
         return Ok(Status::NotFound);
     }
     let knowledge = context.knowledge()?;
-    let user = ["USER", "USERNAME"].iter().find_map(|variable| std::env::var(variable).ok());
+    let user = crate::draft::own_user_name();
     let wishes = Wishes { is_new: options.new, repository: options.repo.as_deref(), user: user.as_deref() };
     let distinct = lookup::distinct(&log);
     let (mut online, mut warnings) = (options.online.start()?, Warnings::default());

@@ -4,15 +4,16 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail};
+use kb_crash::Scanner;
 use kb_index::Comparison;
 use serde_json::json;
 
 use super::{Context, Status};
 use crate::logs::Log;
 use crate::lookup;
-use crate::output::answer;
 use crate::output::json::{self, EvidenceJson};
 use crate::output::terminal::{self, BOLD, GREEN, field, paint, safe};
+use crate::output::{answer, prose};
 
 /// Of a log with several different crashes, this many are compared.
 const MOST_CRASHES: usize = 100;
@@ -31,13 +32,18 @@ pub struct Options {
     /// Print nothing
     #[arg(long, short)]
     quiet: bool,
+    /// Also fail if a log has an ordinary compile error, so that valid code stays valid
+    #[arg(long)]
+    no_errors: bool,
 }
 
 pub fn run(options: &Options, context: &Context, out: &mut dyn Write) -> Result<Status> {
     if options.a == Path::new("-") && options.b == Path::new("-") {
         bail!("only one of the two logs can be standard input");
     }
-    let logs = [Log::open_one(&options.a)?, Log::open_one(&options.b)?];
+    let scanner = if options.no_errors { Scanner::noting_errors } else { Scanner::default };
+    let logs = [Log::open_one(&options.a, scanner())?, Log::open_one(&options.b, scanner())?];
+    let error = logs.iter().find_map(|log| Some(format!("{}: {}", log.name, log.reading.first_error.as_ref()?)));
     let over_limit = logs.iter().filter(|log| lookup::distinct(log).len() > MOST_CRASHES);
     let limits: Vec<String> = over_limit
         .map(|log| {
@@ -65,18 +71,24 @@ pub fn run(options: &Options, context: &Context, out: &mut dyn Write) -> Result<
             comparison.is_some_and(|comparison| comparison.is_thin),
             comparison.map(|comparison| EvidenceJson::new(&comparison.evidence)),
         );
-        json::line(out, &json!({ "same": is_same, "thin": thin, "evidence": evidence, "limits": limits }))?;
+        json::line(
+            out,
+            &json!({ "same": is_same, "thin": thin, "evidence": evidence, "limits": limits, "compile_error": error }),
+        )?;
     } else if let (false, Some((a, b, comparison))) = (options.quiet, &best) {
-        let verdict = if is_same {
+        let verdict = if is_same && error.is_some() {
+            "same crash, but with a compile error"
+        } else if is_same {
             "same crash"
         } else if comparison.is_thin {
             "cannot tell: a log says too little"
         } else {
             "different crashes"
         };
-        writeln!(out, "{}", paint(if is_same { GREEN.bold() } else { BOLD }, verdict))?;
+        writeln!(out, "{}", paint(if is_same && error.is_none() { GREEN.bold() } else { BOLD }, verdict))?;
         field(out, 2, "a", &a.headline())?;
         field(out, 2, "b", &b.headline())?;
+        field(out, 2, "error", &prose::shorten(error.as_deref().unwrap_or_default(), 400))?;
         if is_same {
             let mut agreement = comparison.evidence.clone();
             agreement.findings.retain(kb_matcher::Finding::agrees);
@@ -85,5 +97,5 @@ pub fn run(options: &Options, context: &Context, out: &mut dyn Write) -> Result<
     } else if let Some(log) = logs.iter().find(|log| !options.quiet && log.crashes().is_empty()) {
         writeln!(out, "{}: {}", safe(&log.name), log.absence())?;
     }
-    Ok(Status::of(is_same, false))
+    Ok(Status::of(is_same && error.is_none(), false))
 }

@@ -15,8 +15,11 @@ use crate::output::{answer, prose};
   kb search llvm::Value::getType
   kb search '\"uses remain\"' pass:instcombine is:open
   kb search -O2 'cast<Ty>()' target:riscv
+  kb search vector -hang 'Check*' 'created:>2025-06-01' sort:created-desc
 
-Filters: pass: frame: assert: target: label: repo: is:open is:closed is:unknown is:crash
+GitHub's operators work: -word, a OR b, prefix*, #123.
+Filters: pass: frame: assert: target: label: repo: author: created: closed: in:title sort:
+         is:open is:closed is:unknown is:crash
 Exits with 1 if nothing is found.")]
 pub struct Options {
     /// Words, pasted code, "quoted phrases" and filters
@@ -60,6 +63,7 @@ pub fn run(options: &Options, context: &Context, out: &mut dyn Write) -> Result<
     if page.is_partial && page.total > 0 {
         terminal::note("no issue has every word; these have some of them");
     }
+    page.taken_as_options.iter().for_each(|word| terminal::note(&prose::taken_as_option(word)));
     if page.is_past_limit {
         terminal::warning(&prose::hit_limit());
     }
@@ -94,9 +98,11 @@ pub fn run(options: &Options, context: &Context, out: &mut dyn Write) -> Result<
 /// merely starts with a filter cannot be told from that, except by a second filter.
 fn keep_filter_whole(word: &str) -> String {
     match word.split_once(':') {
-        Some((name @ ("label" | "assert" | "pass"), value))
+        Some((name @ ("label" | "-label" | "assert" | "pass"), value))
             if value.contains(' ')
-                && !value.contains(['"', ':'])
+                && !value.contains(['"', ':', '*'])
+                && !value.contains(" OR ")
+                && !value.contains(" -")
                 && (name != "pass" || value.starts_with(char::is_uppercase)) =>
         {
             format!("{name}:\"{value}\"")

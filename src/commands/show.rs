@@ -51,6 +51,7 @@ pub fn run(options: &Options, context: &Context, out: &mut dyn Write) -> Result<
         ("dupe of", summary.status.duplicate_of.iter().map(ToString::to_string).collect()),
         ("dupes", vec![prose::list(&duplicates.iter().map(|duplicate| &duplicate.id).collect::<Vec<_>>(), 50)]),
         ("crash", headlines),
+        ("your log", issue.added_crashes().iter().map(kb_crash::Crash::headline).collect()),
         ("replay", issue.runs.iter().map(|run| replay::run_line(&issue, run)).collect()),
         ("note", notes.iter().map(|note| note.text.clone()).collect()),
     ] {

@@ -121,6 +121,16 @@ impl Draft {
     }
 }
 
+/// The crash in LLVM's own layout, without its user's folders and options, for a file that others will read.
+pub fn public_log(crash: &Crash, user: Option<&str>) -> String {
+    trace::write(&trace::masked(crash, &Mask::new(crash, user)), SIZES[0])
+}
+
+/// The name of whoever runs kb, which a file's name may hold.
+pub fn own_user_name() -> Option<String> {
+    ["USER", "USERNAME"].iter().find_map(|variable| std::env::var(variable).ok())
+}
+
 /// The whole line where the log has it: a vendor's build number is what its triagers go by.
 fn version(crash: &Crash) -> Option<String> {
     crash.version_line.clone().or_else(|| crash.version.as_ref().map(|_| prose::compiler(crash)))

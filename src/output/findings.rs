@@ -59,7 +59,7 @@ pub fn sighting(found: &Match) -> Option<String> {
     let place = match place {
         Place::Title => "the title".to_owned(),
         Place::Comment(number) => format!("comment {number}"),
-        Place::UsersLog => "the log that you added".to_owned(),
+        Place::UsersLog | Place::AddedLog => "the log that you added".to_owned(),
         Place::Replay => "a run of the reproducer".to_owned(),
         Place::Starter => "a built-in run of the reproducer".to_owned(),
         _ => "the report".to_owned(),

@@ -300,7 +300,7 @@ impl<'a> SightingJson<'a> {
         let (origin, comment) = match sighting.place {
             Place::Title => ("title", None),
             Place::Comment(number) => ("comment", Some(number)),
-            Place::UsersLog => ("log", None),
+            Place::UsersLog | Place::AddedLog => ("log", None),
             Place::Replay => ("replay", None),
             Place::Starter => ("starter", None),
             _ => ("body", None),

@@ -215,6 +215,10 @@ pub fn crash_limit(id: &IssueId) -> String {
     format!("{id} is over the limit of {most} different crashes in an issue; only its first {most} are matched against")
 }
 
+pub fn taken_as_option(word: &str) -> String {
+    format!("`{word}` was searched for, as an option; to leave it out, write `NOT {}`", word.trim_start_matches('-'))
+}
+
 pub fn hit_limit() -> String {
     format!("search is past its limit of {}; narrow the query to see the rest", count(Page::DEEPEST_HIT as u64, "hit"))
 }

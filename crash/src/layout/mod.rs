@@ -32,6 +32,13 @@ pub(crate) fn parse(line: &str) -> Option<RawFrame<'_>> {
     READERS.iter().find_map(|read| read(line))
 }
 
+/// The function in one line of a backtrace, as [`Frame::function`](crate::Frame::function) would hold it.
+/// `None` unless the line has an address or a module, as no ordinary text has.
+pub fn function_in_frame(line: &str) -> Option<String> {
+    let frame = parse(line).filter(|frame| frame.address.is_some() || !frame.module.is_empty())?;
+    crate::symbol::function_name(frame.symbol).ok()?
+}
+
 pub(crate) fn looks_like_frame(line: &str) -> bool {
     hash_marker(line).is_some() || parse(line).is_some()
 }

@@ -15,6 +15,7 @@ pub(super) const MOST_MEMORY: u64 = 2 << 30;
 pub(super) const MOST_OUTPUT: u64 = 8 << 20;
 const MOST_WRITTEN: u64 = 64 << 20;
 /// The usual default. With less, a stack overflow would be this machine's and not the bug's.
+#[cfg(unix)]
 const STACK: u64 = 8 << 20;
 const WORK_FOLDER: &str = "/replay";
 pub(super) const SYSTEM_FOLDERS: [&str; 6] =
@@ -45,6 +46,7 @@ pub(super) struct Finished {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Ending {
     Exit(i32),
+    #[cfg_attr(not(unix), allow(dead_code))]
     Signal(i32),
     OutOfTime,
     TooMuchOutput,

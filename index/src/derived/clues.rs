@@ -10,6 +10,18 @@ pub(crate) fn label(name: &str) -> Clue {
     Clue::of_kind(b'L', name)
 }
 
+pub(crate) fn author(name: &str) -> Clue {
+    Clue::of_kind(b'A', name)
+}
+
+pub(crate) fn number(number: u64) -> Clue {
+    Clue::of_kind(b'N', &number.to_string())
+}
+
+pub(crate) fn signature(digits: &str) -> Clue {
+    Clue::of_kind(b'G', digits)
+}
+
 pub(crate) fn state(state: State) -> Clue {
     Clue::of_kind(b'S', state.as_str())
 }

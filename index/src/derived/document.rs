@@ -1,5 +1,6 @@
 //! What the index keeps of an issue.
 
+use jiff::Timestamp;
 use kb_crash::Crash;
 use kb_matcher::{Clue, Fix, Profile};
 use rustc_hash::FxHashSet;
@@ -8,7 +9,7 @@ use tantivy::TantivyDocument;
 
 use super::{clues, schema};
 use crate::records::{format_1, links, page_of};
-use crate::{Issue, IssueId, Place, Replayed, Sighting, Summary};
+use crate::{Issue, IssueId, Note, Place, Replayed, Sighting, Summary};
 
 /// A tracking issue may paste hundreds of different crashes.
 pub(crate) const MOST_PROFILES: usize = 32;
@@ -23,6 +24,8 @@ pub(crate) struct Record {
     pub(crate) sightings: Vec<Sighting>,
     pub(crate) runs: Vec<Replayed>,
     pub(crate) fix: Option<Fix>,
+    /// In seconds since 1970.
+    pub(crate) created_at: Option<i64>,
     pub(crate) alias: Option<IssueId>,
     pub(crate) absorbed: Vec<IssueId>,
 }
@@ -53,6 +56,7 @@ impl Record {
             sightings,
             runs: issue.runs.iter().map(Replayed::of).collect(),
             fix: issue.fix(),
+            created_at: issue.created_at.map(Timestamp::as_second),
             summary: issue.summary,
         }
     }
@@ -62,10 +66,16 @@ impl Record {
         let occurrences = all.iter().filter(|(_, sighting)| sighting.place != Place::Title).count();
         let mut crashes = Crashes { distinct: Vec::new(), occurrences, is_past_limit: false };
         for (crash, sighting) in all {
-            let profile = if sighting.place == Place::Replay { Profile::of_run(&crash) } else { Profile::of(&crash) };
-            // Runs have room of their own, so that a long thread cannot crowd them out.
-            let is_run = |sighting: &Sighting| sighting.place == Place::Replay;
-            let alike = || crashes.distinct.iter().filter(|earlier| is_run(&earlier.sighting) == is_run(&sighting));
+            let profile = match sighting.place {
+                Place::Replay => Profile::of_run(&crash),
+                Place::AddedLog => Profile::vouched_for(&crash),
+                _ => Profile::of(&crash),
+            };
+            // Runs and added logs have room of their own, so that a long thread cannot crowd them out.
+            let room = |sighting: &Sighting| {
+                Some(sighting.place).filter(|place| [Place::Replay, Place::AddedLog].contains(place))
+            };
+            let alike = || crashes.distinct.iter().filter(|earlier| room(&earlier.sighting) == room(&sighting));
             if alike().any(|earlier| earlier.profile == profile) {
                 continue;
             }
@@ -79,20 +89,25 @@ impl Record {
     }
 }
 
-pub(super) fn document(issue: Issue, crashes: Crashes) -> postcard::Result<TantivyDocument> {
+pub(super) fn document(issue: Issue, notes: &[Note], crashes: Crashes) -> postcard::Result<TantivyDocument> {
     let Crashes { distinct: crashes, occurrences: count, .. } = crashes;
     let Summary { id, url, title, status } = &issue.summary;
     let mut document = TantivyDocument::with_capacity(issue.texts().map(str::len).sum::<usize>() + 4096);
     document.add_u64(schema::KEY, id.key());
     document.add_u64(schema::CRASHES, count as u64);
     document.add_text(schema::TITLE, title);
+    for (field, time) in [(schema::CREATED, issue.created_at), (schema::CLOSED, status.closed_at)] {
+        time.into_iter().for_each(|time| document.add_i64(field, time.as_second()));
+    }
     let mut seen = FxHashSet::default();
-    for text in std::iter::once(title.as_str()).chain(issue.texts()) {
+    for text in std::iter::once(title.as_str()).chain(issue.texts()).chain(notes.iter().map(|note| note.text.as_str()))
+    {
         document.add_text(schema::TEXT, without_repeats(text, &mut seen));
     }
 
     let mut clues = vec![clues::state(status.state), clues::repository(id.repository())];
     clues.extend((count > 0).then(Clue::crash));
+    clues.extend(id.number().map(clues::number).into_iter().chain(issue.author.as_deref().map(clues::author)));
     clues.extend(issue.labels.iter().map(|label| clues::label(label)));
     clues.extend(url.as_deref().filter(|_| id.is_local()).map(|url| clues::url(&page_of(url))));
     if let Some(former) = url.as_deref().filter(|_| id.has_host()).map(format_1::former_id) {
@@ -102,6 +117,7 @@ pub(super) fn document(issue: Issue, crashes: Crashes) -> postcard::Result<Tanti
         issue.texts().any(|text| text.contains("(_Z") || text.contains("\n_Z") || text.contains(" _Z"));
     for Distinct { crash, profile, .. } in &crashes {
         profile.add_clues(crash, &mut clues);
+        clues.push(clues::signature(&crash.signature()));
         for text in [&crash.message, &crash.source_file].into_iter().flatten() {
             document.add_text(schema::MESSAGE, text);
         }

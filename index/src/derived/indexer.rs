@@ -137,7 +137,8 @@ impl Indexer {
         };
         let crashes = Record::crashes(&issue);
         let queued = Queued { bytes: issue.texts().map(str::len).sum(), is_past_crash_limit: crashes.is_past_limit };
-        let document = document::document(issue, crashes).map_err(|error| Error::Index(error.to_string()))?;
+        let document =
+            document::document(issue, &changed.notes, crashes).map_err(|error| Error::Index(error.to_string()))?;
         self.writer.add_document(document).map_err(|error| failure(&self.path, &error))?;
         Ok(queued)
     }

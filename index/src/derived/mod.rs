@@ -13,5 +13,5 @@ pub(crate) mod upkeep;
 
 pub(crate) use document::{MOST_PROFILES, Record};
 pub(crate) use indexer::Indexer;
-pub(crate) use schema::{MESSAGE, TEXT, TITLE};
+pub(crate) use schema::{ALIAS, CLOSED, CREATED, KEY, MESSAGE, TEXT, TITLE};
 pub(crate) use snapshot::Snapshot;

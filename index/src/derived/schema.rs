@@ -10,13 +10,13 @@ use super::tokenizer::CodeTokenizer;
 use crate::store::Position;
 
 /// Raise this when the schema, the tokenizer, `Record`, `Clue` or the reading of links changes.
-const INDEX_VERSION: u32 = 3;
+const INDEX_VERSION: u32 = 4;
 const TOKENIZER: &str = "code";
 
 /// The issue's `IssueId::key`.
-pub(super) const KEY: Field = Field::from_field_id(0);
+pub(crate) const KEY: Field = Field::from_field_id(0);
 /// Keys of the other ids that the issue has had.
-pub(super) const ALIAS: Field = Field::from_field_id(1);
+pub(crate) const ALIAS: Field = Field::from_field_id(1);
 /// Key of the issue that this one duplicates.
 pub(super) const ORIGINAL: Field = Field::from_field_id(2);
 /// Keys of issues that this one's comments call its duplicates.
@@ -28,6 +28,9 @@ pub(crate) const TITLE: Field = Field::from_field_id(7);
 pub(crate) const TEXT: Field = Field::from_field_id(8);
 /// The crashes' messages and source files.
 pub(crate) const MESSAGE: Field = Field::from_field_id(9);
+/// In seconds since 1970.
+pub(crate) const CREATED: Field = Field::from_field_id(10);
+pub(crate) const CLOSED: Field = Field::from_field_id(11);
 
 /// The commit payload: what the index was derived from, and by what.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -63,6 +66,9 @@ pub(super) fn schema() -> Schema {
         .set_index_option(IndexRecordOption::WithFreqsAndPositions);
     for name in ["title", "text", "message"] {
         builder.add_text_field(name, TextOptions::default().set_indexing_options(indexing.clone()));
+    }
+    for name in ["created", "closed"] {
+        builder.add_i64_field(name, FAST);
     }
     builder.build()
 }

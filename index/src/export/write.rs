@@ -7,9 +7,9 @@ use std::path::Path;
 use super::ExportLine;
 use crate::error::{Error, Result};
 use crate::store::Store;
-use crate::{IssueId, Source};
+use crate::{IssueId, Origin, Run, Source};
 
-/// With `only`, writes what matching needs of those issues, and nothing else. `name` is for error messages.
+/// With `only`, writes what matching needs of those issues, and nothing that is the user's own. `name` is for error messages.
 pub(crate) fn write(store: &Store, only: Option<&BTreeSet<IssueId>>, output: impl Write, name: &Path) -> Result<()> {
     let failed = |error: io::Error| Error::Write { path: name.to_owned(), reason: error.to_string() };
     let mut encoder = zstd::Encoder::new(output, 6).map_err(failed)?;
@@ -26,7 +26,7 @@ pub(crate) fn write(store: &Store, only: Option<&BTreeSet<IssueId>>, output: imp
     let mut reports = 0;
     let is_chosen = |id: &IssueId| only.is_none_or(|only| only.contains(id));
     store.each_report(|report| {
-        if !is_chosen(&report.id) {
+        if !is_chosen(&report.id) || (only.is_some() && report.origin == Origin::User) {
             return Ok(());
         }
         reports += 1;
@@ -36,7 +36,7 @@ pub(crate) fn write(store: &Store, only: Option<&BTreeSet<IssueId>>, output: imp
     sources.retain(|source| !source.is_snapshot());
     if only.is_some() {
         notes.clear();
-        facts.retain(|fact| fact.is_matched_against() && is_chosen(&fact.issue));
+        facts.retain(|fact| fact.kind == Run::KIND && is_chosen(&fact.issue));
         sources = sources_of_crashes(&sources);
     }
     notes.into_iter().map(ExportLine::Note).try_for_each(&mut put)?;

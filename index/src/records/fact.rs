@@ -3,7 +3,7 @@
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::{IssueId, Origin, Run};
+use super::{AddedLog, IssueId, Origin, Run};
 
 /// A user's own remark on an issue, such as a workaround.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -114,7 +114,7 @@ impl Source {
 impl Fact {
     /// Whether it adds a crash to its issue, so that the index must follow it.
     pub(crate) fn is_matched_against(&self) -> bool {
-        self.kind == Run::KIND
+        [Run::KIND, AddedLog::KIND].contains(&self.kind.as_str())
     }
 }
 

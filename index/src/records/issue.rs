@@ -4,7 +4,7 @@ use jiff::Timestamp;
 use kb_crash::Crash;
 use serde::{Deserialize, Serialize};
 
-use super::{Fact, IssueId, Place, Run, ShortLink, Sighting, Status};
+use super::{AddedLog, Fact, IssueId, Place, Run, ShortLink, Sighting, Status};
 
 /// Everything known about an issue.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -26,6 +26,7 @@ pub struct Issue {
     pub runs: Vec<Run>,
     /// What has been fetched from its Compiler Explorer links.
     pub short_links: Vec<ShortLink>,
+    pub(crate) added_logs: Vec<AddedLog>,
     /// [`Place::Body`], unless the body is no tracker's.
     pub(crate) body_place: Place,
 }
@@ -45,11 +46,12 @@ pub struct Summary {
 }
 
 impl Issue {
-    /// Takes in its runs and fetched links. One that cannot be read is from a later kb, and is left for it.
+    /// Takes in its runs, added logs and fetched links. One that cannot be read is from a later kb, and is left for it.
     pub(crate) fn with_facts(mut self, facts: &[Fact]) -> Self {
         let of_kind = |kind: &'static str| facts.iter().filter(move |fact| fact.kind == kind).map(|fact| &fact.data);
         self.runs = of_kind(Run::KIND).filter_map(|data| Run::deserialize(data).ok()).collect();
         self.runs.sort_by_cached_key(|run| std::cmp::Reverse((run.compiler.version_numbers(), run.ran_at)));
+        self.added_logs = of_kind(AddedLog::KIND).filter_map(|data| AddedLog::deserialize(data).ok()).collect();
         self.short_links = of_kind(ShortLink::KIND).filter_map(|data| ShortLink::deserialize(data).ok()).collect();
         self
     }
@@ -62,6 +64,11 @@ impl Issue {
     /// Every crash in the body and the comments.
     pub fn crashes(&self) -> Vec<Crash> {
         self.texts().flat_map(|text| kb_crash::read(text).crashes).collect()
+    }
+
+    /// The crashes that the user has said are this issue's.
+    pub fn added_crashes(&self) -> Vec<Crash> {
+        self.added_logs.iter().filter_map(AddedLog::crash).collect()
     }
 
     /// Every crash that the issue shows or its runs met, with where it was seen. The body's come first.
@@ -77,8 +84,9 @@ impl Issue {
         if sightings.iter().all(|(crash, _)| crash.message.is_none()) {
             sightings.extend(seen_in(&self.summary.title, Place::Title));
         }
-        for crash in self.runs.iter().filter_map(Run::crash) {
-            let sighting = Sighting::new(&crash, Place::Replay);
+        let added = self.added_crashes().into_iter().map(|crash| (crash, Place::AddedLog));
+        for (crash, place) in added.chain(self.runs.iter().filter_map(Run::crash).map(|crash| (crash, Place::Replay))) {
+            let sighting = Sighting::new(&crash, place);
             sightings.push((crash, sighting));
         }
         sightings

@@ -52,6 +52,7 @@ impl Issue {
             created_at,
             runs: Vec::new(),
             short_links: Vec::new(),
+            added_logs: Vec::new(),
             body_place,
         })
     }

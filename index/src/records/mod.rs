@@ -2,6 +2,7 @@
 //! up to. Nothing here touches a file. The serde names are the store's and the export's format.
 
 mod conclusion;
+mod decision;
 mod fact;
 mod fix;
 pub(crate) mod format_1;
@@ -15,6 +16,7 @@ mod sighting;
 pub(crate) mod versions;
 
 pub use conclusion::Conclusion;
+pub(crate) use decision::{AddedLog, Dismissal};
 pub use fact::{Fact, Gap, GapCause, Note, Source, Unfinished};
 pub use id::IssueId;
 pub(crate) use id::page_of;

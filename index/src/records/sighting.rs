@@ -26,12 +26,14 @@ pub enum Place {
     Body,
     /// A comment, counted from 1.
     Comment(usize),
-    /// A log that the user added.
+    /// The log of a crash that the user recorded as an issue of its own.
     UsersLog,
     /// A run of the issue's reproducer by `kb replay`.
     Replay,
     /// A run of the issue's reproducer that is built into kb.
     Starter,
+    /// A log that the user said is this issue's.
+    AddedLog,
 }
 
 impl Sighting {

@@ -69,6 +69,7 @@ impl Candidates {
             let record = stored.unwrap_or_else(|| Record {
                 summary: built_in.summary.clone(),
                 fix: built_in.fix,
+                created_at: built_in.created_at,
                 profiles: Vec::new(),
                 sightings: Vec::new(),
                 runs: Vec::new(),

@@ -1,7 +1,9 @@
 //! Full-text search, ranked by BM25.
 
+mod filters;
 mod query;
 mod snippet;
+mod syntax;
 
 use tantivy::collector::{Count, DocSetCollector, TopDocs};
 
@@ -10,7 +12,7 @@ pub use snippet::Snippet;
 use crate::derived::Snapshot;
 use crate::error::Result;
 use crate::{IssueId, KnowledgeBase, Summary};
-use query::SearchQuery;
+use syntax::{Order, Search};
 
 /// Some of the issues that a search found.
 #[derive(Clone, Debug)]
@@ -24,6 +26,8 @@ pub struct Page {
     pub is_partial: bool,
     /// Hits that were asked for lie past [`Page::DEEPEST_HIT`].
     pub is_past_limit: bool,
+    /// Words such as `-loop-vectorize`, which were searched for, and might have been meant to be left out.
+    pub taken_as_options: Vec<String>,
 }
 
 impl Page {
@@ -41,20 +45,23 @@ pub struct Hit {
     pub score: f32,
     /// Where the words are.
     pub snippet: Snippet,
+    /// The issue's title, with the words marked.
+    pub title: Snippet,
 }
 
 impl KnowledgeBase {
-    /// Searches for words, quoted phrases and filters such as `pass:sroa`. Any other text,
-    /// however punctuated, is searched for as it stands.
+    /// Searches for words, quoted phrases, GitHub's operators and filters such as `pass:sroa`. Any other
+    /// text, however punctuated, is searched for as it stands.
     pub fn search(&self, text: &str, offset: usize, limit: usize) -> Result<Page> {
-        let parsed = SearchQuery::parse(text)?;
+        let parsed = Search::parse(text)?;
         self.reading(|snapshot| self.page(snapshot, &parsed, offset, limit))
     }
 
     /// Every issue that has all that a search asks for, in the order of their ids.
     pub fn search_all(&self, text: &str) -> Result<Vec<IssueId>> {
-        let parsed = SearchQuery::parse(text)?;
+        let parsed = Search::parse(text)?;
         self.reading(|snapshot| {
+            refuse_unknown_filters(&parsed, snapshot)?;
             let documents = snapshot.searcher().search(&parsed.to_tantivy(snapshot, true)?, &DocSetCollector)?;
             let ids = documents.into_iter().map(|document| Ok(snapshot.load(document)?.summary.id));
             let mut ids = ids.collect::<Result<Vec<_>>>()?;
@@ -63,8 +70,9 @@ impl KnowledgeBase {
         })
     }
 
-    fn page(&self, snapshot: &Snapshot, parsed: &SearchQuery, offset: usize, limit: usize) -> Result<Page> {
-        let searcher = snapshot.searcher();
+    fn page(&self, snapshot: &Snapshot, parsed: &Search, offset: usize, limit: usize) -> Result<Page> {
+        refuse_unknown_filters(parsed, snapshot)?;
+        let (searcher, taken_as_options) = (snapshot.searcher(), parsed.taken_as_options.clone());
         let mut query = parsed.to_tantivy(snapshot, true)?;
         let mut total = searcher.search(&query, &Count)?;
         let is_partial = total == 0 && parsed.can_relax();
@@ -75,22 +83,42 @@ impl KnowledgeBase {
         let is_past_limit = offset.saturating_add(limit).min(total) > Page::DEEPEST_HIT;
         let end = offset.saturating_add(limit).min(Page::DEEPEST_HIT);
         if total == 0 || offset >= end {
-            return Ok(Page { hits: Vec::new(), total, is_partial, is_past_limit });
+            return Ok(Page { hits: Vec::new(), total, is_partial, is_past_limit, taken_as_options });
         }
         // Ties go by key, so that pages never overlap and every build of the index agrees.
-        let ranked = TopDocs::with_limit(end).tweak_score(|segment: &tantivy::SegmentReader| {
-            let keys = segment.fast_fields().u64("key").ok();
+        let order = parsed.order;
+        let ranked = TopDocs::with_limit(end).tweak_score(move |segment: &tantivy::SegmentReader| {
+            let (keys, dates) = (segment.fast_fields().u64("key").ok(), segment.fast_fields().i64("created").ok());
             move |document, score: f32| {
-                ((score * 1000.0) as u64, keys.as_ref().and_then(|keys| keys.first(document)).unwrap_or_default())
+                let created = || dates.as_ref()?.first(document);
+                let place = match order {
+                    Order::Relevance => None,
+                    Order::NewestFirst => created(),
+                    Order::OldestFirst => created().map(|second| -second),
+                };
+                let key = keys.as_ref().and_then(|keys| keys.first(document)).unwrap_or_default();
+                (place.unwrap_or(i64::MIN), (score * 1000.0) as u64, key)
             }
         });
         let mut hits = Vec::new();
-        for ((score, _), document) in searcher.search(&query, &ranked)?.into_iter().skip(offset) {
+        for ((_, score, _), document) in searcher.search(&query, &ranked)?.into_iter().skip(offset) {
             let summary = snapshot.load(document)?.summary;
+            let notes = self.notes(&summary.id)?;
             let snippet =
-                self.issue(&summary.id)?.map(|issue| Snippet::of(&issue, &parsed.highlights())).unwrap_or_default();
-            hits.push(Hit { issue: summary, score: score as f32 / 1000.0, snippet });
+                self.issue(&summary.id)?.map(|issue| Snippet::of(&issue, &notes, &parsed.marked)).unwrap_or_default();
+            let title = Snippet::marking(summary.title.clone(), &parsed.marked);
+            hits.push(Hit { issue: summary, score: score as f32 / 1000.0, snippet, title });
         }
-        Ok(Page { hits, total, is_partial, is_past_limit })
+        Ok(Page { hits, total, is_partial, is_past_limit, taken_as_options })
     }
+}
+
+/// `name:value` is text if some issue has that text.
+fn refuse_unknown_filters(search: &Search, snapshot: &Snapshot) -> Result<()> {
+    for (name, phrase) in &search.doubtful_filters {
+        if snapshot.searcher().search(&phrase.to_tantivy(), &Count)? == 0 {
+            return Err(filters::unknown(name));
+        }
+    }
+    Ok(())
 }

@@ -1,159 +1,126 @@
-//! The search language. tantivy's own parser is not used: to it `llvm::Value` is a field and
-//! `-O2` an exclusion. Here only quotes and a few filter names are syntax.
+//! Turns a [`Search`] into tantivy's queries.
 
-use kb_matcher::{Clue, words};
+use std::ops::{Bound, Range};
+
+use kb_matcher::Clue;
 use tantivy::Term;
-use tantivy::query::{BooleanQuery, BoostQuery, ConstScoreQuery, Occur, PhraseQuery, Query, TermQuery};
+use tantivy::query::{
+    AllQuery, BooleanQuery, BoostQuery, ConstScoreQuery, EmptyQuery, Occur, PhrasePrefixQuery, PhraseQuery, Query,
+    RangeQuery, TermQuery,
+};
 use tantivy::schema::{Field, IndexRecordOption};
 
-use crate::State;
-use crate::derived::{MESSAGE, Snapshot, TEXT, TITLE, clues};
-use crate::error::{Error, Result};
+use super::syntax::{Condition, Phrase, Search};
+use crate::derived::{ALIAS, CLOSED, CREATED, KEY, MESSAGE, Snapshot, TEXT, TITLE, clues};
+use crate::error::Result;
 
-const MOST_WORDS: usize = 256;
-const FILTERS: [&str; 7] = ["pass", "frame", "assert", "target", "label", "is", "repo"];
+const TITLE_BOOST: f32 = 0.7;
+/// Puts the issue of a number ahead of those that mention it.
+const OWN_NUMBER_SCORE: f32 = 100.0;
+/// Of the words that start alike at the end of a phrase, such as `Sema::C*`.
+const MOST_ENDINGS: u32 = 20_000;
 
-#[derive(Debug, Default, PartialEq)]
-pub(super) struct SearchQuery {
-    /// Each run of tokens that was written without a space.
-    loose: Vec<Vec<String>>,
-    quoted: Vec<Vec<String>>,
-    in_message: Vec<Vec<String>>,
-    clues: Vec<Clue>,
-    repositories: Vec<String>,
-    /// The filters' values, to highlight.
-    filter_words: Vec<String>,
-}
+type Clause = (Occur, Box<dyn Query>);
 
-impl SearchQuery {
-    pub(super) fn parse(text: &str) -> Result<Self> {
-        let mut query = Self::default();
-        let mut rest = text.trim_start();
-        let mut count = 0;
-        while !rest.is_empty() {
-            let filter = rest.split_once(':').filter(|(name, value)| {
-                FILTERS.contains(name) && value.starts_with(|c: char| c != ':' && !c.is_whitespace())
-            });
-            let (value, is_quoted, after) = next_value(filter.map_or(rest, |(_, value)| value));
-            let tokens: Vec<String> = words(value).take(MOST_WORDS + 1).collect();
-            count += tokens.len().max(1);
-            if count > MOST_WORDS {
-                return Err(Error::Query(format!(
-                    "the query is over the limit of {MOST_WORDS} words\n  to look up a whole log, use `kb match`"
-                )));
-            }
-            match filter {
-                Some((name, _)) => query.add_filter(name, value, tokens)?,
-                None if tokens.is_empty() => {}
-                None if is_quoted => query.quoted.push(tokens),
-                None => query.loose.push(tokens),
-            }
-            rest = after.trim_start();
-        }
-        Ok(query)
-    }
-
-    fn add_filter(&mut self, name: &str, value: &str, tokens: Vec<String>) -> Result<()> {
-        let clue = match (name, value.to_ascii_lowercase().as_str()) {
-            ("assert", _) => {
-                self.in_message.extend(Some(tokens).filter(|tokens| !tokens.is_empty()));
-                return Ok(());
-            }
-            ("pass", _) => Clue::pass(value),
-            ("frame", _) => Clue::frame(value),
-            ("target", _) => Clue::target(value),
-            ("label", _) => clues::label(value),
-            ("repo", _) => {
-                self.repositories.push(value.to_owned());
-                return Ok(());
-            }
-            (_, "open") => clues::state(State::Open),
-            (_, "closed") => clues::state(State::Closed),
-            (_, "unknown") => clues::state(State::Unknown),
-            (_, "crash") => Clue::crash(),
-            _ => {
-                return Err(Error::Query(format!(
-                    "`is:{value}` is not a filter\n  use is:open, is:closed, is:unknown or is:crash"
-                )));
-            }
-        };
-        if matches!(name, "pass" | "frame") {
-            self.filter_words.extend(tokens);
-        }
-        self.clues.push(clue);
-        Ok(())
-    }
-
+impl Search {
     /// Whether asking for any word, not all, could find more.
     pub(super) fn can_relax(&self) -> bool {
-        self.loose.len() > 1
+        self.conditions.iter().filter(|condition| is_loose(condition)).count() > 1
     }
 
-    pub(super) fn highlights(&self) -> Vec<&str> {
-        let phrases = self.loose.iter().chain(&self.quoted).chain(&self.in_message);
-        phrases.flatten().chain(&self.filter_words).map(String::as_str).collect()
+    pub(super) fn to_tantivy(&self, snapshot: &Snapshot, needs_every_word: bool) -> Result<Box<dyn Query>> {
+        let (optional, required): (Vec<_>, Vec<_>) =
+            self.conditions.iter().partition(|condition| !needs_every_word && is_loose(condition));
+        let mut clauses = self.clauses(required, Occur::Must, snapshot)?;
+        if !optional.is_empty() {
+            clauses.push((Occur::Must, boolean(self.clauses(optional, Occur::Should, snapshot)?)));
+        }
+        Ok(boolean(clauses))
     }
 
-    pub(super) fn to_tantivy(&self, snapshot: &Snapshot, needs_every_word: bool) -> Result<BooleanQuery> {
-        let occur = if needs_every_word { Occur::Must } else { Occur::Should };
-        let mut clauses: Vec<(Occur, Box<dyn Query>)> = Vec::new();
-        if !self.loose.is_empty() {
-            clauses.push((
-                Occur::Must,
-                Box::new(BooleanQuery::new(self.loose.iter().map(|tokens| (occur, phrase(TEXT, tokens))).collect())),
-            ));
-        }
-        clauses.extend(self.quoted.iter().map(|tokens| (Occur::Must, phrase(TEXT, tokens))));
-        clauses.extend(self.in_message.iter().map(|tokens| (Occur::Must, phrase(MESSAGE, tokens))));
-        let repositories =
-            self.repositories.iter().map(|name| snapshot.repository_clue(name)).collect::<Result<Vec<_>>>()?;
-        for clue in self.clues.iter().chain(&repositories) {
-            let holds = TermQuery::new(clues::term(*clue), IndexRecordOption::Basic);
-            clauses.push((Occur::Must, Box::new(ConstScoreQuery::new(Box::new(holds), 0.0))));
-        }
-        for tokens in self.loose.iter().chain(&self.quoted) {
-            clauses.push((Occur::Should, Box::new(BoostQuery::new(phrase(TITLE, tokens), 0.7))));
-        }
-        Ok(BooleanQuery::new(clauses))
+    fn clauses<'a>(
+        &self,
+        conditions: impl IntoIterator<Item = &'a Condition>,
+        occur: Occur,
+        snapshot: &Snapshot,
+    ) -> Result<Vec<Clause>> {
+        conditions.into_iter().map(|condition| Ok((occur, self.query(condition, snapshot)?))).collect()
+    }
+
+    fn query(&self, condition: &Condition, snapshot: &Snapshot) -> Result<Box<dyn Query>> {
+        Ok(match condition {
+            Condition::Text(phrase) if self.is_in_title => words(TITLE, &phrase.words, phrase.is_prefix),
+            Condition::Text(phrase) => phrase.to_tantivy(),
+            Condition::Message(message) => words(MESSAGE, message, false),
+            Condition::Clue(clue) => has_clue(*clue, 0.0),
+            Condition::Repository(name) => has_clue(snapshot.repository_clue(name)?, 0.0),
+            Condition::Issue(id) => {
+                let names = [KEY, ALIAS].map(|field| has_term(Term::from_field_u64(field, id.key()), 0.0));
+                let urls = [clues::former_id(id), clues::url(&id.as_str().to_ascii_lowercase())]
+                    .map(|clue| has_clue(clue, 0.0));
+                boolean(names.into_iter().chain(urls).map(|query| (Occur::Should, query)).collect())
+            }
+            Condition::Created(period) => within(CREATED, period),
+            Condition::Closed(period) => within(CLOSED, period),
+            Condition::Everything => unscored(AllQuery, 0.0),
+            Condition::All(all) => boolean(self.clauses(all, Occur::Must, snapshot)?),
+            Condition::Any(any) => boolean(self.clauses(any, Occur::Should, snapshot)?),
+            Condition::Not(excluded) => {
+                boolean(vec![(Occur::Must, unscored(AllQuery, 0.0)), (Occur::MustNot, self.query(excluded, snapshot)?)])
+            }
+        })
     }
 }
 
-/// The quoted or bare word at the start of `text`, whether it was quoted, and what follows.
-fn next_value(text: &str) -> (&str, bool, &str) {
-    if let Some((value, after)) = text.strip_prefix('"').and_then(|rest| rest.split_once('"')) {
-        return (value, true, after);
-    }
-    let (value, after) = text.split_once(char::is_whitespace).unwrap_or((text, ""));
-    // The index holds a frame's name without its parameters.
-    if let Some((name, _)) = value.split_once('(').filter(|(name, _)| name.contains("::")) {
-        let mut depth = 0;
-        let closes = |character| {
-            depth += i32::from(character == '(') - i32::from(character == ')');
-            depth == 0
-        };
-        let rest = text[name.len()..].split_once(closes).map_or(after, |(_, rest)| rest);
-        return (name, false, rest.trim_start_matches(" const"));
-    }
-    (value, false, after)
-}
-
-fn phrase(field: Field, tokens: &[String]) -> Box<dyn Query> {
-    let terms: Vec<Term> = tokens.iter().map(|token| Term::from_field_text(field, token)).collect();
-    match <[Term; 1]>::try_from(terms) {
-        Ok([term]) => Box::new(TermQuery::new(term, IndexRecordOption::WithFreqs)),
-        Err(terms) => Box::new(PhraseQuery::new(terms)),
+impl Phrase {
+    pub(super) fn to_tantivy(&self) -> Box<dyn Query> {
+        let in_title = Box::new(BoostQuery::new(words(TITLE, &self.words, self.is_prefix), TITLE_BOOST));
+        let alias = self.alias.map(|clue| has_clue(clue, if self.words.len() == 1 { OWN_NUMBER_SCORE } else { 1.0 }));
+        let ways = [words(TEXT, &self.words, self.is_prefix), in_title].into_iter().chain(alias);
+        boolean(ways.map(|way| (Occur::Should, way)).collect())
     }
 }
 
-#[cfg(test)]
-mod tests {
-    use super::*;
+fn is_loose(condition: &Condition) -> bool {
+    matches!(condition, Condition::Text(phrase) if !phrase.is_quoted)
+}
 
-    #[test]
-    fn only_quotes_and_filters_are_syntax() {
-        let query = SearchQuery::parse(r#"llvm::Value -O2 target::get "two words" label:"new issue" "open"#).unwrap();
-        assert_eq!(query.loose, [vec!["llvm", "value"], vec!["o2"], vec!["target", "get"], vec!["open"]]);
-        assert_eq!(query.quoted, [["two", "words"]]);
-        assert_eq!(query.clues, [clues::label("new issue")]);
+fn words(field: Field, words: &[String], is_prefix: bool) -> Box<dyn Query> {
+    let terms: Vec<Term> = words.iter().map(|word| Term::from_field_text(field, word)).collect();
+    match &terms[..] {
+        [] => Box::new(EmptyQuery),
+        [_, others @ ..] if is_prefix => {
+            let most_endings = if others.is_empty() { u32::MAX } else { MOST_ENDINGS };
+            let mut query = PhrasePrefixQuery::new(terms);
+            query.set_max_expansions(most_endings);
+            Box::new(query)
+        }
+        [term] => Box::new(TermQuery::new(term.clone(), IndexRecordOption::WithFreqs)),
+        _ => Box::new(PhraseQuery::new(terms)),
     }
+}
+
+fn within(field: Field, period: &Range<i64>) -> Box<dyn Query> {
+    let [start, end] = [period.start, period.end].map(|second| Term::from_field_i64(field, second));
+    if period.is_empty() {
+        Box::new(EmptyQuery)
+    } else {
+        unscored(RangeQuery::new(Bound::Included(start), Bound::Excluded(end)), 0.0)
+    }
+}
+
+fn has_clue(clue: Clue, score: f32) -> Box<dyn Query> {
+    has_term(clues::term(clue), score)
+}
+
+fn has_term(term: Term, score: f32) -> Box<dyn Query> {
+    unscored(TermQuery::new(term, IndexRecordOption::Basic), score)
+}
+
+fn unscored(query: impl Query, score: f32) -> Box<dyn Query> {
+    Box::new(ConstScoreQuery::new(Box::new(query), score))
+}
+
+fn boolean(clauses: Vec<Clause>) -> Box<dyn Query> {
+    Box::new(BooleanQuery::new(clauses))
 }

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use crate::Issue;
+use crate::{Issue, Note};
 
 const LENGTH: usize = 200;
 const LEAD_IN: usize = 50;
@@ -18,9 +18,9 @@ pub struct Snippet {
 }
 
 impl Snippet {
-    pub(super) fn of(issue: &Issue, wanted: &[&str]) -> Self {
+    pub(super) fn of(issue: &Issue, notes: &[Note], wanted: &[String]) -> Self {
         let mut best = (0, issue.body.as_str(), 0);
-        for text in issue.texts() {
+        for text in issue.texts().chain(notes.iter().map(|note| note.text.as_str())) {
             let found: Vec<(usize, usize)> =
                 marks(text, wanted).map(|(range, word)| (range.start, word)).take(2000).collect();
             for (index, &(start, _)) in found.iter().enumerate() {
@@ -48,6 +48,10 @@ impl Snippet {
         if end < source.len() {
             text.push('…');
         }
+        Self::marking(text, wanted)
+    }
+
+    pub(super) fn marking(text: String, wanted: &[String]) -> Self {
         let highlights = marks(&text, wanted).map(|(range, _)| range).collect();
         Self { text, highlights }
     }
@@ -65,8 +69,11 @@ impl Snippet {
     }
 }
 
-fn marks(text: &str, wanted: &[&str]) -> impl Iterator<Item = (Range<usize>, usize)> {
-    kb_matcher::word_ranges(text).filter_map(|range| {
-        Some((range.clone(), wanted.iter().position(|word| word.eq_ignore_ascii_case(&text[range.clone()]))?))
-    })
+fn marks(text: &str, wanted: &[String]) -> impl Iterator<Item = (Range<usize>, usize)> {
+    let fits = |word: &str, wanted: &String| match wanted.strip_suffix('*') {
+        Some(start) => word.get(..start.len()).is_some_and(|word| word.eq_ignore_ascii_case(start)),
+        None => word.eq_ignore_ascii_case(wanted),
+    };
+    kb_matcher::word_ranges(text)
+        .filter_map(move |range| Some((range.clone(), wanted.iter().position(|one| fits(&text[range.clone()], one))?)))
 }

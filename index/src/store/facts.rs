@@ -6,6 +6,7 @@ use serde::de::DeserializeOwned;
 use super::rows::{id_at, json_at, optional_time_at, time_at};
 use super::{Store, issues};
 use crate::error::Result;
+use crate::records::AddedLog;
 use crate::{Fact, IssueId, Note, Source};
 
 impl Store {
@@ -19,6 +20,7 @@ impl Store {
                 if stored.is_none_or(|stored| note.created_at < stored) {
                     let values = [note.issue.as_str(), &note.text, &note.created_at.to_string()];
                     connection.execute("INSERT OR REPLACE INTO notes VALUES (?, ?, ?)", values)?;
+                    issues::mark_changed(connection, &issues::home(connection, &note.issue)?)?;
                 }
             }
             Ok(())
@@ -27,18 +29,7 @@ impl Store {
 
     /// Oldest first, with those written before the issue's move from Bugzilla.
     pub(crate) fn notes_on(&self, id: &IssueId) -> Result<Vec<Note>> {
-        self.run(|connection| {
-            let mut statement =
-                connection.prepare_cached("SELECT issue, text, created_at FROM notes WHERE issue = ?")?;
-            let mut notes: Vec<Note> = Vec::new();
-            for id in issues::with_alias(connection, id)? {
-                let mut more = statement.query_map([id.as_str()], note)?.collect::<rusqlite::Result<Vec<_>>>()?;
-                more.retain(|note| notes.iter().all(|other| other.text != note.text));
-                notes.extend(more);
-            }
-            notes.sort_by(|a, b| (a.created_at, &a.text).cmp(&(b.created_at, &b.text)));
-            Ok(notes)
-        })
+        self.run(|connection| notes_on(connection, id))
     }
 
     pub(crate) fn all_notes(&self) -> Result<Vec<Note>> {
@@ -48,9 +39,22 @@ impl Store {
 
     /// Returns how many there were.
     pub(crate) fn remove_notes(&mut self, id: &IssueId) -> Result<usize> {
+        self.remove_from_issue(id, "DELETE FROM notes WHERE issue = ?")
+    }
+
+    /// Returns how many there were.
+    pub(crate) fn remove_added_logs(&mut self, id: &IssueId) -> Result<usize> {
+        self.remove_from_issue(id, &format!("DELETE FROM facts WHERE issue = ? AND kind = '{}'", AddedLog::KIND))
+    }
+
+    fn remove_from_issue(&mut self, id: &IssueId, sql: &str) -> Result<usize> {
         self.transact(|connection| {
-            let remove = |id: &IssueId| connection.execute("DELETE FROM notes WHERE issue = ?", [id.as_str()]);
-            issues::with_alias(connection, id)?.iter().map(remove).sum()
+            let remove = |id: &IssueId| connection.execute(sql, [id.as_str()]);
+            let removed = issues::with_alias(connection, id)?.iter().map(remove).sum::<rusqlite::Result<usize>>()?;
+            if removed > 0 {
+                issues::mark_changed(connection, id)?;
+            }
+            Ok(removed)
         })
     }
 
@@ -95,6 +99,18 @@ impl Store {
             facts.iter().try_for_each(|fact| remove.execute([fact.issue.as_str(), &fact.kind, &fact.key]).map(drop))
         })
     }
+}
+
+pub(super) fn notes_on(connection: &Connection, id: &IssueId) -> rusqlite::Result<Vec<Note>> {
+    let mut statement = connection.prepare_cached("SELECT issue, text, created_at FROM notes WHERE issue = ?")?;
+    let mut notes: Vec<Note> = Vec::new();
+    for id in issues::with_alias(connection, id)? {
+        let mut more = statement.query_map([id.as_str()], note)?.collect::<rusqlite::Result<Vec<_>>>()?;
+        more.retain(|note| notes.iter().all(|other| other.text != note.text));
+        notes.extend(more);
+    }
+    notes.sort_by(|a, b| (a.created_at, &a.text).cmp(&(b.created_at, &b.text)));
+    Ok(notes)
 }
 
 /// The facts about one issue, with those learned before its move from Bugzilla.

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::rows::{id_at, optional_time_at, unpack};
 use super::{Store, facts};
 use crate::error::Result;
-use crate::{Fact, Issue, IssueId, Report};
+use crate::{Fact, Issue, IssueId, Note, Report};
 
 /// A moment in one store's history.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -23,6 +23,7 @@ pub(crate) struct Changed {
     pub(crate) change: i64,
     reports: Vec<PackedVersion>,
     facts: Vec<Fact>,
+    pub(crate) notes: Vec<Note>,
 }
 
 struct PackedVersion {
@@ -72,8 +73,8 @@ impl Store {
                 let id = id_at(row, 0)?;
                 let reports = if row.get(2)? { packed_reports(connection, &id)? } else { Vec::new() };
                 bytes += reports.iter().map(|version| version.data.len()).sum::<usize>();
-                let facts = facts::about(connection, &id)?;
-                changed.push(Changed { id, change: row.get(1)?, reports, facts });
+                let (facts, notes) = (facts::about(connection, &id)?, facts::notes_on(connection, &id)?);
+                changed.push(Changed { id, change: row.get(1)?, reports, facts, notes });
             }
             Ok(changed)
         })

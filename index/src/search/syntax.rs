@@ -1,0 +1,315 @@
+//! The search language. tantivy's own parser is not used: to it `llvm::Value` is a field and `-O2` an
+//! exclusion. Here only GitHub's operators and a few filters are syntax, and code can be pasted.
+
+use std::ops::Range;
+
+use kb_matcher::{Clue, words};
+
+use super::filters::{self, Filter};
+use crate::IssueId;
+use crate::derived::clues;
+use crate::error::{Error, Result};
+
+const MOST_WORDS: usize = 256;
+const SIGNATURE_DIGITS: usize = 16;
+
+/// What a search asks for.
+#[derive(Debug, Default, PartialEq)]
+pub(super) struct Search {
+    /// Each must hold. With none, nothing is found.
+    pub(super) conditions: Vec<Condition>,
+    pub(super) order: Order,
+    pub(super) is_in_title: bool,
+    /// Words that might have been meant to be left out.
+    pub(super) taken_as_options: Vec<String>,
+    /// What looks like a filter that kb does not have, and its words.
+    pub(super) doubtful_filters: Vec<(String, Phrase)>,
+    /// The words to mark in what is found. One that ends in `*` stands for any that starts so.
+    pub(super) marked: Vec<String>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub(super) enum Order {
+    #[default]
+    Relevance,
+    NewestFirst,
+    OldestFirst,
+}
+
+#[derive(Debug, PartialEq)]
+pub(super) enum Condition {
+    Text(Phrase),
+    /// In a crash's message or source file.
+    Message(Vec<String>),
+    Clue(Clue),
+    Repository(String),
+    Issue(IssueId),
+    /// In seconds since 1970.
+    Created(Range<i64>),
+    Closed(Range<i64>),
+    Everything,
+    All(Vec<Self>),
+    Any(Vec<Self>),
+    Not(Box<Self>),
+}
+
+/// Words that follow each other: in quotes, or written without a space.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub(super) struct Phrase {
+    pub(super) words: Vec<String>,
+    pub(super) is_quoted: bool,
+    /// The last word is only a start.
+    pub(super) is_prefix: bool,
+    /// What else it may name: a function whose frame has types between its words, a number or a signature.
+    pub(super) alias: Option<Clue>,
+}
+
+enum Token {
+    Open,
+    Close,
+    Or,
+    Not,
+    Condition(Condition),
+}
+
+/// Turns text into tokens, and notes in `search` whatever holds for the whole query.
+struct Reader {
+    search: Search,
+    tokens: Vec<Token>,
+    word_count: usize,
+    /// Without an `OR` they could only be pasted code.
+    has_groups: bool,
+    open_groups: usize,
+}
+
+impl Search {
+    pub(super) fn parse(text: &str) -> Result<Self> {
+        let has_groups = text.split_whitespace().any(|word| word == "OR");
+        let mut reader =
+            Reader { search: Self::default(), tokens: Vec::new(), word_count: 0, has_groups, open_groups: 0 };
+        for line in text.lines() {
+            let function = kb_crash::function_in_frame(line.trim());
+            let mut rest = function.as_deref().unwrap_or_else(|| without_frame_number(line.trim()));
+            while !rest.is_empty() {
+                rest = reader.read_next(rest)?.trim_start();
+            }
+        }
+        let conditions = match any(&mut reader.tokens.into_iter()) {
+            Condition::All(conditions) => conditions,
+            other => vec![other],
+        };
+        Ok(Self { conditions, ..reader.search })
+    }
+}
+
+impl Reader {
+    /// Returns what follows the first token of `text`.
+    fn read_next<'a>(&mut self, text: &'a str) -> Result<&'a str> {
+        self.count(1)?;
+        let (word, after_word) = text.split_once(char::is_whitespace).unwrap_or((text, ""));
+        let has_more = !after_word.trim().is_empty();
+        let (token, rest) = match word {
+            "OR" if has_more && !self.tokens.is_empty() => (Token::Or, after_word),
+            "AND" if has_more && !self.tokens.is_empty() => return Ok(after_word),
+            "NOT" if has_more => (Token::Not, after_word),
+            _ if self.has_groups && word.starts_with('(') => {
+                self.open_groups += 1;
+                (Token::Open, &text[1..])
+            }
+            _ if self.open_groups > 0 && word.starts_with(')') => {
+                self.open_groups -= 1;
+                (Token::Close, &text[1..])
+            }
+            _ if word.starts_with('-') && self.is_exclusion(word) => (Token::Not, &text[1..]),
+            _ => return self.read_condition(text),
+        };
+        self.tokens.push(token);
+        Ok(rest)
+    }
+
+    fn is_exclusion(&mut self, word: &str) -> bool {
+        let excluded = &word[1..];
+        if excluded.starts_with('"') || filters::split(excluded).is_some() {
+            return true;
+        }
+        if kb_crash::is_option(word) || !excluded.starts_with(|c: char| c.is_alphabetic() || "#_(".contains(c)) {
+            return false;
+        }
+        let may_be_option = excluded.contains('-') && !excluded.contains(':');
+        self.search.taken_as_options.extend(may_be_option.then(|| word.to_owned()));
+        !may_be_option
+    }
+
+    fn read_condition<'a>(&mut self, text: &'a str) -> Result<&'a str> {
+        let filter = filters::split(text);
+        let (value, is_quoted, rest) = next_value(filter.map_or(text, |(_, value)| value), self.open_groups > 0);
+        let phrase = Phrase::of(value, is_quoted);
+        self.count(phrase.words.len().saturating_sub(1))?;
+        let is_shown = filter.is_none_or(|(name, _)| filters::is_in_text(name));
+        if is_shown && !matches!(self.tokens.last(), Some(Token::Not)) {
+            self.search.marked.extend(phrase.words.iter().cloned());
+            self.search.marked.last_mut().filter(|_| phrase.is_prefix).into_iter().for_each(|last| last.push('*'));
+        }
+        let condition = match filter.map(|(name, _)| filters::read(name, value, is_quoted)).transpose()? {
+            Some(Filter::Condition(condition)) => Some(condition),
+            Some(Filter::Order(order)) => {
+                self.search.order = order;
+                Some(Condition::Everything).filter(|_| !self.has_groups)
+            }
+            Some(Filter::InTitle(is_in_title)) => {
+                self.search.is_in_title = is_in_title;
+                None
+            }
+            None if is_quoted => phrase.into_condition(),
+            None => {
+                self.search
+                    .doubtful_filters
+                    .extend(filters::doubtful_name(value).map(|name| (name.to_owned(), phrase.clone())));
+                issue_named(value).or_else(|| phrase.into_condition())
+            }
+        };
+        match condition {
+            Some(condition) => self.tokens.push(Token::Condition(condition)),
+            None => _ = self.tokens.pop_if(|last| matches!(last, Token::Not)),
+        }
+        Ok(rest)
+    }
+
+    fn count(&mut self, words: usize) -> Result<()> {
+        self.word_count += words;
+        if self.word_count <= MOST_WORDS {
+            return Ok(());
+        }
+        Err(Error::Query(format!(
+            "the query is over the limit of {MOST_WORDS} words\n  to look up a whole log, use `kb match`"
+        )))
+    }
+}
+
+impl Phrase {
+    fn of(text: &str, is_quoted: bool) -> Self {
+        let words: Vec<String> = words(text).take(MOST_WORDS + 1).collect();
+        let is_prefix =
+            !is_quoted && text.strip_suffix('*').is_some_and(|start| start.ends_with(char::is_alphanumeric));
+        let is_signature = text.len() == SIGNATURE_DIGITS && text.bytes().all(|byte| byte.is_ascii_hexdigit());
+        let alias = match text.parse() {
+            _ if is_quoted || is_prefix => None,
+            _ if is_signature => Some(clues::signature(text)),
+            Ok(number) => Some(clues::number(number)),
+            Err(_) => (text.contains("::") && !text.contains('<') && words.len() > 1).then(|| Clue::frame(text)),
+        };
+        Self { is_prefix: is_prefix && !words.is_empty(), words, is_quoted, alias }
+    }
+
+    fn into_condition(self) -> Option<Condition> {
+        (!self.words.is_empty()).then_some(Condition::Text(self))
+    }
+}
+
+/// `#123`, an id or an issue's URL.
+fn issue_named(word: &str) -> Option<Condition> {
+    let word = word.trim_end_matches([',', '.', ':', ';']);
+    match word.strip_prefix('#').and_then(|number| number.parse().ok()) {
+        Some(number) => Some(Condition::Clue(clues::number(number))),
+        None => IssueId::parse(word).map(Condition::Issue),
+    }
+}
+
+/// `#0  foldWidget`, as `kb extract` prints a frame, and `#7 0x00007f11aa203690 (libLLVM.so+0x1234)`.
+fn without_frame_number(line: &str) -> &str {
+    let after_number = line.strip_prefix('#').map(|rest| rest.trim_start_matches(|c: char| c.is_ascii_digit()));
+    let is_frame = |rest: &&str| {
+        rest.starts_with("  ") || rest.starts_with(" 0x") || (rest.starts_with(' ') && rest.contains("::"))
+    };
+    after_number.filter(is_frame).map_or(line, str::trim_start)
+}
+
+/// The quoted or bare word at the start of `text`, whether it was quoted, and what follows.
+fn next_value(text: &str, is_in_group: bool) -> (&str, bool, &str) {
+    if let Some((value, after)) = text.strip_prefix('"').and_then(|rest| rest.split_once('"')) {
+        return (value, true, after);
+    }
+    let mut value = text.split(char::is_whitespace).next().unwrap_or(text);
+    // The index holds a frame's name without its parameters.
+    if let Some((name, _)) = value.split_once('(').filter(|(name, _)| name.contains("::")) {
+        let mut depth = 0;
+        let closes = |character| {
+            depth += i32::from(character == '(') - i32::from(character == ')');
+            depth == 0
+        };
+        let rest = text[name.len()..].split_once(closes).map_or(&text[value.len()..], |(_, rest)| rest);
+        return (name, false, rest.trim_start_matches(" const"));
+    }
+    if is_in_group {
+        let closing = value.matches(')').count().saturating_sub(value.matches('(').count());
+        value = &value[..value.trim_end_matches(')').len().max(value.len() - closing)];
+    }
+    (value, false, &text[value.len()..])
+}
+
+/// As on GitHub, `OR` binds less than standing side by side does.
+fn any(tokens: &mut impl Iterator<Item = Token>) -> Condition {
+    let (mut alternatives, mut all) = (Vec::new(), Vec::new());
+    let mut is_excluded = false;
+    while let Some(token) = tokens.next() {
+        let condition = match token {
+            Token::Close => break,
+            Token::Or => {
+                alternatives.push(Condition::All(std::mem::take(&mut all)));
+                continue;
+            }
+            Token::Not => {
+                is_excluded = !is_excluded;
+                continue;
+            }
+            Token::Open => any(tokens),
+            Token::Condition(condition) => condition,
+        };
+        all.push(if std::mem::take(&mut is_excluded) { Condition::Not(Box::new(condition)) } else { condition });
+    }
+    if alternatives.is_empty() {
+        return Condition::All(all);
+    }
+    alternatives.push(Condition::All(all));
+    Condition::Any(alternatives)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn written(condition: &Condition) -> String {
+        let joined = |all: &[Condition], between| all.iter().map(written).collect::<Vec<_>>().join(between);
+        match condition {
+            Condition::Text(phrase) => phrase.words.join(".") + if phrase.is_prefix { "*" } else { "" },
+            Condition::All(all) => joined(all, " "),
+            Condition::Any(any) => format!("({})", joined(any, " | ")),
+            Condition::Not(excluded) => format!("!{}", written(excluded)),
+            _ => "filter".to_owned(),
+        }
+    }
+
+    #[test]
+    fn operators_are_githubs_and_pasted_code_is_words() {
+        for (text, expected) in [
+            (
+                r#"llvm::Value target::get "two words" label:"new issue" "open"#,
+                "llvm.value target.get two.words filter open",
+            ),
+            (
+                "-O2 -fopenmp -march=znver4 --target -loop-vectorize -g",
+                "o2 fopenmp march.znver4 target loop.vectorize g",
+            ),
+            (r#"a -hang -flang -X86 -"two words" -label:x NOT b"#, "a !hang !flang !x86 !two.words !(filter) !b"),
+            ("a b OR c", "(a b | c)"),
+            ("(a OR f(b)) AND c", "(a | f.b) c"),
+            ("-(a OR is:open) Check* (x) )", "!(a | filter) check* x"),
+            ("OR x - 1 -> y NOT", "or x 1 y not"),
+            ("#3 0x00007f11aa203690 void llvm::A<int>::f(int, B*) const (/bin/opt+0x1234)", "llvm.a.f"),
+            ("#0        foldHelper", "foldhelper"),
+            ("#8 hang", "filter hang"),
+        ] {
+            assert_eq!(written(&Condition::All(Search::parse(text).unwrap().conditions)), expected, "{text}");
+        }
+    }
+}

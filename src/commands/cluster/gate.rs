@@ -1,0 +1,200 @@
+//! `kb cluster --baseline` and `--write-baseline`
+
+use std::io::Write;
+use std::path::Path;
+
+use anyhow::{Result, bail};
+use kb_crash::Limit;
+use rayon::prelude::*;
+use serde_json::json;
+
+use super::{Context, Options, Status};
+use crate::baseline::{Added, Baseline, Entry};
+use crate::groups::{self, Bug};
+use crate::logs::Log;
+use crate::output::groups::{TABLE_HEAD, print, print_row, to_json};
+use crate::output::terminal::{self, BOLD, field, paint, safe};
+use crate::output::{json, markdown, prose};
+
+const THIN: &str =
+    "the log names no function, so it is recognised only in the very same build; symbols would mend that";
+
+/// Today's groups, set against a baseline.
+struct Comparison<'a> {
+    new: Vec<&'a Bug<'a>>,
+    still_there: Vec<(&'a Bug<'a>, &'a Entry)>,
+    gone: Vec<&'a Entry>,
+}
+
+pub(super) fn write(path: &Path, options: &Options, context: &Context, out: &mut dyn Write) -> Result<Status> {
+    let mut baseline = Baseline::read_or_start(path)?;
+    let logs = super::read(&options.logs, Some(path))?;
+    if !logs.iter().all(is_whole) {
+        bail!("not every log could be read, so {} was left as it is", path.display());
+    }
+    let (mut added, mut left_out) = (0, Vec::new());
+    for bug in groups::of(&logs, None, 0)? {
+        match baseline.add(&bug.crashes)? {
+            Added::NewEntry => added += 1,
+            Added::ToEarlierEntry => {}
+            Added::Nothing => left_out.extend(bug.logs),
+        }
+    }
+    let entries = baseline.entries.len() as u64;
+    baseline.write(path)?;
+    if context.json {
+        json::line(
+            out,
+            &json!({ "file": path.to_string_lossy(), "added": added, "entries": entries, "left_out": left_out }),
+        )?;
+    } else {
+        writeln!(
+            out,
+            "added {} to {}, which has {entries}",
+            prose::count(added, "crash"),
+            safe(&path.to_string_lossy())
+        )?;
+    }
+    out.flush()?;
+    if !left_out.is_empty() {
+        terminal::warning(&format!(
+            "left out, and so still failing: {}\n  a crash with no stack and no message cannot be told from any other; `kb match` says how to get a better log",
+            prose::list(&left_out, 5)
+        ));
+    }
+    Ok(Status::Found)
+}
+
+pub(super) fn check(path: &Path, options: &Options, context: &Context, out: &mut dyn Write) -> Result<Status> {
+    let baseline = Baseline::read(path)?;
+    let logs = super::read(&options.logs, Some(path))?;
+    // The store only names issues, so its trouble does not decide a build.
+    let knowledge =
+        context.knowledge().inspect_err(|error| terminal::warning(&format!("no issues are looked up: {error}")));
+    let bugs = groups::of(&logs, knowledge.as_ref().ok(), 1)?;
+    let mut comparison = Comparison::of(&bugs, &baseline);
+    let (has_new, has_failed) = (!comparison.new.is_empty(), !logs.iter().all(is_whole));
+    let outcome = format!(
+        "{}: {} new, {} still there, {} gone",
+        if has_failed {
+            "Not every log could be read"
+        } else if has_new {
+            "Failed"
+        } else {
+            "Passed"
+        },
+        comparison.new.len(),
+        comparison.still_there.len(),
+        comparison.gone.len()
+    );
+    let summary = groups::summary(&logs, &bugs);
+    if options.new {
+        (comparison.still_there, comparison.gone) = (Vec::new(), Vec::new());
+    }
+    if context.json {
+        comparison.print_json(out)?;
+        out.flush()?;
+        terminal::note(&format!("{summary}\n{outcome}"));
+    } else if options.markdown {
+        writeln!(out, "### {outcome}\n\n{summary}")?;
+        comparison.print_markdown(out)?;
+    } else {
+        comparison.print(out)?;
+        writeln!(out, "{summary}\n{}", paint(BOLD, outcome))?;
+    }
+    out.flush()?;
+    let killed: Vec<&String> = logs.iter().filter(|log| log.reading.killed).map(|log| &log.name).collect();
+    if !killed.is_empty() {
+        terminal::warning(&format!(
+            "a compiler was killed, which is no crash and fails nothing here: {}",
+            prose::list(&killed, 5)
+        ));
+    }
+    Ok(Status::of(!has_new, has_failed))
+}
+
+/// Past the limit on crashes, the rest of a log is not read.
+fn is_whole(log: &Log) -> bool {
+    log.error.is_none() && !log.reading.limits.contains(&Limit::Crashes)
+}
+
+impl<'a> Comparison<'a> {
+    fn of(bugs: &'a [Bug<'a>], baseline: &'a Baseline) -> Self {
+        let entries_of: Vec<Vec<usize>> = bugs.par_iter().map(|bug| baseline.entries_of(&bug.crashes)).collect();
+        let (mut new, mut still_there) = (Vec::new(), Vec::new());
+        let mut gone: Vec<Option<&Entry>> = baseline.entries.iter().map(Some).collect();
+        for (bug, entries) in bugs.iter().zip(entries_of) {
+            match entries.first() {
+                Some(&first) => still_there.push((bug, &baseline.entries[first])),
+                None => new.push(bug),
+            }
+            entries.into_iter().for_each(|index| gone[index] = None);
+        }
+        Self { new, still_there, gone: gone.into_iter().flatten().collect() }
+    }
+
+    fn print_json(&self, out: &mut dyn Write) -> std::io::Result<()> {
+        let standing = |word: &str, entry: Option<&Entry>| {
+            let (reason, issue) = entry.map_or((None, None), |entry| (entry.reason.clone(), entry.issue.clone()));
+            json!({ "baseline": word, "reason": reason, "issue": issue })
+        };
+        let new = self.new.iter().map(|bug| json::joined(to_json(bug), &standing("new", None)));
+        let still_there =
+            self.still_there.iter().map(|(bug, entry)| json::joined(to_json(bug), &standing("present", Some(entry))));
+        let gone = self.gone.iter().map(|entry| {
+            let group = json!({
+                "signature": entry.signature(), "count": 0, "title": entry.title, "logs": [], "example": null,
+                "versions": [], "verdict": null, "known": null, "related": null,
+            });
+            json::joined(group, &standing("gone", Some(entry)))
+        });
+        new.chain(still_there).chain(gone).try_for_each(|row| json::line(out, &row))
+    }
+
+    fn print(&self, out: &mut dyn Write) -> std::io::Result<()> {
+        // What fails the build comes last, where a job's log is opened.
+        for (position, entry) in self.gone.iter().enumerate() {
+            heading(out, position, "Gone, or not built this time")?;
+            writeln!(out, "{}", safe(&entry.title))?;
+            remarks(entry).iter().try_for_each(|(label, text)| field(out, 2, label, text))?;
+            writeln!(out)?;
+        }
+        for (position, (bug, entry)) in self.still_there.iter().enumerate() {
+            heading(out, position, "Still there")?;
+            print(out, bug, &remarks(entry))?;
+        }
+        for (position, bug) in self.new.iter().enumerate() {
+            heading(out, position, "New: not in the baseline")?;
+            print(out, bug, &Vec::from_iter(bug.is_thin.then_some(("hint", THIN))))?;
+        }
+        Ok(())
+    }
+
+    fn print_markdown(&self, out: &mut dyn Write) -> std::io::Result<()> {
+        if !self.new.is_empty() {
+            writeln!(out, "\n#### New: not in the baseline\n\n{TABLE_HEAD}")?;
+        }
+        self.new
+            .iter()
+            .try_for_each(|bug| print_row(out, bug, &Vec::from_iter(bug.is_thin.then_some(("hint", THIN)))))?;
+        if !self.still_there.is_empty() {
+            writeln!(out, "\n#### Still there\n\n{TABLE_HEAD}")?;
+        }
+        self.still_there.iter().try_for_each(|(bug, entry)| print_row(out, bug, &remarks(entry)))?;
+        if !self.gone.is_empty() {
+            writeln!(out, "\n#### Gone, or not built this time\n")?;
+        }
+        self.gone.iter().try_for_each(|entry| writeln!(out, "- {}", markdown::code(&entry.title)))
+    }
+}
+
+fn heading(out: &mut dyn Write, position: usize, text: &str) -> std::io::Result<()> {
+    if position == 0 { writeln!(out, "{}\n", paint(BOLD.underline(), text)) } else { Ok(()) }
+}
+
+fn remarks(entry: &Entry) -> Vec<(&'static str, &str)> {
+    [("reason", &entry.reason), ("tracked", &entry.issue)]
+        .into_iter()
+        .filter_map(|(label, text)| Some((label, text.as_deref()?)))
+        .collect()
+}

@@ -1,0 +1,98 @@
+//! Groups many logs by bug, and looks each bug up. The command line and the server both go through here.
+
+use std::collections::BTreeSet;
+
+use kb_crash::Crash;
+use kb_index::{Error, Filter, Group, KnowledgeBase, Match, Verdict};
+use rayon::prelude::*;
+
+use crate::logs::Log;
+use crate::lookup::{self, Assessment};
+use crate::output::prose;
+
+/// One bug, and the logs that show it.
+pub struct Bug<'a> {
+    /// The crash that says most, with the newest version seen.
+    pub crash: Crash,
+    /// Each of its crashes, the one that says most first.
+    pub crashes: Vec<&'a Crash>,
+    pub signature: String,
+    pub logs: BTreeSet<&'a str>,
+    pub smallest: &'a str,
+    pub versions: Vec<&'a str>,
+    pub is_thin: bool,
+    /// `None` if there was no store to ask.
+    pub assessment: Option<Assessment>,
+}
+
+/// The bug with most logs first. Each gets up to `limit` matches.
+pub fn of<'a>(logs: &'a [Log], knowledge: Option<&KnowledgeBase>, limit: usize) -> Result<Vec<Bug<'a>>, Error> {
+    let (owners, crashes): (Vec<&Log>, Vec<&Crash>) = logs
+        .iter()
+        .flat_map(|log| lookup::distinct(log).into_iter().map(move |first| (log, &log.crashes()[first.index])))
+        .unzip();
+    let look_up = |group: &Group| {
+        let mut bug = Bug::new(group, &owners, &crashes);
+        let assessment =
+            knowledge.map(|knowledge| Assessment::offline(knowledge, &bug.crash, &Filter::default(), limit));
+        bug.assessment = assessment.transpose()?;
+        Ok(bug)
+    };
+    let mut bugs = kb_index::cluster(&crashes).par_iter().map(look_up).collect::<Result<Vec<_>, Error>>()?;
+    let order = |bug: &Bug<'_>| (std::cmp::Reverse(bug.logs.len()), bug.verdict() == Some(Verdict::Thin));
+    bugs.sort_by(|a, b| (order(a), &a.signature, &a.logs).cmp(&(order(b), &b.signature, &b.logs)));
+    Ok(bugs)
+}
+
+/// `11 logs: 8 with a crash, in 5 groups (1 known, 3 thin); 1 with no crash, 1 killed, 1 unreadable`
+pub fn summary(logs: &[Log], bugs: &[Bug<'_>]) -> String {
+    let without_crash =
+        |holds: fn(&Log) -> bool| logs.iter().filter(|log| log.crashes().is_empty() && holds(log)).count();
+    let with_verdict = |verdict| bugs.iter().filter(|bug| bug.verdict() == Some(verdict)).count();
+    format!(
+        "{}: {} with a crash, in {} ({} known, {} thin); {} with no crash, {} killed, {} unreadable",
+        prose::count(logs.len() as u64, "log"),
+        indicatif::HumanCount((logs.len() - without_crash(|_| true)) as u64),
+        prose::count(bugs.len() as u64, "group"),
+        with_verdict(Verdict::Known),
+        with_verdict(Verdict::Thin),
+        without_crash(|log| log.error.is_none() && !log.reading.killed),
+        without_crash(|log| log.error.is_none() && log.reading.killed),
+        without_crash(|log| log.error.is_some()),
+    )
+}
+
+impl<'a> Bug<'a> {
+    fn new(group: &Group, owners: &[&'a Log], crashes: &[&'a Crash]) -> Self {
+        let logs = || group.members.iter().map(|&member| owners[member]);
+        let crashes: Vec<&Crash> = group.members.iter().map(|&member| crashes[member]).collect();
+        let mut versions: Vec<&str> = crashes.iter().filter_map(|crash| crash.version.as_deref()).collect();
+        versions.sort_by_key(|version| {
+            (version.split('.').map(|number| number.parse::<u32>().ok()).collect::<Vec<_>>(), *version)
+        });
+        versions.dedup();
+        // A fix that predates any of these compilers has not fixed the group.
+        let mut crash = crashes[0].clone();
+        crash.version = versions.last().map(|&newest| newest.to_owned());
+        Self {
+            signature: crash.signature(),
+            crash,
+            crashes,
+            logs: logs().map(|log| log.name.as_str()).collect(),
+            smallest: logs().min_by_key(|log| (log.bytes, &log.name)).map_or("", |log| &log.name),
+            versions,
+            is_thin: group.is_thin,
+            assessment: None,
+        }
+    }
+
+    pub fn verdict(&self) -> Option<Verdict> {
+        self.assessment.as_ref().map(|assessment| assessment.answer.verdict)
+    }
+
+    /// The match worth naming.
+    pub fn issue(&self) -> Option<&Match> {
+        let first = self.assessment.as_ref()?.answer.matches.first();
+        first.filter(|_| matches!(self.verdict(), Some(Verdict::Known | Verdict::Related)))
+    }
+}

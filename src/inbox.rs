@@ -1,0 +1,60 @@
+//! What a triager needs to decide on a likely duplicate. The command line and the server both go through here.
+
+use kb_index::{Error, Evidence, Issue, KnowledgeBase, Pair};
+
+use crate::output::{findings, markdown, replay};
+
+/// Below this, a pair is more likely two bugs than one.
+pub const LEAST_CHANCE: f32 = 0.5;
+
+pub struct Case<'a> {
+    pub pair: &'a Pair,
+    pub evidence: Evidence,
+    /// The one to close and the one to keep, with their runs.
+    pub issues: Vec<Issue>,
+}
+
+impl<'a> Case<'a> {
+    pub fn new(pair: &'a Pair, knowledge: &KnowledgeBase) -> Result<Self, Error> {
+        let issues = [&pair.issue.id, &pair.twin.id].into_iter().filter_map(|id| knowledge.issue(id).transpose());
+        Ok(Self { pair, evidence: knowledge.pair_evidence(pair)?, issues: issues.collect::<Result<_, _>>()? })
+    }
+
+    /// Beside two issues, "the issue" could be either.
+    pub fn differing(&self) -> Vec<String> {
+        let id = self.pair.compared_with();
+        let name_it =
+            |sentence: String| sentence.strip_prefix("the issue").map(|rest| format!("{id}{rest}")).unwrap_or(sentence);
+        findings::differing(&self.evidence).into_iter().map(name_it).collect()
+    }
+
+    /// A line for each run of either's reproducer.
+    pub fn runs(&self) -> Vec<String> {
+        let lines = |issue: &'_ Issue| {
+            issue
+                .runs
+                .iter()
+                .map(|run| format!("{} with {}", issue.summary.id, replay::run_line(issue, run)))
+                .collect::<Vec<_>>()
+        };
+        self.issues.iter().flat_map(lines).collect()
+    }
+
+    /// Markdown for the issue that would be closed. It mentions nobody, and does not mark it as a duplicate.
+    pub fn comment(&self) -> String {
+        let Pair { issue, twin, .. } = self.pair;
+        let original = match twin.id.number().filter(|_| twin.id.repository() == issue.id.repository()) {
+            Some(number) => format!("#{number}"),
+            None => markdown::link(twin),
+        };
+        let reasons: Vec<String> =
+            findings::agreeing(&self.evidence).iter().map(|reason| markdown::code(reason)).collect();
+        let mut comment = format!("This looks like a duplicate of {original}: {}.", reasons.join(", "));
+        if self.pair.is_twin_fixed() {
+            let fix = twin.status.fix.as_deref().and_then(markdown::web_url).map(|url| format!(" by <{url}>"));
+            comment +=
+                &format!(" That one was fixed{}. Does this still crash with a newer build?", fix.unwrap_or_default());
+        }
+        comment
+    }
+}

@@ -1,0 +1,68 @@
+//! Groups of logs, for a terminal, as Markdown and as JSON.
+
+use std::io::{self, Write};
+
+use kb_index::Verdict;
+use serde_json::json;
+
+use super::json::MatchJson;
+use super::terminal::{self, BOLD, DIM, field, paint, safe};
+use super::{answer, markdown, prose};
+use crate::groups::Bug;
+
+pub const TABLE_HEAD: &str = "| Logs | Crash | Versions | Verdict | Smallest example |\n|---|---|---|---|---|";
+
+pub fn to_json(bug: &Bug<'_>) -> serde_json::Value {
+    let issue =
+        |verdict| bug.issue().filter(|_| bug.verdict() == Some(verdict)).map(|found| MatchJson::new(&bug.crash, found));
+    json!({
+        "signature": bug.signature, "count": bug.logs.len(), "title": bug.crash.headline(), "logs": bug.logs,
+        "example": bug.smallest, "versions": bug.versions, "verdict": bug.verdict().map(Verdict::as_str),
+        "known": issue(Verdict::Known), "related": issue(Verdict::Related),
+    })
+}
+
+/// `remarks` are further labelled lines.
+pub fn print(out: &mut dyn Write, bug: &Bug<'_>, remarks: &[(&str, &str)]) -> io::Result<()> {
+    let verdict = bug
+        .assessment
+        .as_ref()
+        .map(|assessment| paint(terminal::verdict_style(assessment.answer.verdict), prose::verdict(assessment)) + "  ");
+    let logs = paint(BOLD, prose::count(bug.logs.len() as u64, "log"));
+    writeln!(out, "{logs}  {}{}", verdict.unwrap_or_default(), safe(&bug.crash.headline()))?;
+    remarks.iter().try_for_each(|(label, text)| field(out, 2, label, text))?;
+    if let Some(found) = bug.issue() {
+        writeln!(out, "  {}{}", paint(DIM, "issue     "), answer::issue_line(&found.issue))?;
+        field(out, 2, "", found.issue.url.as_deref().unwrap_or_default())?;
+        field(out, 2, "", &prose::outlook(&bug.crash, found).unwrap_or_default())?;
+        found.notes.iter().try_for_each(|note| field(out, 2, "note", &note.text))?;
+    }
+    field(out, 2, "signature", &bug.signature)?;
+    field(out, 2, "versions", &bug.versions.join(", "))?;
+    field(out, 2, "smallest", bug.smallest)?;
+    field(
+        out,
+        2,
+        "others",
+        &prose::list(&bug.logs.iter().filter(|name| **name != bug.smallest).collect::<Vec<_>>(), 3),
+    )?;
+    writeln!(out)
+}
+
+pub fn print_row(out: &mut dyn Write, bug: &Bug<'_>, remarks: &[(&str, &str)]) -> io::Result<()> {
+    let issue =
+        bug.issue().map(|found| format!(": {}, {}", markdown::link(&found.issue), prose::state(&found.issue.status)));
+    let remarks: String =
+        remarks.iter().map(|(label, text)| format!("<br>{label}: {}", markdown::cell(text))).collect();
+    writeln!(
+        out,
+        "| {} | {}<br>`{}`{remarks} | {} | {}{} | {} |",
+        bug.logs.len(),
+        markdown::cell(&bug.crash.headline()),
+        bug.signature,
+        bug.versions.join(", "),
+        bug.assessment.as_ref().map_or("", prose::verdict),
+        issue.unwrap_or_default(),
+        markdown::cell(bug.smallest)
+    )
+}
