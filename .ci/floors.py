@@ -1,8 +1,9 @@
-"""Fails if an accuracy figure is worse than its bound. Usage: floors.py SCORE_SCRIPT KB_BINARY"""
+"""Fails if an accuracy figure is worse than its bound. Usage: floors.py BENCH_FOLDER KB_BINARY"""
 
 import json
 import subprocess
 import sys
+from pathlib import Path
 
 # Just under what the shipped weights reach. Raise them when a change does better.
 FLOORS = {
@@ -22,6 +23,8 @@ FLOORS = {
     "known_precision": 0.95,
     "precision": 0.95,
     "f1": 0.91,
+    "gate_accepted": 0.80,
+    "gate_stopped": 0.98,
 }
 CEILINGS = {
     "unseen_called_known": 0.03,
@@ -30,10 +33,12 @@ CEILINGS = {
     "score_error": 0.05,
 }
 
-score, kb = sys.argv[1:]
+bench, kb = sys.argv[1:]
+commands = [[Path(bench, "score"), job, "--hidden", "--kb", kb] for job in ("forms", "match", "cluster")]
+commands.append([Path(__file__).with_name("gate.py"), bench, kb])
 figures = {}
-for job in ("forms", "match", "cluster"):
-    output = subprocess.run([sys.executable, score, job, "--hidden", "--kb", kb], check=True, stdout=subprocess.PIPE, text=True).stdout
+for command in commands:
+    output = subprocess.run([sys.executable, *command], check=True, stdout=subprocess.PIPE, text=True).stdout
     print(output, end="")
     figures.update(json.loads(output.splitlines()[-1]))
 

@@ -42,7 +42,20 @@ pub struct Entry {
     #[serde(rename = "seen")]
     sightings: Vec<Sighting>,
     #[serde(skip)]
-    profiles: Vec<Profile>,
+    marks: Vec<Mark>,
+}
+
+/// What a later log is recognised by.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+enum Mark {
+    Crash(Box<Profile>),
+    /// For a crash that says too little to be compared: this very compilation, failing this way.
+    Compilation {
+        version: Option<String>,
+        signature: String,
+        entries: Vec<String>,
+        arguments: Vec<String>,
+    },
 }
 
 #[derive(Deserialize)]
@@ -93,51 +106,43 @@ impl Baseline {
         }
         let Contents { mut entries } = toml::from_str(text)?;
         for entry in &mut entries {
-            let profiles: Option<Vec<Profile>> =
-                entry.sightings.iter().map(|seen| Some(Profile::of(&seen.crash()?))).collect();
-            let profiles = profiles.filter(|profiles| !profiles.is_empty());
-            entry.profiles = profiles.with_context(|| format!("a log of {:?} shows no crash", entry.title))?;
+            let crashes: Option<Vec<Crash>> = entry.sightings.iter().map(Sighting::crash).collect();
+            let crashes = crashes.filter(|crashes| !crashes.is_empty());
+            let crashes = crashes.with_context(|| format!("a log of {:?} shows no crash", entry.title))?;
+            entry.marks = crashes.iter().flat_map(Mark::all_of).collect();
         }
         Ok(Self { document, entries })
     }
 
     /// The entries that are the bug of these logs, which are one group.
     pub fn entries_of(&self, group: &[&Crash]) -> Vec<usize> {
-        let profiles: BTreeSet<Profile> = group.iter().map(|crash| Profile::of(crash)).collect();
-        (0..self.entries.len())
-            .filter(|&index| profiles.iter().any(|profile| self.entries[index].has(profile)))
-            .collect()
+        let marks: BTreeSet<Mark> = group.iter().flat_map(|crash| Mark::to_look_for(crash)).collect();
+        (0..self.entries.len()).filter(|&index| marks.iter().any(|mark| self.entries[index].has(mark))).collect()
     }
 
     /// Adds as few of a group's logs as let each of them pass by itself. The one that says most comes first.
     pub fn add(&mut self, group: &[&Crash]) -> Result<Added> {
-        let (mut index, user) = (self.entries_of(group).first().copied(), draft::own_user_name());
+        let mut index = self.entries_of(group).first().copied();
         let mut added = if index.is_some() { Added::ToEarlierEntry } else { Added::Nothing };
         for crash in group {
-            let profile = Profile::of(crash);
-            if self.entries.iter().any(|entry| entry.has(&profile)) {
+            let marks = Mark::to_look_for(crash);
+            if self.entries.iter().any(|entry| marks.iter().any(|mark| entry.has(mark))) {
                 continue;
             }
-            let sighting = Sighting::of(crash, user.as_deref());
-            let Some(written) = sighting.crash().filter(|written| Profile::of(written).is_same_crash(&profile)) else {
-                continue;
-            };
+            let sighting = Sighting::of(crash);
+            let is_recognised =
+                |written: &Crash| Mark::all_of(written).any(|own| marks.iter().any(|mark| own.is(mark)));
+            let Some(written) = sighting.crash().filter(is_recognised) else { continue };
             let tables = array_in(&mut self.document, "crash")?;
             let index = *index.get_or_insert_with(|| {
                 let title = written.headline();
                 tables.push(Table::from_iter([("title", value(&title))]));
-                self.entries.push(Entry {
-                    title,
-                    reason: None,
-                    issue: None,
-                    sightings: Vec::new(),
-                    profiles: Vec::new(),
-                });
+                self.entries.push(Entry { title, reason: None, issue: None, sightings: Vec::new(), marks: Vec::new() });
                 added = Added::NewEntry;
                 self.entries.len() - 1
             });
             array_in(tables.get_mut(index).context("an entry is missing")?, "seen")?.push(sighting.to_table());
-            self.entries[index].profiles.push(Profile::of(&written));
+            self.entries[index].marks.extend(Mark::all_of(&written));
         }
         Ok(added)
     }
@@ -160,9 +165,41 @@ impl Baseline {
     }
 }
 
+impl Mark {
+    /// Of a log as the file holds it.
+    fn all_of(written: &Crash) -> impl Iterator<Item = Self> + use<> {
+        std::iter::once(Self::Crash(Box::new(Profile::of(written)))).chain(Self::compilation(written))
+    }
+
+    /// Of one of today's logs.
+    fn to_look_for(crash: &Crash) -> Vec<Self> {
+        let own = Self::Crash(Box::new(Profile::of(crash)));
+        let written = Sighting::of(crash).crash();
+        let would_be_missed = written.filter(|written| !Self::Crash(Box::new(Profile::of(written))).is(&own));
+        std::iter::once(own).chain(would_be_missed.as_ref().and_then(Self::compilation)).collect()
+    }
+
+    fn compilation(written: &Crash) -> Option<Self> {
+        let says_anything = written.message.is_some() || written.command.is_some() || !written.entries.is_empty();
+        says_anything.then(|| Self::Compilation {
+            version: written.version.clone(),
+            signature: written.signature(),
+            entries: written.entries.clone(),
+            arguments: written.arguments(),
+        })
+    }
+
+    fn is(&self, other: &Self) -> bool {
+        match (self, other) {
+            (Self::Crash(own), Self::Crash(other)) => own.is_same_crash(other),
+            _ => self == other,
+        }
+    }
+}
+
 impl Entry {
-    fn has(&self, profile: &Profile) -> bool {
-        self.profiles.iter().any(|own| own.is_same_crash(profile))
+    fn has(&self, mark: &Mark) -> bool {
+        self.marks.iter().any(|own| own.is(mark))
     }
 
     pub fn signature(&self) -> Option<String> {
@@ -171,9 +208,9 @@ impl Entry {
 }
 
 impl Sighting {
-    fn of(crash: &Crash, user: Option<&str>) -> Self {
+    fn of(crash: &Crash) -> Self {
         // The team reviews this text, so nothing in it may hide or reorder the rest.
-        let log = draft::public_log(crash, user).replace(|c| is_hazard(c) && c != '\n', " ") + "\n";
+        let log = draft::public_log(crash).replace(|c| is_hazard(c) && c != '\n', " ") + "\n";
         Self { version: crash.version.clone(), target: crash.target.clone(), log }
     }
 

@@ -2,10 +2,16 @@
 
 use kb_index::{Error, Evidence, Issue, KnowledgeBase, Pair};
 
-use crate::output::{findings, markdown, replay};
+use crate::output::{findings, markdown, prose, replay};
 
 /// Below this, a pair is more likely two bugs than one.
 pub const LEAST_CHANCE: f32 = 0.5;
+
+/// A note on the issues that no date can select, if there are any.
+pub fn undated(knowledge: &KnowledgeBase) -> Result<Option<String>, Error> {
+    let count = knowledge.search("is:crash -created:*..*", 0, 1)?.total as u64;
+    Ok((count > 0).then(|| format!("left out: {} with a crash but no date", prose::count(count, "issue"))))
+}
 
 pub struct Case<'a> {
     pub pair: &'a Pair,
@@ -28,14 +34,11 @@ impl<'a> Case<'a> {
         findings::differing(&self.evidence).into_iter().map(name_it).collect()
     }
 
-    /// A line for each run of either's reproducer.
+    /// A line for each thing that either's reproducer was seen to do.
     pub fn runs(&self) -> Vec<String> {
         let lines = |issue: &'_ Issue| {
-            issue
-                .runs
-                .iter()
-                .map(|run| format!("{} with {}", issue.summary.id, replay::run_line(issue, run)))
-                .collect::<Vec<_>>()
+            let id = issue.summary.id.clone();
+            replay::runs_by_conclusion(issue).into_iter().map(move |line| format!("{id} with {line}"))
         };
         self.issues.iter().flat_map(lines).collect()
     }

@@ -72,6 +72,20 @@ fn a_thin_log_passes_only_in_its_own_build_and_one_with_no_stack_never() {
 }
 
 #[test]
+fn a_crash_with_no_frames_passes_only_for_the_very_same_compilation() {
+    let dump = |file: &str, version: &str| {
+        format!(
+            "Stack dump:\n0.\tProgram arguments: clang -c -O2 /home/ann/{file}\n1.\t{file}:3:1: current parser token '}}'\n\
+             {NO_STACK}clang version {version}\n"
+        )
+    };
+    let sandbox = Sandbox::new();
+    sandbox.write("logs/a", dump("deep.c", "19.1.7")).run(&WRITE).expect(0, &["added 1 crash"]);
+    let logs = [dump("deep.c", "19.1.7").replace("/ann", "/bo"), dump("other.c", "19.1.7"), dump("deep.c", "20.1.0")];
+    assert_eq!(logs.map(|log| gate(&sandbox, &log)), [0, 1, 1]);
+}
+
+#[test]
 fn what_cannot_be_read_is_never_a_pass_and_is_never_overwritten() {
     let sandbox = Sandbox::new();
     let check = ["cluster", "--baseline", "crashes.toml", "logs"];

@@ -9,7 +9,7 @@ use serde_json::json;
 
 use super::{Context, Status};
 use crate::dates;
-use crate::inbox::{Case, LEAST_CHANCE};
+use crate::inbox::{self, Case, LEAST_CHANCE};
 use crate::output::json::{self, EvidenceJson, SummaryJson};
 use crate::output::replay::RunJson;
 use crate::output::terminal::field;
@@ -122,6 +122,9 @@ fn list(options: &Options, context: &Context, out: &mut dyn Write) -> Result<()>
         writeln!(out, "{}, {fixed} with a twin already fixed{more}", prose::count(pairs.len() as u64, "likely pair"))?;
         if found > pairs.len() {
             writeln!(out, "--all adds {}", prose::count((found - pairs.len()) as u64, "less likely pair"))?;
+        }
+        if let Some(note) = options.since.map(|_| inbox::undated(&knowledge)).transpose()?.flatten() {
+            writeln!(out, "{note}")?;
         }
         if options.since.is_some() && !pairs.is_empty() {
             writeln!(out, "`kb dupes ID --dismiss OTHER` removes a pair that is two bugs")?;

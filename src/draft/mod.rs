@@ -122,8 +122,8 @@ impl Draft {
 }
 
 /// The crash in LLVM's own layout, without its user's folders and options, for a file that others will read.
-pub fn public_log(crash: &Crash, user: Option<&str>) -> String {
-    trace::write(&trace::masked(crash, &Mask::new(crash, user)), SIZES[0])
+pub fn public_log(crash: &Crash) -> String {
+    trace::write(&trace::masked(crash, &Mask::new(crash, own_user_name().as_deref())), SIZES[0])
 }
 
 /// The name of whoever runs kb, which a file's name may hold.

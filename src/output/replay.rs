@@ -173,6 +173,16 @@ pub fn run_line(issue: &Issue, run: &Run) -> String {
     format!("{}: {}{detail}", compiler(run), words_for(issue.conclusion(run)).1)
 }
 
+/// `clang 16.0.6 and clang 19.1.7: still crashes`
+pub fn runs_by_conclusion(issue: &Issue) -> Vec<String> {
+    let mut compilers: BTreeMap<Conclusion, Vec<String>> = BTreeMap::new();
+    issue.runs.iter().for_each(|run| compilers.entry(issue.conclusion(run)).or_default().push(compiler(run)));
+    compilers
+        .into_iter()
+        .map(|(conclusion, names)| format!("{}: {}", prose::list(&names, 8), words_for(conclusion).1))
+        .collect()
+}
+
 /// What the match's reproducer does on the compiler that printed `crash`.
 pub fn on_your_compiler(crash: &Crash, found: &Match) -> Option<String> {
     let is_same_build = found.evidence.findings.contains(&Finding::SameAddresses);

@@ -58,7 +58,7 @@ pub(super) fn write(path: &Path, options: &Options, context: &Context, out: &mut
     out.flush()?;
     if !left_out.is_empty() {
         terminal::warning(&format!(
-            "left out, and so still failing: {}\n  a crash with no stack and no message cannot be told from any other; `kb match` says how to get a better log",
+            "left out, and so still failing: {}\n  a crash with no stack, message or command line cannot be told from any other; `kb match` says how to get a better log",
             prose::list(&left_out, 5)
         ));
     }
