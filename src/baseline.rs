@@ -180,12 +180,13 @@ impl Mark {
     }
 
     fn compilation(written: &Crash) -> Option<Self> {
-        let says_anything = written.message.is_some() || written.command.is_some() || !written.entries.is_empty();
+        let arguments = written.arguments();
+        let says_anything = written.message.is_some() || arguments.len() > 1 || !written.entries.is_empty();
         says_anything.then(|| Self::Compilation {
             version: written.version.clone(),
             signature: written.signature(),
             entries: written.entries.clone(),
-            arguments: written.arguments(),
+            arguments,
         })
     }
 

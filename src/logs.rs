@@ -32,15 +32,22 @@ pub struct Log {
 impl Log {
     /// The log at `path`, or one for each member if it is an archive. `-` is standard input.
     fn open_each(path: &Path) -> Vec<Self> {
-        let (name, mut logs) = (path.display().to_string(), Vec::new());
-        let outcome = open(path).and_then(|input| {
-            kb_importers::each_text(input, LARGEST_EXPANSION, |member, text| {
-                let mut scanner = Scanner::default();
-                let mut log = Self::empty(member.map_or_else(|| name.clone(), |member| format!("{name}/{member}")));
-                log.error = text.and_then(|text| log.scan(text, &mut scanner)).err();
-                logs.push(Self { reading: scanner.finish(), ..log });
-                ControlFlow::Continue(())
-            })
+        let name = path.display().to_string();
+        match open(path) {
+            Ok(input) => Self::read_each(name, input, LARGEST_EXPANSION),
+            Err(error) => vec![Self { error: Some(error), ..Self::empty(name) }],
+        }
+    }
+
+    /// One log, or one for each member of an archive. Fails if the input expands past `most_bytes`.
+    pub fn read_each(name: String, input: impl Read + Send, most_bytes: u64) -> Vec<Self> {
+        let mut logs = Vec::new();
+        let outcome = kb_importers::each_text(input, most_bytes, |member, text| {
+            let mut scanner = Scanner::default();
+            let mut log = Self::empty(member.map_or_else(|| name.clone(), |member| format!("{name}/{member}")));
+            log.error = text.and_then(|text| log.scan(text, &mut scanner)).err();
+            logs.push(Self { reading: scanner.finish(), ..log });
+            ControlFlow::Continue(())
         });
         if outcome.is_err() || logs.is_empty() {
             logs.push(Self { error: outcome.err(), ..Self::empty(name) });

@@ -83,7 +83,9 @@ fn pages_do_the_main_job_without_javascript_and_keep_text_as_text() {
     let served = Served::start(&sandbox);
     let known = served.paste(&crash(26, RELEASE));
     assert!(
-        known.contains("<h1>known</h1>") && known.contains("class=\"shared\"") && known.contains("&lt;script&gt;"),
+        known.contains("<h1>A known bug</h1>")
+            && known.contains("class=\"shared\"")
+            && known.contains("&lt;script&gt;"),
         "{known}"
     );
     assert!(served.paste(&crash(99, TRUNK)).contains("https://github.com/llvm/llvm-project/issues/new?title="));
@@ -96,6 +98,25 @@ fn pages_do_the_main_job_without_javascript_and_keep_text_as_text() {
         assert!(page.header("content-security-policy").starts_with("default-src 'none'"));
         assert!(!page.text().contains("<script>alert") && !page.text().contains("href=\"javascript"), "{path}");
     }
+}
+
+#[test]
+fn ids_and_addresses_in_an_issues_text_are_links_and_frames_are_not() {
+    let text = "As #12, other/repo#5 and [this](https://example.com/a?b=1&c), not javascript:alert(1).\n\
+                #10 0x00007f (lib.so+0x1)\n#11 foo() bar\nattributes #13 = {}\nSee #123456.";
+    let sandbox = Sandbox::with(&[with(issue(1, 1), json!({ "comments": [text] })), issue(12, 12)]);
+    let page = Served::start(&sandbox).get("/issues/1").text();
+    let comment = page.rsplit_once("<pre>").unwrap().1;
+    let links: Vec<&str> = comment.split("href=\"").skip(1).map(|rest| rest.split('"').next().unwrap()).collect();
+    assert_eq!(
+        links,
+        [
+            "/issues/llvm/llvm-project/12",
+            "https://github.com/other/repo/issues/5",
+            "https://example.com/a?b=1&amp;c",
+            "https://github.com/llvm/llvm-project/issues/123456"
+        ]
+    );
 }
 
 #[test]

@@ -77,6 +77,7 @@ fn pages() {
         ("page_match", served.paste(&crash(1, RELEASE))),
         ("page_search", served.get("/search?q=gadget4").text()),
         ("page_issue", served.get("/issues/2").text()),
+        ("page_duplicates", served.get("/duplicates?since=").text()),
         ("page_overview", served.get("/overview").text()),
     ];
     for (name, page) in pages {

@@ -1,6 +1,6 @@
 //! A sentence for each piece of evidence, and for where a crash was seen.
 
-use kb_index::{Evidence, Match, Place, Sighting};
+use kb_index::{Evidence, IssueId, Match, Place, Sighting};
 use kb_matcher::{Doubt, Finding, MessageKind};
 
 use super::prose;
@@ -55,7 +55,11 @@ pub fn differing(evidence: &Evidence) -> Vec<String> {
 
 /// `in comment 3 of llvm/llvm-project#12, with clang 19.0.0git`
 pub fn sighting(found: &Match) -> Option<String> {
-    let Sighting { place, tool, version, .. } = found.sighting.as_ref()?;
+    Some(sighting_in(found.sighting.as_ref()?, Some(&found.seen_in).filter(|id| **id != found.issue.id)))
+}
+
+/// `in comment 2 of llvm/llvm-project#7, with clang 17.0.6`
+pub fn sighting_in(Sighting { place, tool, version, .. }: &Sighting, issue: Option<&IssueId>) -> String {
     let place = match place {
         Place::Title => "the title".to_owned(),
         Place::Comment(number) => format!("comment {number}"),
@@ -64,9 +68,9 @@ pub fn sighting(found: &Match) -> Option<String> {
         Place::Starter => "a built-in run of the reproducer".to_owned(),
         _ => "the report".to_owned(),
     };
-    let issue = if found.seen_in == found.issue.id { String::new() } else { format!(" of {}", found.seen_in) };
+    let issue = issue.map(|id| format!(" of {id}")).unwrap_or_default();
     let compiler = prose::compiler_named(tool.as_deref(), version.as_deref());
-    Some(format!("in {place}{issue}{}{compiler}", if compiler.is_empty() { "" } else { ", with " }))
+    format!("in {place}{issue}{}{compiler}", if compiler.is_empty() { "" } else { ", with " })
 }
 
 fn noun(kind: MessageKind) -> &'static str {

@@ -169,11 +169,15 @@ impl<'a> RunJson<'a> {
 
 /// `clang 19.1.7: still crashes ([clang] Crash in Sema::BuildUsingShadowDecl)`
 pub fn run_line(issue: &Issue, run: &Run) -> String {
-    let detail = detail(run).map(|detail| format!(" ({detail})")).unwrap_or_default();
-    format!("{}: {}{detail}", compiler(run), words_for(issue.conclusion(run)).1)
+    format!("{}: {}", compiler(run), run_result(issue, run))
 }
 
-/// `clang 16.0.6 and clang 19.1.7: still crashes`
+pub fn run_result(issue: &Issue, run: &Run) -> String {
+    let detail = detail(run).map(|detail| format!(" ({detail})")).unwrap_or_default();
+    format!("{}{detail}", words_for(issue.conclusion(run)).1)
+}
+
+/// `clang 16.0.6, clang 19.1.7: still crashes`
 pub fn runs_by_conclusion(issue: &Issue) -> Vec<String> {
     let mut compilers: BTreeMap<Conclusion, Vec<String>> = BTreeMap::new();
     issue.runs.iter().for_each(|run| compilers.entry(issue.conclusion(run)).or_default().push(compiler(run)));
@@ -259,7 +263,7 @@ fn run_of(replayed: &Replayed) -> Option<&Run> {
     }
 }
 
-fn compiler(run: &Run) -> String {
+pub fn compiler(run: &Run) -> String {
     format!("{} {}", run.compiler.tool, run.compiler.version.as_deref().unwrap_or_default()).trim_end().to_owned()
 }
 

@@ -10,7 +10,8 @@ use kb_index::Filter;
 use serde::Deserialize;
 use serde_json::json;
 
-use super::{App, Refusal};
+use super::{App, Refusal, uploads};
+use crate::lookup;
 use crate::output::json::{self, HitJson, IssueJson, LogJson, StatsJson};
 use crate::output::prose;
 
@@ -40,7 +41,8 @@ pub(super) async fn match_log(
     let mut filter = Filter::default();
     (filter.state, filter.repository) = (parameters.state, parameters.repo);
     app.work(move |edition| {
-        let (log, answers) = edition.match_log(&body, &filter, parameters.limit.unwrap_or(5).min(MOST_RESULTS))?;
+        let (log, limit) = (uploads::one_log(&body)?, parameters.limit.unwrap_or(5).min(MOST_RESULTS));
+        let answers = lookup::assess(&edition.knowledge, &log, &filter, limit)?;
         Ok(reply(&LogJson::new(&log, &answers).with_limits(result_limit(parameters.limit))))
     })
     .await

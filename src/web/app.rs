@@ -4,20 +4,18 @@ use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 use std::time::{Duration, Instant};
 
 use axum::http::StatusCode;
-use kb_index::{Filter, Issue, KnowledgeBase, Overview};
+use jiff::Timestamp;
+use kb_index::{Issue, KnowledgeBase, Pair};
 use tokio::sync::Semaphore;
 
 use super::Refusal;
-use crate::logs::Log;
-use crate::lookup::{self, Assessment};
+use super::charts::Charts;
+use crate::inbox::LEAST_CHANCE;
 
 /// Requests being received, waiting or running. With the body limit, this bounds memory.
 const MOST_REQUESTS: usize = 64;
-const LARGEST_TEXT_MIB: u64 = 64;
-const MOST_CRASHES: usize = 200;
 /// While an import runs the store is always ahead, so reopening has to be paced.
 const BETWEEN_REOPENINGS: Duration = Duration::from_secs(1);
-const OVERVIEW_ROWS: usize = 12;
 
 pub(super) struct App {
     current: Mutex<Arc<Edition>>,
@@ -31,7 +29,14 @@ pub(super) struct App {
 pub(super) struct Edition {
     pub(super) knowledge: KnowledgeBase,
     opened_at: Instant,
-    overview: OnceLock<Overview>,
+    charts: OnceLock<Charts>,
+    inbox: Mutex<Option<Arc<Inbox>>>,
+}
+
+/// The likely duplicates that were last asked for.
+pub(super) struct Inbox {
+    since: Option<Timestamp>,
+    pub(super) pairs: Vec<Pair>,
 }
 
 /// One more than the cores, so that one slow request does not halve a small machine.
@@ -75,53 +80,44 @@ impl App {
 
 impl Edition {
     fn new(knowledge: KnowledgeBase) -> Arc<Self> {
-        Arc::new(Self { knowledge, opened_at: Instant::now(), overview: OnceLock::new() })
+        Arc::new(Self { knowledge, opened_at: Instant::now(), charts: OnceLock::new(), inbox: Mutex::default() })
     }
 
-    pub(super) fn match_log(
-        &self,
-        bytes: &[u8],
-        filter: &Filter,
-        limit: usize,
-    ) -> Result<(Log, Vec<Assessment>), Refusal> {
-        let log = Log::read("-".to_owned(), bytes, LARGEST_TEXT_MIB << 20);
-        let too_large = |what: String| {
-            Err(Refusal::new(
-                StatusCode::PAYLOAD_TOO_LARGE,
-                format!("the log {what}; send a part of it, or run kb match on it"),
-            ))
-        };
-        match &log.error {
-            Some(error) if error.kind() == std::io::ErrorKind::FileTooLarge => {
-                too_large(format!("expands past the limit of {LARGEST_TEXT_MIB} MiB"))
-            }
-            Some(error) => Err(Refusal::new(StatusCode::BAD_REQUEST, format!("the log cannot be read: {error}"))),
-            None if log.crashes().len() > MOST_CRASHES => {
-                too_large(format!("is over the limit of {MOST_CRASHES} crashes"))
-            }
-            None => Ok(lookup::assess(&self.knowledge, &log, filter, limit).map(|answers| (log, answers))?),
-        }
-    }
-
-    /// `path` is an id, a number, or `owner/repo/number`, since `#` is awkward in a URL.
     pub(super) fn issue(&self, path: &str) -> Result<Issue, Refusal> {
-        let reference = match path.rsplit_once('/') {
-            Some((repository, number)) if !path.contains('#') && !path.contains("://") => {
-                format!("{}#{number}", repository.trim_end_matches("/issues"))
-            }
-            _ => path.to_owned(),
-        };
+        let reference = reference_in(path);
         self.knowledge
             .find(&reference)?
             .ok_or_else(|| Refusal::new(StatusCode::NOT_FOUND, format!("{reference} is not in the store")))
     }
 
-    pub(super) fn overview(&self) -> Result<&Overview, Refusal> {
-        match self.overview.get() {
-            Some(overview) => Ok(overview),
-            None => {
-                Ok(self.knowledge.overview(OVERVIEW_ROWS).map(|overview| self.overview.get_or_init(|| overview))?)
-            }
+    pub(super) fn charts(&self) -> Result<&Charts, Refusal> {
+        match self.charts.get() {
+            Some(charts) => Ok(charts),
+            None => Ok(Charts::of(&self.knowledge).map(|charts| self.charts.get_or_init(|| charts))?),
         }
+    }
+
+    /// Kept, so that paging is quick, and so that a request that timed out is answered on its next try.
+    pub(super) fn inbox(&self, since: Option<Timestamp>) -> Result<Arc<Inbox>, Refusal> {
+        let mut kept = self.inbox.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(inbox) = kept.as_ref().filter(|inbox| inbox.since == since) {
+            return Ok(inbox.clone());
+        }
+        let mut pairs = match since {
+            Some(since) => self.knowledge.likely_duplicates_since(None, false, since)?,
+            None => self.knowledge.likely_duplicates(None, false)?,
+        };
+        pairs.retain(|pair| pair.score >= LEAST_CHANCE);
+        Ok(kept.insert(Arc::new(Inbox { since, pairs })).clone())
+    }
+}
+
+/// `path` is an id, a number, or `owner/repo/number`, since `#` is awkward in a URL.
+pub(super) fn reference_in(path: &str) -> String {
+    match path.rsplit_once('/') {
+        Some((repository, number)) if !path.contains('#') && !path.contains("://") => {
+            format!("{}#{number}", repository.trim_end_matches("/issues"))
+        }
+        _ => path.to_owned(),
     }
 }

@@ -15,15 +15,18 @@ use super::{App, Refusal, pages};
 
 pub(super) async fn guard(State(app): State<Arc<App>>, request: Request, next: Next) -> Response {
     let is_api = request.uri().path().starts_with("/api");
+    let is_matching = request.uri().path() == "/match";
     let mut response = admit(&app, request, next).await.into_response();
-    if response.status().is_client_error() || response.status().is_server_error() {
+    let is_page =
+        response.headers().get(header::CONTENT_TYPE).is_some_and(|kind| kind.as_bytes().starts_with(b"text/html"));
+    if !is_page && (response.status().is_client_error() || response.status().is_server_error()) {
         let Refusal { status, reason } =
             response.extensions_mut().remove().unwrap_or_else(|| rejection(response.status()));
         let allowed = response.headers_mut().remove(header::ALLOW);
         response = if is_api {
             (status, super::api::reply(&serde_json::json!({ "error": reason }))).into_response()
         } else {
-            (status, pages::refusal(status, &reason)).into_response()
+            (status, pages::refusal(status, &reason, is_matching)).into_response()
         };
         response.headers_mut().extend(allowed.map(|methods| (header::ALLOW, methods)));
     }

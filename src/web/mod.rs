@@ -3,9 +3,11 @@
 
 mod api;
 mod app;
+mod charts;
 mod guard;
 mod pages;
 mod refusal;
+mod uploads;
 
 use std::io;
 use std::sync::Arc;
@@ -57,6 +59,7 @@ fn router(app: Arc<App>) -> Router {
         .route("/example", get(pages::matching::example))
         .route("/search", get(pages::search::page))
         .route("/issues/{*id}", get(pages::issue::page))
+        .route("/duplicates", get(pages::duplicates::page))
         .route("/overview", get(pages::overview::page))
         .route("/style.css", asset("text/css; charset=utf-8", include_str!("style.css")))
         .route("/app.js", asset("text/javascript; charset=utf-8", include_str!("app.js")))

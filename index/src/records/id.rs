@@ -99,10 +99,14 @@ impl IssueId {
         if self.is_llvm_bugzilla() { Some(Self::bugzilla(number)) } else { Self::tracker(self.repository(), number) }
     }
 
-    pub(super) fn default_url(&self) -> Option<String> {
+    /// Where its tracker would show it. A stored issue has its real address in [`Summary::url`](crate::Summary::url).
+    pub fn default_url(&self) -> Option<String> {
         let number = self.number()?;
         Some(match self.repository() {
             LLVM_BUGZILLA => format!("https://bugs.llvm.org/show_bug.cgi?id={number}"),
+            repository if self.has_host() && repository.ends_with("/bugzilla") => {
+                format!("https://{repository}/show_bug.cgi?id={number}")
+            }
             repository if self.has_host() => format!("https://{repository}/issues/{number}"),
             repository => format!("https://github.com/{repository}/issues/{number}"),
         })

@@ -1,73 +1,143 @@
-//! One issue: its crashes, notes, duplicates and nearest issues.
+//! One issue: its crashes, reproducer, runs, notes, duplicates and similar issues.
 
 use std::sync::Arc;
 
 use axum::extract::{Path, State};
-use kb_index::Filter;
-use maud::html;
+use axum::http::StatusCode;
+use axum::response::{IntoResponse, Response};
+use kb_crash::Crash;
+use kb_importers::replay::Reproducer;
+use kb_index::{Filter, Group, Issue, IssueId, KnowledgeBase};
+use maud::{Markup, html};
 
-use super::matching::match_card;
-use super::{Page, facts, issue_heading, issue_path, outside_link, search_path, state};
-use crate::output::{prose, replay};
-use crate::web::App;
+use super::cards::{crash_facts, issue_heading, match_card, state};
+use super::links::{Links, outside_link, search_path};
+use super::{Page, remark, search};
+use crate::output::{findings, prose, replay};
+use crate::web::app::reference_in;
+use crate::web::{App, Refusal};
 
-const NEAREST: usize = 4;
-const MOST_CRASHES_SHOWN: usize = 10;
+const SIMILAR: usize = 4;
+const MOST_CRASHES_SHOWN: usize = 100;
+const MOST_SIGHTINGS_SHOWN: usize = 12;
 
-pub(in crate::web) async fn page(State(app): State<Arc<App>>, Path(path): Path<String>) -> Page {
-    app.work(move |edition| {
-        let (knowledge, issue) = (&edition.knowledge, edition.issue(&path)?);
-        let summary = &issue.summary;
-        let (duplicates, notes) = (knowledge.duplicates(&summary.id)?, knowledge.notes(&summary.id)?);
-        let mut crashes = issue.crashes();
-        let mut is_first = kb_matcher::first_occurrences(&crashes).into_iter().enumerate().map(|(index, first)| index == first);
-        crashes.retain(|_| is_first.next() == Some(true));
-        let mut nearest = Vec::new();
-        if let Some(crash) = crashes.iter().rev().max_by_key(|crash| (crash.frames.iter().any(|frame| frame.function.is_some()), crash.message.is_some())) {
-            let mut others = Filter::default();
-            others.without = Some(summary.id.clone());
-            for mut found in knowledge.answer(crash, &others, NEAREST)?.worth_reading().iter().cloned() {
-                // There is no "your compiler" on this page.
-                found.outlook = None;
-                nearest.push(match_card(crash, &found, knowledge.matched_crash(&found)?.as_ref()));
-            }
+pub(in crate::web) async fn page(State(app): State<Arc<App>>, Path(path): Path<String>) -> Result<Response, Refusal> {
+    app.work(move |edition| match edition.issue(&path) {
+        Ok(issue) => Ok(stored(&edition.knowledge, &issue)?.into_response()),
+        Err(Refusal { status: StatusCode::NOT_FOUND, .. }) => {
+            Ok((StatusCode::NOT_FOUND, missing(&edition.knowledge, &reference_in(&path))?).into_response())
         }
-        let content = html! {
-            h1.title { (summary.title) }
-            p.meta {
-                (state(summary)) " " span { (summary.id) }
-                @for label in &issue.labels { " " a.label href=(search_path(&format!("label:\"{label}\""), 1)) { (label) } }
-            }
-            dl.facts {
-                @if let Some(url) = &summary.url { dt { "tracker" } dd { (outside_link(url)) } }
-                @if let Some(time) = issue.created_at { dt { "opened" } dd { (time.strftime("%F")) } }
-                @if let Some(fix) = &summary.status.fix { dt { "fix" } dd { (outside_link(fix)) } }
-                @if let Some(original) = &summary.status.duplicate_of { dt { "duplicate of" } dd { a href=(issue_path(original)) { (original) } } }
-                @for run in &issue.runs { dt { "replay" } dd { (replay::run_line(&issue, run)) } }
-                @for note in &notes { dt { "note" } dd.note { (note.text) } }
-            }
-            @if !crashes.is_empty() { h2 { "Crashes" } }
-            @for crash in crashes.iter().take(MOST_CRASHES_SHOWN) {
-                div.card {
-                    (facts(crash))
-                    @if !crash.frames.is_empty() {
-                        details { summary { "All " (prose::count(crash.frames.len() as u64, "frame")) } ol.frames start="0" { @for frame in &crash.frames { li { (prose::frame(frame)) } } } }
-                    }
-                }
-            }
-            @if crashes.len() > MOST_CRASHES_SHOWN { p.caveat { "These are the first " (MOST_CRASHES_SHOWN) " of " (crashes.len()) " different crashes." } }
-            @if issue.is_past_crash_limit() { p.caveat { (prose::crash_limit(&summary.id)) "." } }
-            @if !duplicates.is_empty() { h2 { "Duplicates" } }
-            @for duplicate in &duplicates { article.card { (issue_heading(duplicate)) } }
-            @if !nearest.is_empty() { h2 { "Nearest issues" } }
-            @for card in &nearest { (card) }
-            h2 { "Text" }
-            details.card open[crashes.is_empty()] { summary { "The report" } pre { (issue.body) } }
-            @if !issue.comments.is_empty() {
-                details.card { summary { (prose::count(issue.comments.len() as u64, "comment")) } @for comment in &issue.comments { pre { (comment) } } }
-            }
-        };
-        super::page(summary.id.as_str(), "", knowledge, content)
+        Err(refusal) => Err(refusal),
     })
     .await
+}
+
+/// No redirect: anyone could then lend this server's name to any address.
+fn missing(knowledge: &KnowledgeBase, reference: &str) -> Page {
+    let content = html! {
+        h1 { "Not stored here" }
+        p.lead { (reference) " is not in the store." (search::tracker_offer(reference)) }
+        (search::form("", None))
+    };
+    super::page("Not stored here", "", knowledge, content)
+}
+
+fn stored(knowledge: &KnowledgeBase, issue: &Issue) -> Page {
+    let (summary, links) = (&issue.summary, Links::new(knowledge));
+    let linked = |text: &str| links.text(text, Some(&summary.id));
+    let (duplicates, notes) = (knowledge.duplicates(&summary.id)?, knowledge.notes(&summary.id)?);
+    let crashes = different_crashes(issue);
+    let similar = similar(knowledge, &summary.id, &crashes, &links)?;
+    let content = html! {
+        h1.title { (linked(&summary.title)) }
+        p.meta {
+            (state(summary)) " " span { (summary.id) }
+            @for label in &issue.labels { " " a.label href=(search_path(&format!("label:\"{label}\""))) { (label) } }
+        }
+        dl.facts {
+            @if let Some(url) = &summary.url { dt { "tracker" } dd { (outside_link(url)) } }
+            @if let Some(time) = issue.created_at { dt { "opened" } dd { (time.strftime("%F")) } }
+            @if let Some(fix) = &summary.status.fix { dt { "fix" } dd { (linked(fix)) } }
+            @if let Some(original) = &summary.status.duplicate_of { dt { "duplicate of" } dd { (links.id(original)) } }
+            @for note in &notes { dt { "note" } dd.note { (linked(&note.text)) } }
+        }
+        @if !crashes.is_empty() { h2 { @if crashes.len() > 1 { (crashes.len()) " different crashes" } @else { "The crash" } } }
+        @for (crash, sightings) in crashes.iter().take(MOST_CRASHES_SHOWN) {
+            div.card {
+                (crash_facts(crash))
+                p.hint {
+                    "Seen " (sightings[..sightings.len().min(MOST_SIGHTINGS_SHOWN)].join("; "))
+                    @if sightings.len() > MOST_SIGHTINGS_SHOWN { "; and in " (sightings.len() - MOST_SIGHTINGS_SHOWN) " more" } "."
+                }
+            }
+        }
+        @if crashes.len() > MOST_CRASHES_SHOWN { p.caveat { (crashes.len() - MOST_CRASHES_SHOWN) " more are left out. " code { "kb show" } " gives them all." } }
+        @if issue.is_past_crash_limit() { p.caveat { (prose::crash_limit(&summary.id)) "." } }
+        (reproducer(issue))
+        @if !duplicates.is_empty() { h2 { "Duplicates" } }
+        @for duplicate in &duplicates { article.card { (issue_heading(duplicate)) } }
+        @if !similar.is_empty() { h2 { "Similar issues" } }
+        @for card in &similar { (card) }
+        @if !issue.body.is_empty() || !issue.comments.is_empty() { h2 { "Discussion" } }
+        @if !issue.body.is_empty() { details.card open[crashes.is_empty()] { summary { "The report" } pre { (linked(&issue.body)) } } }
+        @if !issue.comments.is_empty() {
+            details.card { summary { (prose::count(issue.comments.len() as u64, "comment")) } @for comment in &issue.comments { pre { (linked(comment)) } } }
+        }
+    };
+    super::page(summary.id.as_str(), "", knowledge, content)
+}
+
+/// Each with the places where it was seen.
+fn different_crashes(issue: &Issue) -> Vec<(Crash, Vec<String>)> {
+    let (crashes, sightings): (Vec<Crash>, Vec<_>) = issue.sightings().into_iter().unzip();
+    let mut groups = kb_index::cluster(&Vec::from_iter(&crashes));
+    groups.sort_by_key(|group| group.members.iter().min().copied());
+    let with_places = |mut group: Group| {
+        let crash = crashes[group.members[0]].clone();
+        group.members.sort_unstable();
+        let mut places =
+            Vec::from_iter(group.members.iter().map(|&member| findings::sighting_in(&sightings[member], None)));
+        places.dedup();
+        (crash, places)
+    };
+    groups.into_iter().map(with_places).collect()
+}
+
+/// The matches of the crash that says most.
+fn similar(
+    knowledge: &KnowledgeBase,
+    id: &IssueId,
+    crashes: &[(Crash, Vec<String>)],
+    links: &Links<'_>,
+) -> Result<Vec<Markup>, Refusal> {
+    let says = |crash: &&Crash| (crash.frames.iter().any(|frame| frame.function.is_some()), crash.message.is_some());
+    let Some(crash) = crashes.iter().map(|(crash, _)| crash).rev().max_by_key(says) else { return Ok(Vec::new()) };
+    let mut others = Filter::default();
+    others.without = Some(id.clone());
+    let mut cards = Vec::new();
+    for found in knowledge.answer(crash, &others, SIMILAR)?.worth_reading() {
+        cards.push(match_card(crash, found, knowledge.matched_crash(found)?.as_ref(), false, links));
+    }
+    Ok(cards)
+}
+
+/// The likeliest one, and what each compiler did. Nothing is run here.
+fn reproducer(issue: &Issue) -> Markup {
+    let reproducer = Reproducer::all_in(issue).into_iter().next();
+    html! {
+        @if reproducer.is_some() || !issue.runs.is_empty() { h2 { "Reproducer" } }
+        @if let Some(reproducer) = &reproducer {
+            details.card open[reproducer.code().lines().count() <= 30] {
+                summary { code { (shlex::try_join(reproducer.command().iter().map(String::as_str)).unwrap_or_default()) } }
+                pre { (reproducer.code()) }
+            }
+            @if issue.runs.is_empty() { p.hint { (remark(&format!("it has not been run; `kb replay {}` tries it with your compiler", issue.summary.id))) } }
+        }
+        @if !issue.runs.is_empty() {
+            table.runs {
+                thead { tr { th scope="col" { "Compiler" } th scope="col" { "Result" } } }
+                tbody { @for run in &issue.runs { tr { th scope="row" { (replay::compiler(run)) } td { (replay::run_result(issue, run)) } } } }
+            }
+        }
+    }
 }

@@ -1,33 +1,42 @@
 //! The pages, and the parts that they share. maud escapes every value; nothing here is pre-escaped.
 
+mod cards;
+mod drafts;
+pub(super) mod duplicates;
 pub(super) mod issue;
+mod links;
 pub(super) mod matching;
 pub(super) mod overview;
+mod paging;
+mod results;
 pub(super) mod search;
 
 use std::sync::LazyLock;
 
 use axum::http::StatusCode;
 use axum::response::Html;
-use kb_crash::Crash;
-use kb_index::{IssueId, KnowledgeBase, Summary};
+use kb_index::KnowledgeBase;
 use maud::{DOCTYPE, Markup, html};
 use regex::Regex;
 
 use super::Refusal;
 use crate::output::coverage::{self, Caveat};
-use crate::output::{markdown, prose, terminal};
+use crate::output::terminal;
+
+const SECTIONS: [(&str, &str); 4] =
+    [("Match", "/"), ("Search", "/search"), ("Duplicates", "/duplicates"), ("Overview", "/overview")];
 
 type Page = Result<Html<String>, Refusal>;
 
-pub(super) fn refusal(status: StatusCode, reason: &str) -> Html<String> {
+/// For what no page has caught itself.
+pub(super) fn refusal(status: StatusCode, reason: &str, is_matching: bool) -> Html<String> {
     let title = status.canonical_reason().unwrap_or("Error");
-    layout(
-        title,
-        "",
-        &[],
-        html! { h1 { (title) } p.lead { (sentence(reason)) } p { a href="/" { "Back to matching" } } },
-    )
+    let content = if is_matching {
+        matching::front(&[reason.to_owned()], "")
+    } else {
+        html! { h1 { (title) } p.lead { (remark(reason)) } (search::form("", None)) }
+    };
+    layout(title, "", &[], content)
 }
 
 fn page(title: &str, section: &str, knowledge: &KnowledgeBase, content: Markup) -> Page {
@@ -51,20 +60,14 @@ fn layout(title: &str, section: &str, caveats: &[Caveat], content: Markup) -> Ht
                 header {
                     nav aria-label="Site" {
                         a.brand href="/" { "kb" }
-                        @for (name, path) in [("Match", "/"), ("Search", "/search"), ("Overview", "/overview")] {
+                        @for (name, path) in SECTIONS {
                             a href=(path) aria-current=[(name == section).then_some("page")] { (name) }
                         }
                     }
                 }
                 main #content {
+                    @for caveat in caveats { p.warning { (remark(&caveat.to_string())) } }
                     (content)
-                    @for caveat in caveats {
-                        p.caveat {
-                            @for (index, piece) in sentence(&caveat.to_string().replace("\n  ", "; ")).split('`').enumerate() {
-                                @if index % 2 == 1 { code { (piece) } } @else { (piece) }
-                            }
-                        }
-                    }
                 }
             }
         }
@@ -85,44 +88,16 @@ fn sentence(text: &str) -> String {
     characters.next().into_iter().flat_map(char::to_uppercase).chain(characters).chain(['.']).collect()
 }
 
+/// A sentence written for the terminal, with its commands as code.
+fn remark(text: &str) -> Markup {
+    html! {
+        @for (index, piece) in sentence(&text.replace("\n  ", "; ")).split('`').enumerate() {
+            @if index % 2 == 1 { code { (piece) } } @else { (piece) }
+        }
+    }
+}
+
 /// Lets a long C++ name wrap after a `::` rather than inside a word.
 fn breakable(text: &str) -> Markup {
     html! { @for piece in text.split_inclusive("::") { (piece) @if piece.ends_with("::") { wbr; } } }
-}
-
-fn issue_path(id: &IssueId) -> String {
-    format!("/issues/{}", id.as_str().replace('#', "/"))
-}
-
-fn search_path(query: &str, page: usize) -> String {
-    let mut parameters = url::form_urlencoded::Serializer::new(String::new());
-    parameters.append_pair("q", query).extend_pairs((page > 1).then(|| ("page", page.to_string())));
-    format!("/search?{}", parameters.finish())
-}
-
-/// A link if `url` is a web address, and plain text otherwise.
-fn outside_link(url: &str) -> Markup {
-    html! { @if let Some(target) = markdown::web_url(url) { a href=(target) rel="noreferrer nofollow" { (url) } } @else { (url) } }
-}
-
-fn state(issue: &Summary) -> Markup {
-    html! { span.state.(issue.status.state.as_str()) { (prose::state(&issue.status)) } }
-}
-
-/// An issue's title, state and id, leading to its page.
-fn issue_heading(issue: &Summary) -> Markup {
-    html! {
-        h3 { a href=(issue_path(&issue.id)) { @if issue.title.is_empty() { (issue.id) } @else { (issue.title) } } }
-        p.meta { (state(issue)) " " span { (issue.id) } }
-    }
-}
-
-fn facts(crash: &Crash) -> Markup {
-    html! {
-        dl.facts {
-            @for (label, value) in prose::facts(crash).into_iter().chain([("stack", prose::stack_summary(crash))]) {
-                @if !value.is_empty() { dt { (label) } dd { code { (breakable(&prose::shorten(&value, 600))) } } }
-            }
-        }
-    }
 }

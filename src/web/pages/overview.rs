@@ -6,13 +6,15 @@ use axum::extract::State;
 use indicatif::HumanCount;
 use maud::{Markup, html};
 
-use super::{Page, search_path};
+use super::Page;
+use super::links::{Links, search_path};
 use crate::output::prose;
 use crate::web::App;
+use crate::web::charts::Bar;
 
 pub(in crate::web) async fn page(State(app): State<Arc<App>>) -> Page {
     app.work(|edition| {
-        let (stats, overview) = (edition.knowledge.stats()?, edition.overview()?);
+        let (stats, charts) = (edition.knowledge.stats()?, edition.charts()?);
         let content = html! {
             h1 { "Overview" }
             dl.figures {
@@ -20,12 +22,12 @@ pub(in crate::web) async fn page(State(app): State<Arc<App>>) -> Page {
                     div { dt { (label) } dd { (HumanCount(count)) } }
                 }
             }
-            h2 { "Sources" }
+            h2 { "Where the issues come from" }
             ul.sources {
-                @for source in &stats.sources { li { code { (source.name) } span { (prose::age(source)) } } }
+                @for source in &stats.sources { li { code { (Links::new(&edition.knowledge).text(&source.name, None)) } span { (prose::age(source)) } } }
                 @if stats.sources.is_empty() { li { @if edition.knowledge.is_starter() { "The built-in starter set" } @else { "Crashes added with kb add" } } }
             }
-            div.charts { (chart("Passes", "pass", &overview.passes)) (chart("Assertions", "assert", &overview.assertions)) }
+            div.charts { (chart("Passes", &charts.passes)) (chart("Assertions", &charts.assertions)) }
         };
         super::page("Overview", "Overview", &edition.knowledge, content)
     })
@@ -33,16 +35,16 @@ pub(in crate::web) async fn page(State(app): State<Arc<App>>) -> Page {
 }
 
 /// The bars are SVG because the security policy forbids inline styles.
-fn chart(subject: &str, filter: &str, rows: &[(String, u64)]) -> Markup {
-    let most = rows.first().map_or(1, |(_, count)| *count);
+fn chart(subject: &str, bars: &[Bar]) -> Markup {
+    let most = bars.first().map_or(1, |bar| bar.issues);
     html! {
         section {
             h2 { (subject) " with the most open crashes" }
-            @if rows.is_empty() { p.hint { "No open issue shows one." } }
+            @if bars.is_empty() { p.hint { "No open issue shows one." } }
             ol.chart {
-                @for (name, count) in rows {
+                @for Bar { name, query, issues: count } in bars {
                     li {
-                        a href=(search_path(&format!("{filter}:\"{}\" is:open", name.replace('"', " ")), 1)) title=(name) {
+                        a href=(search_path(query)) title=(name) {
                             span.name { (name) }
                             span.count { (count) }
                             svg aria-hidden="true" { rect width=(format!("{}%", count * 100 / most)) height="100%" rx="3" {} }

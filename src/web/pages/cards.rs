@@ -1,0 +1,88 @@
+//! How an issue, a crash and a match look, on any page.
+
+use kb_crash::Crash;
+use kb_index::{Match, Summary};
+use maud::{Markup, html};
+
+use super::breakable;
+use super::links::{Links, issue_path, outside_link};
+use crate::output::prose::StackRow;
+use crate::output::{findings, prose, replay};
+
+const LONGEST_FACT: usize = 600;
+
+pub(super) fn state(issue: &Summary) -> Markup {
+    html! { span.state.(issue.status.state.as_str()) { (prose::state(&issue.status)) } }
+}
+
+/// An issue's title, state and id, leading to its page.
+pub(super) fn issue_heading(issue: &Summary) -> Markup {
+    issue_heading_with(issue, html! { (issue.title) })
+}
+
+pub(super) fn issue_heading_with(issue: &Summary, title: Markup) -> Markup {
+    html! {
+        h3 { a href=(issue_path(&issue.id)) { @if issue.title.is_empty() { (issue.id) } @else { (title) } } }
+        p.meta { (state(issue)) " " a.id href=(issue_path(&issue.id)) { (issue.id) } }
+    }
+}
+
+/// What was read from a crash, with its whole stack one click away.
+pub(super) fn crash_facts(crash: &Crash) -> Markup {
+    html! {
+        dl.facts {
+            @for (label, value) in prose::facts(crash).into_iter().chain([("stack", prose::stack_summary(crash))]) {
+                @if !value.is_empty() { dt { (label) } dd { code { (breakable(&prose::shorten(&value, LONGEST_FACT))) } } }
+            }
+        }
+        @if !crash.frames.is_empty() {
+            details {
+                summary { "Backtrace, " (prose::count(crash.frames.len() as u64, "frame")) }
+                ol.frames start="0" { @for frame in &crash.frames { li { (prose::frame(frame)) } } }
+            }
+        }
+    }
+}
+
+/// Only if the crash `is_users` is there a "your compiler" to speak of.
+pub(super) fn match_card(
+    crash: &Crash,
+    found: &Match,
+    theirs: Option<&Crash>,
+    is_users: bool,
+    links: &Links<'_>,
+) -> Markup {
+    let rows = theirs.map(|theirs| prose::stack_rows(crash, theirs)).unwrap_or_default();
+    html! {
+        article.card.scored {
+            span.score title="The chance that this is the bug" { (format!("{:.2}", found.score)) }
+            (issue_heading(&found.issue))
+            dl.facts {
+                @for (label, items) in [("agrees", findings::agreeing(&found.evidence)), ("differs", findings::differing(&found.evidence))] {
+                    @if !items.is_empty() { dt.(label) { (label) } dd { (links.text(&items.join("; "), None)) } }
+                }
+                @if let Some(seen) = findings::sighting(found) { dt { "seen" } dd { (links.text(&seen, None)) } }
+                @if let Some(run) = replay::on_your_compiler(crash, found).filter(|_| is_users) { dt { "replay" } dd { (run) } }
+                @if let Some(url) = &found.issue.url { dt { "tracker" } dd { (outside_link(url)) } }
+                @if let Some(fix) = &found.issue.status.fix { dt { "fix" } dd { (links.text(fix, Some(&found.issue.id))) } }
+                @if let Some(outlook) = prose::outlook(crash, found).filter(|_| is_users) { dt { "version" } dd { (outlook) } }
+                @if !found.duplicates.is_empty() { dt { "duplicates" } dd { @for id in &found.duplicates { (links.id(id)) " " } } }
+                @for note in &found.notes { dt { "note" } dd.note { (links.text(&note.text, Some(&found.issue.id))) } }
+            }
+            details {
+                summary { "Compare the stacks" }
+                @if rows.is_empty() { p.hint { "There are no two stacks to compare." } } @else {
+                    table.stacks {
+                        thead { tr { th scope="col" { "This crash" } th.mark scope="col" { span.hidden { "Shared" } } th scope="col" { (links.id(&found.seen_in)) } } }
+                        tbody {
+                            @for StackRow { ours: left, theirs: right, is_shared } in rows {
+                                tr.shared[is_shared] { td { (breakable(&left.map(prose::frame).unwrap_or_default())) } td.mark { @if is_shared { "=" } } td { (breakable(&right.map(prose::frame).unwrap_or_default())) } }
+                            }
+                        }
+                    }
+                }
+                p.hint { "Share of the score: " (found.evidence.shares.iter().map(|(name, share)| format!("{name} {:+.0}%", share * 100.0)).collect::<Vec<_>>().join(", ")) }
+            }
+        }
+    }
+}

@@ -1,0 +1,142 @@
+//! The answer for one log or several: a summary if there is more than one crash, and then each crash.
+
+use kb_crash::Crash;
+use kb_index::{Filter, KnowledgeBase, Verdict};
+use maud::{Markup, html};
+
+use super::cards::{crash_facts, match_card, state};
+use super::links::Links;
+use super::{breakable, drafts, remark, sentence};
+use crate::groups;
+use crate::logs::Log;
+use crate::lookup::{self, Assessment};
+use crate::output::prose;
+use crate::web::Refusal;
+use crate::web::uploads::PASTED;
+
+const MATCHES: usize = 5;
+const MOST_IN_FULL: usize = 20;
+const LONGEST_HEADLINE: usize = 160;
+
+/// One of the different crashes.
+struct Finding {
+    crash: Crash,
+    assessment: Assessment,
+    /// Which logs or lines show it.
+    place: String,
+}
+
+/// The page's title and content. `logs` show at least one crash.
+pub(super) fn of(knowledge: &KnowledgeBase, logs: &[Log], troubles: &[String]) -> Result<(String, Markup), Refusal> {
+    let findings = match logs {
+        [log] => in_one_log(knowledge, log)?,
+        _ => in_several_logs(knowledge, logs)?,
+    };
+    let (links, is_alone) = (Links::new(knowledge), findings.len() == 1);
+    let title = match &findings[..] {
+        [only] => heading(&only.assessment).to_owned(),
+        all => prose::tally(all.iter().map(|finding| &finding.assessment)),
+    };
+    let section = |(index, finding)| section(knowledge, finding, index, is_alone, &links);
+    let sections: Vec<Markup> =
+        findings.iter().take(MOST_IN_FULL).enumerate().map(section).collect::<Result<_, _>>()?;
+    let content = html! {
+        @if !is_alone { h1 { (title) } }
+        @if logs.len() > 1 { p.hint { "From " (prose::count(logs.len() as u64, "log")) ", grouped by bug." } }
+        @if !troubles.is_empty() { div.cause { @for trouble in troubles { p { (remark(trouble)) } } } }
+        @if !is_alone { (summary(&findings, &links)) }
+        @if findings.len() > MOST_IN_FULL {
+            p.caveat { "The first " (MOST_IN_FULL) " follow in full, and " (findings.len() - MOST_IN_FULL) " are left out. " code { "kb match" } " shows them all." }
+        }
+        @for section in sections { (section) }
+    };
+    Ok((title, content))
+}
+
+fn in_one_log(knowledge: &KnowledgeBase, log: &Log) -> Result<Vec<Finding>, Refusal> {
+    let assessments = lookup::assess(knowledge, log, &Filter::default(), MATCHES)?;
+    let finding = |lookup::Distinct { index, occurrences }| {
+        let crash: Crash = log.crashes()[index].clone();
+        let times = if occurrences > 1 { format!(", {occurrences} times") } else { String::new() };
+        let place = format!("{}, line {}{times}", log.name, crash.line);
+        Finding { crash, assessment: assessments[index].clone(), place }
+    };
+    Ok(lookup::distinct(log).into_iter().map(finding).collect())
+}
+
+fn in_several_logs(knowledge: &KnowledgeBase, logs: &[Log]) -> Result<Vec<Finding>, Refusal> {
+    let mut bugs = groups::of(logs, Some(knowledge), MATCHES)?;
+    // Text beside a file is what the user did last.
+    bugs.sort_by_key(|bug| !bug.logs.contains(PASTED));
+    let finding = |bug: groups::Bug<'_>| {
+        let names = Vec::from_iter(bug.logs).join(", ");
+        let place = if bug.crashes.len() > 1 { format!("{names} ({} times)", bug.crashes.len()) } else { names };
+        Some(Finding { crash: bug.crash, assessment: bug.assessment?, place })
+    };
+    Ok(bugs.into_iter().filter_map(finding).collect())
+}
+
+fn heading(assessment: &Assessment) -> &'static str {
+    match assessment.answer.verdict {
+        Verdict::Known => "A known bug",
+        Verdict::Related => "A related bug is on file",
+        Verdict::Thin => "Too little to tell",
+        _ if assessment.is_unsure() => "Not found so far",
+        _ => "Looks new",
+    }
+}
+
+fn summary(findings: &[Finding], links: &Links<'_>) -> Markup {
+    html! {
+        ol.summary {
+            @for (index, Finding { crash, assessment, place }) in findings.iter().enumerate() {
+                @let headline = breakable(&prose::shorten(&crash.headline(), LONGEST_HEADLINE));
+                @let verdict = assessment.answer.verdict;
+                li {
+                    span.state.(prose::verdict(assessment)) { (prose::verdict(assessment)) }
+                    div {
+                        @if index < MOST_IN_FULL { a href=(format!("#crash-{index}")) { (headline) } } @else { (headline) }
+                        p.meta {
+                            span { "In " (place) }
+                            @if let Some(found) = assessment.answer.matches.first().filter(|_| matches!(verdict, Verdict::Known | Verdict::Related)) {
+                                (links.id(&found.issue.id)) (state(&found.issue))
+                            }
+                        }
+                    }
+                }
+            }
+        }
+    }
+}
+
+fn section(
+    knowledge: &KnowledgeBase,
+    Finding { crash, assessment, place }: &Finding,
+    index: usize,
+    is_alone: bool,
+    links: &Links<'_>,
+) -> Result<Markup, Refusal> {
+    let answer = &assessment.answer;
+    let shown = answer.worth_reading();
+    let theirs = shown.iter().map(|found| knowledge.matched_crash(found)).collect::<Result<Vec<_>, _>>()?;
+    let known = answer.matches.first().filter(|_| answer.verdict == Verdict::Known);
+    let meaning =
+        std::iter::once(prose::meaning(assessment)).chain(known.and_then(|found| prose::outlook(crash, found)));
+    let next_step = drafts::next_step(knowledge, crash, assessment, index)?;
+    Ok(html! {
+        section.crash id=(format!("crash-{index}")) {
+            div.verdict.(prose::verdict(assessment)) {
+                @if is_alone { h1 { (heading(assessment)) } } @else { h2 { (index + 1) ". " (heading(assessment)) } }
+                p { @for line in meaning { (links.text(&sentence(&line), None)) " " } }
+                @for advice in prose::advice(crash, answer) { p.advice { (links.text(&sentence(&advice), None)) } }
+                p.advice { "In " (place) "." }
+            }
+            h2 { "Your crash" }
+            (crash_facts(crash))
+            @if answer.verdict == Verdict::New { (next_step) }
+            @if !shown.is_empty() { h2 { "Similar issues" } }
+            @for (found, theirs) in shown.iter().zip(&theirs) { (match_card(crash, found, theirs.as_ref(), true, links)) }
+            @if answer.verdict != Verdict::New { (next_step) }
+        }
+    })
+}
