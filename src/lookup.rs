@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use kb_crash::Crash;
+use kb_crash::{Compiler, Crash};
 use kb_index::{Answer, Error, Filter, KnowledgeBase, Verdict};
 use rayon::prelude::*;
 
@@ -13,8 +13,8 @@ use crate::online::Lookup;
 #[derive(Clone)]
 pub struct Assessment {
     pub answer: Answer,
-    /// The size of the starter set, if the store has no tracker's issues.
-    pub starter_alone: Option<u64>,
+    /// What was there to search without going online.
+    pub stored: Coverage,
     pub online: Option<Arc<Lookup>>,
 }
 
@@ -23,6 +23,8 @@ pub struct Assessment {
 pub enum Coverage {
     /// The starter set alone, which has this many issues.
     Starter(u64),
+    /// Nothing of this compiler's tracker, for which there is no starter set.
+    Nothing(Compiler),
     Store,
     /// GitHub's search answered in full.
     Tracker,
@@ -31,21 +33,21 @@ pub enum Coverage {
 impl Assessment {
     pub fn offline(knowledge: &KnowledgeBase, crash: &Crash, filter: &Filter, limit: usize) -> Result<Self, Error> {
         let answer = knowledge.answer(crash, filter, limit)?;
-        Ok(Self { answer, starter_alone: starter_alone(knowledge)?, online: None })
+        Ok(Self { answer, stored: Coverage::stored(knowledge, crash.compiler)?, online: None })
     }
 
     pub fn coverage(&self) -> Coverage {
-        match (&self.online, self.starter_alone) {
-            (Some(lookup), _) if lookup.trouble.is_none() => Coverage::Tracker,
-            (_, Some(issues)) => Coverage::Starter(issues),
-            (_, None) => Coverage::Store,
+        if self.online.as_ref().is_some_and(|lookup| lookup.trouble.is_none()) {
+            Coverage::Tracker
+        } else {
+            self.stored
         }
     }
 
     /// Issues that the user would expect to have been searched were not.
     pub fn is_partial(&self) -> bool {
         match self.coverage() {
-            Coverage::Starter(_) => true,
+            Coverage::Starter(_) | Coverage::Nothing(_) => true,
             Coverage::Store => self.online.is_some(),
             Coverage::Tracker => false,
         }
@@ -62,8 +64,14 @@ impl Assessment {
     }
 }
 
-pub fn starter_alone(knowledge: &KnowledgeBase) -> Result<Option<u64>, Error> {
-    Ok(knowledge.lacks_tracker()?.then(|| knowledge.starter_issues()).flatten())
+impl Coverage {
+    pub fn stored(knowledge: &KnowledgeBase, compiler: Compiler) -> Result<Self, Error> {
+        Ok(match compiler {
+            _ if knowledge.has_tracker_of(compiler)? => Self::Store,
+            Compiler::Llvm => knowledge.starter_issues().map_or(Self::Store, Self::Starter),
+            other => Self::Nothing(other),
+        })
+    }
 }
 
 /// The offline assessment of each of the log's crashes. One that repeats is looked up once.

@@ -3,14 +3,15 @@
 use std::sync::Arc;
 
 use anyhow::Result;
-use kb_crash::Crash;
+use kb_crash::{Compiler, Crash};
 use kb_importers::{Hits, IssueSearch, Preference};
 use kb_index::{Answer, Filter, IssueId, KnowledgeBase};
 
-use crate::lookup::Assessment;
+use crate::lookup::{Assessment, Coverage};
 
 /// Each costs one of the 60 requests that an hour has without a token.
 const MOST_ISSUES_WITH_COMMENTS: usize = 3;
+pub const GCC_TRACKER: &str = "gcc.gnu.org/bugzilla";
 
 pub struct Online<'a> {
     search: IssueSearch<'a>,
@@ -29,9 +30,13 @@ pub struct Lookup {
     pub joined: Option<KnowledgeBase>,
 }
 
-/// Where a crash's bug would be filed upstream.
-pub fn home_of(_crash: &Crash) -> &'static str {
-    "llvm/llvm-project"
+/// The repository on GitHub in which a crash's bug would be filed upstream. GCC has none.
+pub fn home_of(crash: &Crash) -> Option<&'static str> {
+    match (crash.compiler, crash.tool.as_deref()) {
+        (Compiler::Gcc, _) => None,
+        (_, Some("rustc")) => Some("rust-lang/rust"),
+        _ => Some("llvm/llvm-project"),
+    }
 }
 
 impl<'a> Online<'a> {
@@ -46,9 +51,17 @@ impl<'a> Online<'a> {
         filter: &Filter,
         limit: usize,
     ) -> Result<Assessment> {
-        let repository = filter.repository.as_deref().unwrap_or(home_of(crash));
+        let Some(repository) = filter.repository.as_deref().or(home_of(crash)) else {
+            let trouble = Some("GCC's tracker is a Bugzilla, and --online searches only GitHub".to_owned());
+            let lookup = Lookup { repository: GCC_TRACKER.to_owned(), searches: Vec::new(), trouble, joined: None };
+            return Ok(Assessment {
+                online: Some(Arc::new(lookup)),
+                ..Assessment::offline(knowledge, crash, filter, limit)?
+            });
+        };
         let is_same = |(earlier, _): &&(Crash, Hits)| {
-            earlier.public_words() == crash.public_words() || kb_index::compare(earlier, crash).is_same
+            home_of(earlier) == home_of(crash)
+                && (earlier.public_words() == crash.public_words() || kb_index::compare(earlier, crash).is_same)
         };
         let hits = match self.earlier.iter().find(is_same) {
             Some((_, hits)) => hits.clone(),
@@ -62,7 +75,7 @@ impl<'a> Online<'a> {
         let joined = (!reports.is_empty()).then(|| knowledge.joined_with(reports, crash, filter, limit)).transpose()?;
         Ok(Assessment {
             answer: joined.as_ref().unwrap_or(knowledge).answer(crash, filter, limit)?,
-            starter_alone: crate::lookup::starter_alone(knowledge)?,
+            stored: Coverage::stored(knowledge, crash.compiler)?,
             online: Some(Arc::new(Lookup { repository: repository.to_owned(), searches, trouble, joined })),
         })
     }

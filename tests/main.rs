@@ -2,6 +2,7 @@
 
 mod answers;
 mod baseline;
+mod compilers;
 mod drafts;
 mod durability;
 mod export;

@@ -3,17 +3,21 @@
 //! A crash is printed in a fixed order (message, banner, dump, stack, driver) with any part
 //! missing. A part that the current crash has already had, or has passed, starts the next one.
 
+use std::collections::BTreeMap;
+
 use crate::event::{Entry, Event, Message, Role};
 use crate::layout::RawFrame;
 use crate::limits::{self, Limit};
 use crate::line::Line;
 use crate::printed::{Printed, Stack};
-use crate::{Crash, Kind, Reading, dialect, normalise};
+use crate::{Compiler, Crash, Kind, Reading, dialect, normalise, toolchain};
 
 /// Parts further apart than this many lines are not of one crash.
 const LONGEST_SILENCE: u64 = 200;
 /// A dump's entries stand together, though some print a few lines of their own.
 const LONGEST_ENTRY: u64 = 40;
+/// A message that any program could print is a compiler's if its notice follows within this many lines.
+const LONGEST_WAY_TO_NOTICE: u64 = 12;
 /// Parallel jobs deliver their parts out of order, so this many crashes stay open.
 const MOST_OPEN: usize = 8;
 
@@ -30,13 +34,14 @@ pub(crate) struct Assembler {
     /// Frames now belong to a thread that may be the one that crashed.
     other_thread: Option<Stack>,
     last_is_secondhand: bool,
-    /// Kills whose `command failed due to signal` is still to come.
-    pending_kills: usize,
+    /// Commands that were killed or never started, whose `command failed` is still to come.
+    pending_non_crashes: usize,
     /// Said before the crash, as by `clang --version`.
     program: Option<String>,
     version: Option<String>,
     version_line: Option<String>,
     target: Option<String>,
+    own_versions: BTreeMap<Compiler, String>,
 }
 
 impl Assembler {
@@ -61,6 +66,10 @@ impl Assembler {
     pub(crate) fn finish(mut self) -> Reading {
         self.close_all();
         for crash in &mut self.reading.crashes {
+            if crash.compiler != Compiler::Llvm {
+                crash.version_line = crash.version_line.take().or(self.own_versions.get(&crash.compiler).cloned());
+                continue;
+            }
             // A report often gives its version apart from its log. For any other tool, a clang
             // named nearby is as likely to be the one that built it.
             if crash.version.is_none() && matches!(crash.tool.as_deref(), None | Some("clang" | "flang")) {
@@ -79,6 +88,13 @@ impl Assembler {
     fn apply(&mut self, event: Event<'_>, lines: &[Line], index: usize) {
         let line = lines[index].number;
         match event {
+            Event::Message(message) if message.compiler != Compiler::Llvm => self.internal_error(line, *message),
+            Event::Notice(compiler) => {
+                if self.current_of(compiler, line).is_none_or(|crash| crash.has_notice) {
+                    self.start(line).compiler = compiler;
+                }
+                self.open.last_mut().into_iter().for_each(|crash| crash.has_notice = true);
+            }
             Event::Message(message) => self.message(lines[index - message.lines_above].number, *message),
             Event::Banner { address } => {
                 // Abseil prints its own stack for an assertion before LLVM's handler runs.
@@ -104,28 +120,29 @@ impl Assembler {
                     return;
                 }
             }
-            Event::Frame(frame) => self.frame(&lines[index], &frame),
-            Event::Signal { program, is_epilogue } => {
-                let crash =
-                    self.current_unless(line, |crash| !is_epilogue && (crash.stack.len() > 1 || crash.has_ended()));
-                crash.has_signal = true;
-                crash.program = crash.program.take().or(program);
-                self.end_thread();
-                self.skips_frames = false;
+            Event::Frame(frame) => {
+                self.open.last_mut().filter(|crash| crash.stack.is_loose).into_iter().for_each(Printed::forget_stack);
+                self.frame(&lines[index], &frame);
             }
+            Event::LooseFrame(frame) => self.loose_frame(line, &frame),
+            Event::Signal { program, is_epilogue } => self.signal(line, program, is_epilogue),
             Event::Thread { crashed } => self.thread(crashed),
             Event::CommandDied { driver } => {
                 let crash = self.latest_lacking(line, |crash| !crash.has_died && !crash.has_failed);
                 (crash.has_died, crash.driver) = (true, Some(driver.to_owned()));
             }
-            Event::CommandFailed { .. } if self.pending_kills > 0 && !self.awaits_failure() => self.pending_kills -= 1,
-            Event::CommandFailed { tool } => {
+            Event::CommandFailed { .. } if self.pending_non_crashes > 0 && !self.awaits_failure() => {
+                self.pending_non_crashes -= 1
+            }
+            Event::CommandFailed { tool, is_unknown_linker } => {
                 let crash = self.latest_lacking(line, |crash| !crash.has_failed);
                 (crash.has_failed, crash.failed_tool) = (true, tool.map(str::to_owned));
+                crash.is_unknown_linker = is_unknown_linker;
             }
+            Event::NotStarted => self.pending_non_crashes += 1,
             Event::Killed { is_from_driver } => {
                 self.reading.killed = true;
-                self.pending_kills += usize::from(is_from_driver);
+                self.pending_non_crashes += usize::from(is_from_driver);
             }
             Event::NoReproducer => {
                 if let [.., first, second] = self.open.as_slice()
@@ -154,6 +171,18 @@ impl Assembler {
                 self.version = llvm.or(self.version.take());
                 self.version_line = Some(line.to_owned());
             }
+            (Event::OwnVersion(compiler, line), crash) => {
+                self.own_versions.insert(compiler, line.to_owned());
+                if let Some(crash) = crash.filter(|crash| crash.compiler == compiler) {
+                    crash.version_line.get_or_insert_with(|| line.to_owned());
+                }
+            }
+            (Event::OuterActivity(compiler, text), Some(crash)) if crash.compiler == compiler => {
+                match crash.entries.len() < limits::ENTRIES_PER_CRASH {
+                    true => crash.entries.insert(0, text.to_owned()),
+                    false => Limit::Entries.record(&mut self.limits),
+                }
+            }
             (Event::ReportTo(address), Some(crash)) => _ = crash.report_to.get_or_insert_with(|| address.to_owned()),
             (Event::Target { triple, version_line }, Some(crash)) if crash.has_ended() && crash.target.is_none() => {
                 crash.target = Some(triple.to_owned());
@@ -180,7 +209,7 @@ impl Assembler {
             crash.awaits_total = true;
             return;
         }
-        if let Some(crash) = self.open.last_mut() {
+        if let Some(crash) = self.open.last_mut().filter(|crash| crash.compiler == Compiler::Llvm) {
             if std::mem::take(&mut crash.awaits_total) && message.role == Role::Total {
                 crash.message.iter_mut().for_each(|complaint| complaint.verifier_line.clone_from(&message.text));
                 return;
@@ -195,6 +224,63 @@ impl Assembler {
             }
         }
         self.start(line).message = Some(message);
+    }
+
+    /// A message of a compiler that has no dump, and whose notice may come first.
+    fn internal_error(&mut self, line: u64, message: Message) {
+        let awaits_cause = |crash: &Printed| {
+            crash.stack.is_empty() && crash.message.as_ref().is_none_or(|earlier| earlier.role == Role::Echo)
+        };
+        match (self.current_of(message.compiler, line), message.role) {
+            (Some(_), Role::Sequel) => self.skips_frames = true,
+            (Some(Printed { message: Some(cause), stack, .. }), Role::Echo) => {
+                if cause.path.is_none() {
+                    (cause.path, cause.line) = (message.path, message.line);
+                }
+                cause.is_compilers_wording |= message.is_compilers_wording;
+                self.skips_frames = !stack.is_empty();
+            }
+            (Some(crash), _) if awaits_cause(crash) => crash.message = Some(message),
+            _ => {
+                let crash = self.start(line);
+                (crash.compiler, crash.message) = (message.compiler, Some(message));
+            }
+        }
+    }
+
+    /// The current crash, if a part that `compiler` printed at `line` can belong to it.
+    fn current_of(&mut self, compiler: Compiler, line: u64) -> Option<&mut Printed> {
+        let is_near = line.saturating_sub(self.last_line) <= LONGEST_WAY_TO_NOTICE;
+        self.open.last_mut().filter(|crash| crash.compiler == compiler && (is_near || crash.is_certain()))
+    }
+
+    fn signal(&mut self, line: u64, program: Option<String>, is_epilogue: bool) {
+        let family = program.as_deref().and_then(toolchain::known_family);
+        let can_take = |crash: &Printed| match crash.compiler.tool() {
+            Some(tool) => is_epilogue && !crash.has_epilogue && crash.is_certain() && family.as_deref() == Some(tool),
+            None if is_epilogue => !crash.has_epilogue,
+            None => crash.stack.len() <= 1 && !crash.has_ended(),
+        };
+        // Parallel jobs' epilogues may all come after their dumps.
+        let earliest = if is_epilogue { 0 } else { self.open.len().saturating_sub(1) };
+        let crash = match self.open.iter().rposition(can_take).filter(|&index| index >= earliest) {
+            Some(index) => &mut self.open[index],
+            None => self.start(line),
+        };
+        (crash.has_signal, crash.has_epilogue) = (true, crash.has_epilogue || is_epilogue);
+        crash.program = crash.program.take().or(program);
+        self.end_thread();
+        self.skips_frames = false;
+    }
+
+    /// Beside a stack in a known layout, such lines are its wrapped ends or somebody's excerpt.
+    fn loose_frame(&mut self, line: u64, frame: &RawFrame<'_>) {
+        let is_apart = line.saturating_sub(self.last_line) > LONGEST_ENTRY;
+        let crash = self.current_unless(line, |crash| is_apart && !crash.stack.is_empty() && crash.stack.is_loose);
+        if crash.stack.is_empty() || crash.stack.is_loose {
+            crash.stack.is_loose = true;
+            self.open.last_mut().into_iter().for_each(|crash| _ = crash.stack.push(frame, &mut self.limits));
+        }
     }
 
     /// Says whether it was an entry, and not an item of some other list.
@@ -245,7 +331,7 @@ impl Assembler {
                 return;
             }
             [.., crash] if crash.has_banner && crash.frames_before_dump == crash.stack.len() && !crash.has_ended() => {
-                (crash.stack, crash.frames_before_dump) = (Stack::default(), 0);
+                crash.forget_stack();
             }
             // Two jobs died together: both dumps came first, and this is the second stack.
             [.., first, second]
@@ -285,17 +371,19 @@ impl Assembler {
         }
     }
 
-    /// The current crash, or a new one if `is_past` says that it cannot take this part.
+    /// The current crash, or a new one if that is not LLVM's or `is_past` says that it cannot take this part.
     fn current_unless(&mut self, line: u64, is_past: impl Fn(&Printed) -> bool) -> &mut Printed {
         match self.open.len().checked_sub(1) {
-            Some(last) if !is_past(&self.open[last]) => &mut self.open[last],
+            Some(last) if self.open[last].compiler == Compiler::Llvm && !is_past(&self.open[last]) => {
+                &mut self.open[last]
+            }
             _ => self.start(line),
         }
     }
 
     /// The latest open crash that still lacks this part, or a new one.
     fn latest_lacking(&mut self, line: u64, lacks: impl Fn(&Printed) -> bool) -> &mut Printed {
-        match self.open.iter().rposition(lacks) {
+        match self.open.iter().rposition(|crash| crash.compiler == Compiler::Llvm && lacks(crash)) {
             Some(index) => &mut self.open[index],
             None => self.start(line),
         }

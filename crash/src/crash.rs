@@ -1,6 +1,6 @@
 //! What the reader returns.
 
-use crate::Limit;
+use crate::{Compiler, Limit};
 
 /// Everything understood from one text.
 #[derive(Clone, Debug, Default)]
@@ -22,6 +22,8 @@ pub struct Reading {
 pub struct Crash {
     /// Where it starts, counted from 1.
     pub line: u64,
+    /// Whose code failed.
+    pub compiler: Compiler,
     /// How the compiler died.
     pub kind: Kind,
     /// As printed. For a verifier failure, the verifier's complaint.
@@ -44,7 +46,7 @@ pub struct Crash {
     pub pass: Option<String>,
     /// The pass that the frames or the command line point to.
     pub inferred_pass: Option<String>,
-    /// Stack dump entries other than the command line, outermost first.
+    /// Stack dump entries other than the command line, or rustc's queries; outermost first.
     pub entries: Vec<String>,
     /// Innermost first, from below the signal and abort machinery.
     pub frames: Vec<Frame>,
@@ -69,7 +71,7 @@ pub struct Crash {
 /// How the compiler died.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub enum Kind {
-    /// A failed `assert`.
+    /// A failed `assert`, a Rust panic, or GCC's `in FUNCTION, at FILE:LINE`.
     Assertion,
     /// `llvm_unreachable` was reached.
     Unreachable,

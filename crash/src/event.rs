@@ -1,7 +1,7 @@
 //! What one cleaned line can contribute to a crash. Dialects make these, and `assemble` groups them.
 
-use crate::Kind;
 use crate::layout::RawFrame;
+use crate::{Compiler, Kind};
 
 #[derive(Debug)]
 pub(crate) enum Event<'a> {
@@ -10,9 +10,13 @@ pub(crate) enum Event<'a> {
     Banner {
         address: Option<&'a str>,
     },
+    /// `the compiler unexpectedly panicked`, which may stand before or after the message.
+    Notice(Compiler),
     DumpHeader,
     Entry(Entry<'a>),
     Frame(RawFrame<'a>),
+    /// A frame in no known layout.
+    LooseFrame(RawFrame<'a>),
     /// A debugger, a runtime or the system reports a fatal signal; the stack follows,
     /// unless this is a shell's or a build tool's epilogue.
     Signal {
@@ -30,7 +34,11 @@ pub(crate) enum Event<'a> {
     /// `clang frontend command failed due to signal`
     CommandFailed {
         tool: Option<&'a str>,
+        /// It may be anybody's.
+        is_unknown_linker: bool,
     },
+    /// A driver could not start a command, and its `CommandFailed` follows.
+    NotStarted,
     /// A process was killed from outside. If a driver says so, its `CommandFailed` follows.
     Killed {
         is_from_driver: bool,
@@ -44,6 +52,10 @@ pub(crate) enum Event<'a> {
         line: &'a str,
         llvm: Option<String>,
     },
+    /// The line in which a compiler other than LLVM gives its version.
+    OwnVersion(Compiler, &'a str),
+    /// What the compiler was doing, further out than any named so far.
+    OuterActivity(Compiler, &'a str),
     /// Where to report, in a note of the driver's.
     ReportTo(&'a str),
     /// With the line above it, if that is a vendor's own wording of its version.
@@ -69,6 +81,8 @@ pub(crate) struct Entry<'a> {
 /// The line that says why the compiler gave up.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Message {
+    /// In whose manner it is worded.
+    pub(crate) compiler: Compiler,
     pub(crate) kind: Kind,
     pub(crate) role: Role,
     pub(crate) text: Option<String>,
@@ -79,6 +93,7 @@ pub(crate) struct Message {
     pub(crate) program: Option<String>,
     pub(crate) from_verifier: bool,
     pub(crate) verifier_line: Option<String>,
+    pub(crate) running_pass: Option<String>,
     pub(crate) blamed_pass: Option<String>,
     /// Only a compiler words it so; any program could print the others.
     pub(crate) is_compilers_wording: bool,
@@ -97,4 +112,6 @@ pub(crate) enum Role {
     Total,
     /// It only reports again the abort that another message has explained.
     Echo,
+    /// A further failure of a run that has failed already. Neither it nor its stack counts.
+    Sequel,
 }

@@ -80,6 +80,10 @@ pub(crate) fn is_machinery(function: &str) -> bool {
     FRAMES.machinery.matches(without_namespace(function)) || kind_told_by(function).is_some()
 }
 
+pub(crate) fn is_check(function: &str) -> bool {
+    FRAMES.checks.matches(without_namespace(function))
+}
+
 pub(crate) fn kind_told_by(function: &str) -> Option<Kind> {
     let name = without_namespace(function);
     let kinds = [

@@ -3,7 +3,7 @@
 
 use crate::dialect::entry;
 use crate::tables::{PASSES, TOOLS};
-use crate::{Crash, Frame, FrameRole, function, pass_key, toolchain, wording};
+use crate::{Compiler, Crash, Frame, FrameRole, pass_key, toolchain, wording};
 
 const FRAMES_IN_SIGNATURE: usize = 3;
 
@@ -32,7 +32,7 @@ pub struct Identity<'a> {
 impl Crash {
     /// What identifies this crash's bug.
     pub fn identity(&self) -> Identity<'_> {
-        let (message, detail) = self.message.as_deref().map(|message| wording::stable_form(self.kind, message)).unzip();
+        let (message, detail) = wording::stable_form(self).unzip();
         let frames = self.frames.iter().map(|frame| (frame, FrameRole::of(frame.function.as_deref())));
         let passes = [&self.pass, &self.inferred_pass].into_iter().flatten().map(|name| pass_key(name));
         Identity {
@@ -87,10 +87,9 @@ impl Crash {
 
     /// The innermost function that is the compiler's own logic.
     pub fn culprit(&self) -> Option<&str> {
-        let checked = self
-            .source_function
-            .as_deref()
-            .filter(|name| name.contains("::") && FrameRole::of(Some(name)) == FrameRole::Specific);
+        let checked = self.source_function.as_deref().filter(|name| {
+            (name.contains("::") || self.compiler == Compiler::Gcc) && FrameRole::of(Some(name)) == FrameRole::Specific
+        });
         checked.or_else(|| self.identity().frames.iter().find_map(|frame| frame.function.as_deref()))
     }
 
@@ -103,42 +102,12 @@ impl Crash {
     /// It stopped at a check that a release build leaves out, and would have run past.
     pub fn is_failed_check(&self) -> bool {
         use crate::Kind::{Assertion, Sanitizer, Unreachable};
-        matches!(self.kind, Assertion | Unreachable | Sanitizer) || self.from_verifier
+        self.compiler == Compiler::Llvm
+            && (matches!(self.kind, Assertion | Unreachable | Sanitizer) || self.from_verifier)
     }
 
     /// The compiler could not allocate memory, which may be the machine's fault.
     pub fn ran_out_of_memory(&self) -> bool {
         self.message.as_deref().is_some_and(wording::is_out_of_memory)
-    }
-
-    /// A title in the style of LLVM's tracker: ``[sroa] Assertion `…' failed in SROA::run``.
-    pub fn headline(&self) -> String {
-        const LONGEST_MESSAGE: usize = 120;
-        let pass = self.pass.as_deref().filter(|_| !self.from_verifier).or(self.inferred_pass.as_deref());
-        let tag = pass.or(self.tool.as_deref()).map(|tag| format!("[{}] ", tag.split('<').next().unwrap_or(tag)));
-        // The stable form has `_` for each number and name, which nobody would put in a title.
-        let has_blanks = |text: &String| text.split(' ').any(|word| word == "_");
-        let stable = self.identity().message.filter(|stable| !has_blanks(stable)).or_else(|| self.message.clone());
-        let is_whole = |message: &&str| self.kind == crate::Kind::Assertion && message.len() <= LONGEST_MESSAGE;
-        let message = self.message.as_deref().filter(is_whole).or(stable.as_deref()).map(|text| {
-            match text.floor_char_boundary(LONGEST_MESSAGE) {
-                end if end < text.len() => format!("{}...", &text[..end]),
-                _ => text.to_owned(),
-            }
-        });
-        let what = match (self.kind, message) {
-            (crate::Kind::Assertion, Some(message)) => format!("Assertion `{message}' failed"),
-            (crate::Kind::Assertion, None) => "Assertion failed".to_owned(),
-            (crate::Kind::Unreachable, Some(message)) => format!("UNREACHABLE \"{message}\""),
-            (crate::Kind::Unreachable, None) => "UNREACHABLE executed".to_owned(),
-            (_, Some(message)) => message.trim_end_matches(['.', '!']).to_owned(),
-            (_, None) => "Crash".to_owned(),
-        };
-        let place = self.culprit().map(|function| {
-            let holder =
-                ["::lambda", "::$_"].iter().fold(function, |name, lambda| name.split(lambda).next().unwrap_or(name));
-            format!(" in {}", function::without_namespace(holder))
-        });
-        format!("{}{what}{}", tag.unwrap_or_default(), place.unwrap_or_default())
     }
 }

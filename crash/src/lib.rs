@@ -19,11 +19,13 @@
 
 mod assemble;
 mod command;
+mod compiler;
 mod crash;
 mod diagnostic;
 mod dialect;
 mod event;
 mod function;
+mod headline;
 mod identity;
 mod layout;
 mod limits;
@@ -33,6 +35,7 @@ mod pass;
 mod printed;
 mod public;
 mod release;
+mod rust;
 mod scan;
 mod symbol;
 mod tables;
@@ -41,6 +44,7 @@ mod toolchain;
 mod wording;
 
 pub use command::{is_option, words as command_words};
+pub use compiler::Compiler;
 pub use crash::{Crash, Frame, Kind, Reading};
 pub use function::{FrameRole, FunctionName};
 pub use identity::Identity;
@@ -53,7 +57,7 @@ pub use scan::Scanner;
 pub use wording::speaks_of_crash;
 
 /// Grows whenever the same text would be read differently, so that derived data is rebuilt.
-pub const READER_VERSION: u32 = 3;
+pub const READER_VERSION: u32 = 4;
 
 /// Reads every crash in `text`. For input that may not fit in memory, use [`Scanner`].
 pub fn read(text: &str) -> Reading {

@@ -38,6 +38,10 @@ pub(crate) fn innermost(entries: &[String]) -> Option<String> {
 }
 
 fn printed_name(entry: &str) -> Option<&str> {
+    // Swift: `While running pass #12 SILFunctionTransform "CopyPropagation" on SILFunction …`
+    if let Some(rest) = entry.strip_prefix("While running pass #").or_else(|| entry.strip_prefix("While running SIL")) {
+        return rest.split('"').nth(1);
+    }
     let rest = entry.strip_prefix("Running pass ").or_else(|| entry.strip_prefix("Releasing pass "))?.trim_start();
     let quote = rest.chars().next().filter(|quote| "'\"".contains(*quote))?;
     let rest = &rest[1..];

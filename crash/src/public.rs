@@ -4,7 +4,7 @@
 //! program, and a fatal error may quote the user's code.
 
 use crate::tables::{FRAMES, MESSAGES, TOOLS};
-use crate::{Crash, Frame, FrameRole, FunctionName, Kind, function, toolchain};
+use crate::{Compiler, Crash, Frame, FrameRole, FunctionName, Kind, function, rust, toolchain};
 
 /// A shorter method, such as `run` or `create`, needs its class to mean anything.
 const SHORTEST_TELLING_METHOD: usize = 10;
@@ -61,7 +61,12 @@ impl Crash {
             }
         }
         let message = match (self.kind, identity.message.as_deref(), self.message.as_deref()) {
-            (Kind::Assertion, Some(condition), _) if check_owner == Owner::Compiler => {
+            // A panic's message is formatted, and only an `assert!`'s is source text.
+            (Kind::Assertion, Some(condition), Some(printed))
+                if check_owner == Owner::Compiler
+                    && (self.compiler != Compiler::Rustc
+                        || (!owners.is_empty() && rust::asserted_condition(printed).is_some())) =>
+            {
                 vec![condition.split_whitespace().take(MOST_MESSAGE_WORDS).collect::<Vec<_>>().join(" ")]
             }
             (_, Some(stable), Some(printed)) => {
@@ -78,7 +83,11 @@ impl Crash {
 impl Process {
     fn of(crash: &Crash) -> Self {
         Self {
-            is_stock_tool: crash.tool.as_deref().and_then(toolchain::known_family).is_some(),
+            // A procedural macro runs inside rustc, so there a frame must show its crate.
+            is_stock_tool: match crash.compiler {
+                Compiler::Llvm => crash.tool.as_deref().and_then(toolchain::known_family).is_some(),
+                compiler => compiler == Compiler::Gcc,
+            },
             has_compiler_module: crash
                 .frames
                 .iter()
@@ -114,14 +123,16 @@ impl Process {
 }
 
 fn is_compiler_module(module: &str) -> bool {
-    FRAMES.compiler_modules.matches(&module.to_ascii_lowercase()) || toolchain::known_family(module).is_some()
+    FRAMES.compiler_modules.matches(&module.to_ascii_lowercase())
+        || toolchain::known_family(module).is_some()
+        || rust::is_compiler_module(module)
 }
 
 fn owner_by_namespace(name: &str) -> Owner {
     let outermost = name.split_once("::").map_or("", |(outermost, _)| outermost);
     // A static function that holds a lambda stands where a namespace would, and is in camel case.
     let is_namespace = !outermost.is_empty() && !outermost.contains(char::is_uppercase);
-    if function::is_in_compiler_namespace(name) {
+    if function::is_in_compiler_namespace(name) || rust::is_in_compiler(name) {
         Owner::Compiler
     } else if is_namespace && outermost != "std" {
         Owner::Other
@@ -185,6 +196,14 @@ mod tests {
         ] {
             assert_eq!(words(head, "opt a.ll", &[]).split(" / ").nth(1), Some(expected), "{head}");
         }
+    }
+
+    #[test]
+    fn a_panic_gives_only_rustcs_crates_and_common_words() {
+        let log = "thread 'rustc' panicked at compiler/rustc_a/src/b.rs:1:2:\nunexpected type for hunter: Hunter\n\
+                   0: rustc_middle::ty::fold_widgets\n1: hunter_derive::expand\n";
+        let words = crate::read(log).crashes[0].public_words();
+        assert_eq!([words.functions, words.message], [["fold_widgets"], ["unexpected type for"]]);
     }
 
     #[test]

@@ -7,6 +7,7 @@ use memchr::{memchr, memchr_iter, memrchr, memrchr_iter};
 
 use crate::assemble::Assembler;
 use crate::dialect::{self, ANCHORS};
+use crate::layout::loose;
 use crate::limits::{self, Limit};
 use crate::line::Line;
 use crate::text::{apple_json, clean, prefix, rejoin};
@@ -144,7 +145,7 @@ impl Scanner {
 }
 
 fn is_crash_line(line: &Line) -> bool {
-    dialect::may_be_crash_line(&line.text) || apple_json::is_report_line(&line.text)
+    dialect::may_be_crash_line(&line.text) || loose::may_be_frame(&line.text) || apple_json::is_report_line(&line.text)
 }
 
 /// Offset of the first line that belongs to a crash.

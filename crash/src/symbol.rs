@@ -1,8 +1,9 @@
 //! Reduces a printed symbol to a plain qualified name: `llvm::SROA::run`.
 
-use std::fmt;
+use std::fmt::{self, Write};
 
 use crate::limits::{self, Limit};
+use crate::rust;
 
 const ANONYMOUS: [&str; 4] =
     ["(anonymous namespace)::", "`anonymous namespace'::", "`anonymous-namespace'::", "{anonymous}::"];
@@ -51,28 +52,42 @@ const OPERATORS: [&str; 41] = [
     "=",
 ];
 
+/// Substitutions let a short name expand exponentially.
+struct Bounded(String);
+
+impl fmt::Write for Bounded {
+    fn write_str(&mut self, text: &str) -> fmt::Result {
+        self.0.push_str(text);
+        if self.0.len() > 4 * limits::MANGLED_BYTES { Err(fmt::Error) } else { Ok(()) }
+    }
+}
+
 /// The name in `symbol`, which may be mangled. `Ok(None)` when it holds none.
 pub(crate) fn function_name(symbol: &str) -> Result<Option<String>, Limit> {
     let symbol = symbol.trim();
     let word = if symbol.starts_with(['_', '?']) { symbol.split(' ').next().unwrap_or_default() } else { "" };
-    if word.starts_with("_Z") || word.starts_with("__Z") {
-        return Ok(demangle_itanium(word)?.and_then(|name| plain_name(&name)));
+    let reduced = |name: &str| {
+        if rust::has_hash(name.trim_end_matches(" ()")) { rust::function_name(name) } else { plain_name(name) }
+    };
+    let is_itanium = word.starts_with("_Z") || word.starts_with("__Z");
+    let is_rust = word.starts_with("_RN") || word.starts_with("_RI") || (is_itanium && word.contains("17h"));
+    if is_rust
+        && word.len() <= limits::MANGLED_BYTES
+        && let Ok(name) = rustc_demangle::try_demangle(word)
+    {
+        let mut text = Bounded(String::new());
+        return Ok(write!(text, "{name:#}").ok().and_then(|()| rust::function_name(&text.0)));
+    }
+    if is_itanium {
+        return Ok(demangle_itanium(word)?.and_then(|name| reduced(&name)));
     }
     if word.starts_with('?') && word.contains('@') {
         return Ok(demangle_msvc(word)?.and_then(|name| plain_name(&name)));
     }
-    Ok(plain_name(symbol))
+    Ok(reduced(symbol))
 }
 
 fn demangle_itanium(word: &str) -> Result<Option<String>, Limit> {
-    /// Substitutions let a short name expand exponentially.
-    struct Bounded(String);
-    impl fmt::Write for Bounded {
-        fn write_str(&mut self, text: &str) -> fmt::Result {
-            self.0.push_str(text);
-            if self.0.len() > 4 * limits::MANGLED_BYTES { Err(fmt::Error) } else { Ok(()) }
-        }
-    }
     if word.len() > limits::MANGLED_BYTES {
         return Err(Limit::MangledName);
     }
@@ -209,6 +224,8 @@ mod tests {
             ("llvm::getName[abi:cxx11](int)", "llvm::getName"),
             ("_nl_load_domain.cold", "_nl_load_domain"),
             ("_ZN12_GLOBAL__N_19SSAIfConv3runEv.constprop.2", "SSAIfConv::run"),
+            ("_RNvNtCs1234_12rustc_middle2ty4fold", "rustc_middle::ty::fold"),
+            ("_ZN12rustc_middle2ty4fold17h0123456789abcdefE.llvm.12", "rustc_middle::ty::fold"),
             ("?run@SROA@llvm@@QEAAXXZ", "llvm::SROA::run"),
             ("?grow@?$Vec@H@llvm@@QEAAXXZ", "llvm::Vec::grow"),
         ] {

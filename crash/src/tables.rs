@@ -12,11 +12,13 @@ use serde::de::DeserializeOwned;
 pub(crate) static FRAMES: LazyLock<Frames> = LazyLock::new(|| parse(include_str!("../data/frames.toml")));
 pub(crate) static MESSAGES: LazyLock<Messages> = LazyLock::new(|| parse(include_str!("../data/messages.toml")));
 pub(crate) static PASSES: LazyLock<Passes> = LazyLock::new(|| parse(include_str!("../data/passes.toml")));
+pub(crate) static RUST: LazyLock<Rust> = LazyLock::new(|| parse(include_str!("../data/rust.toml")));
 pub(crate) static TOOLS: LazyLock<Tools> = LazyLock::new(|| parse(include_str!("../data/tools.toml")));
 
 #[derive(Deserialize)]
 pub(crate) struct Frames {
     pub(crate) machinery: Patterns,
+    pub(crate) checks: Patterns,
     pub(crate) assertion: Patterns,
     pub(crate) unreachable: Patterns,
     pub(crate) fatal_error: Patterns,
@@ -36,6 +38,8 @@ pub(crate) struct Frames {
 pub(crate) struct Messages {
     pub(crate) generic: Patterns,
     pub(crate) catch_all: Patterns,
+    pub(crate) after_diagnostic: Patterns,
+    pub(crate) stack_headings: Patterns,
     pub(crate) generic_files: Patterns,
     pub(crate) out_of_memory: Patterns,
     pub(crate) environment: Patterns,
@@ -54,6 +58,7 @@ pub(crate) struct Passes {
 #[derive(Deserialize)]
 pub(crate) struct Tools {
     pub(crate) standalone: Patterns,
+    pub(crate) source_folders: Patterns,
     pub(crate) own_numbering: Patterns,
     pub(crate) private_options: Patterns,
     pub(crate) plugin_options: Patterns,
@@ -62,6 +67,7 @@ pub(crate) struct Tools {
     pub(crate) languages: std::collections::BTreeMap<String, Patterns>,
     pub(crate) snapshot_vendors: Patterns,
     pub(crate) architectures: Vec<(String, String)>,
+    pub(crate) shown_by: Vec<(String, Patterns)>,
     pub(crate) family: Vec<Family>,
 }
 
@@ -69,6 +75,14 @@ pub(crate) struct Tools {
 pub(crate) struct Family {
     pub(crate) name: String,
     pub(crate) programs: Patterns,
+}
+
+#[derive(Deserialize)]
+pub(crate) struct Rust {
+    pub(crate) sources: Patterns,
+    pub(crate) reporting_files: Patterns,
+    pub(crate) echoes: Patterns,
+    pub(crate) other_crates: Patterns,
 }
 
 #[derive(Deserialize)]

@@ -13,6 +13,12 @@ pub(crate) fn known_family(program: &str) -> Option<String> {
     family.map(|family| family.name.clone()).or_else(|| TOOLS.standalone.matches(&name).then_some(name))
 }
 
+/// The tool that has one of these libraries or functions to itself.
+pub(crate) fn family_shown_by(names: &[&str]) -> Option<String> {
+    let shown = TOOLS.shown_by.iter().find(|(_, own)| names.iter().any(|name| own.matches(name)));
+    shown.map(|(family, _)| family.clone())
+}
+
 /// `clang` for `C:\bin\clang-17.exe`.
 pub(crate) fn program_name(program: &str) -> &str {
     let name = file_name(program.trim_matches(['"', '\'']));

@@ -1,7 +1,7 @@
 //! Reduces a message to the part that is the same every time the bug strikes.
 
 use crate::tables::{MESSAGES, Patterns};
-use crate::{Crash, Kind};
+use crate::{Compiler, Crash, Kind, rust};
 
 /// Shorter explanations, such as "Invalid!", are told apart only by their condition.
 const SHORTEST_EXPLANATION: usize = 16;
@@ -11,6 +11,10 @@ pub fn speaks_of_crash(text: &str) -> bool {
     let text = text.to_ascii_lowercase();
     MESSAGES.crash_phrases.matches(&text)
         || text.split(|c: char| !c.is_ascii_alphanumeric() && c != '_').any(|word| MESSAGES.crash_words.matches(word))
+}
+
+pub(crate) fn heads_a_stack(line: &str) -> bool {
+    line.len() < 400 && MESSAGES.stack_headings.matches(&line.to_ascii_lowercase())
 }
 
 pub(crate) fn blames_environment(message: &str) -> bool {
@@ -36,7 +40,20 @@ pub(crate) fn is_generic(crash: &Crash) -> bool {
 }
 
 /// The message without addresses, numbers and the user's names, and any detail split from it.
-pub(crate) fn stable_form(kind: Kind, message: &str) -> (String, Option<String>) {
+pub(crate) fn stable_form(crash: &Crash) -> Option<(String, Option<String>)> {
+    let message = crash.message.as_deref()?;
+    Some(match (crash.compiler, crash.kind) {
+        // Many places raise one message, and a release build's stack may be missing.
+        (Compiler::Rustc, _) => (rust::stable_message(message), crash.source_file.clone()),
+        // The line moves with every release, and the file has gone from `.c` to `.cc`.
+        (Compiler::Gcc, Kind::Assertion) => {
+            (message.rsplit_once(", at").map_or(message, |(check, _)| check).to_owned(), None)
+        }
+        (_, kind) => stable_text(kind, message),
+    })
+}
+
+fn stable_text(kind: Kind, message: &str) -> (String, Option<String>) {
     if kind == Kind::Assertion {
         // Conditions are reworded between releases far more often than their explanations.
         let explanation = message
@@ -132,7 +149,7 @@ mod tests {
             ("Symbol 'my own name' does not fit i128 at 0x12", "Symbol _ does not fit i128 at _"),
             ("Don't call my_function here", "Don't call _ here"),
         ] {
-            assert_eq!(stable_form(Kind::FatalError, message).0, stable);
+            assert_eq!(stable_text(Kind::FatalError, message).0, stable);
         }
     }
 }

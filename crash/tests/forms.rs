@@ -20,6 +20,7 @@ fn holds(key: &str, wanted: &Value, crashes: &[Crash]) -> bool {
         }
         "source_file" => *wanted == json!(crash.source_file),
         "pass" => *wanted == json!(crash.pass),
+        "inferred_pass" => *wanted == json!(crash.inferred_pass),
         "tool" => *wanted == json!(crash.tool),
         "version" => *wanted == json!(crash.version),
         "target" => *wanted == json!(crash.target),

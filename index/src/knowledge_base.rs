@@ -6,8 +6,11 @@ use std::sync::{Arc, Mutex, MutexGuard, Once, OnceLock, PoisonError};
 
 use kb_matcher::Counts;
 
+use kb_crash::Compiler;
+
 use crate::derived::{Indexer, MOST_PROFILES, Record, Snapshot, clues, upkeep};
 use crate::error::{Error, Result, catching_panics};
+use crate::records::TRACKERS;
 use crate::retrieval::Corpus;
 use crate::starter::Starter;
 use crate::store::{Lock, Store};
@@ -161,10 +164,22 @@ impl KnowledgeBase {
         self.is_empty && self.uses_starter
     }
 
-    /// The store has no tracker's issue: it is empty, or holds only crashes of the user's own.
-    pub fn lacks_tracker(&self) -> Result<bool> {
-        let local = clues::repository(IssueId::local("").repository());
-        self.matching(|snapshot, _| Ok(u64::from(snapshot.with_clue(local)?) == snapshot.issues()))
+    /// Whether the store has issues of `compiler`'s tracker. Any that kb does not know counts as one about LLVM, but
+    /// crashes of the user's own do not.
+    pub fn has_tracker_of(&self, compiler: Compiler) -> Result<bool> {
+        self.matching(|snapshot, _| {
+            let count = |repository: &str| snapshot.with_clue(clues::repository(repository)).map(u64::from);
+            let in_trackers = |is_wanted: &dyn Fn(Compiler) -> bool| -> Result<u64> {
+                TRACKERS.iter().filter(|(_, owner)| is_wanted(*owner)).map(|(repository, _)| count(repository)).sum()
+            };
+            Ok(match compiler {
+                Compiler::Llvm => {
+                    in_trackers(&|owner| owner != compiler)? + count(IssueId::local("").repository())?
+                        < snapshot.issues()
+                }
+                _ => in_trackers(&|owner| owner == compiler)? > 0,
+            })
+        })
     }
 
     /// How many issues the starter set has, unless it is left out.

@@ -1,5 +1,9 @@
 //! An issue that may be a crash's bug, measured against that crash.
 
+use std::collections::BTreeMap;
+
+use kb_crash::Compiler;
+
 use crate::features::{Feature, Features, flag, saturate};
 use crate::outlook::{Fix, FixOutlook, Trial, TrialResult};
 use crate::profile::Profile;
@@ -19,6 +23,8 @@ pub struct Standing<I> {
     pub fix: Option<Fix>,
     /// How its reproducer fared.
     pub trials: Vec<Trial>,
+    /// The compiler whose own tracker it is in.
+    pub tracker: Option<Compiler>,
 }
 
 /// An issue, measured against one [`Query`].
@@ -36,12 +42,36 @@ pub(crate) struct Measured {
     pub(crate) features: Features,
     /// The user has said of this very crash that it is the issue's.
     pub(crate) is_vouched_for: bool,
+    /// It is no match, however alike.
+    pub(crate) is_of_other_compiler: bool,
 }
 
 impl<I> Standing<I> {
     /// An issue that is not known to be fixed.
     pub fn new(id: I, family: I) -> Self {
-        Self { id, family, fix: None, trials: Vec::new() }
+        Self { id, family, fix: None, trials: Vec::new(), tracker: None }
+    }
+}
+
+impl<I: Ord> Candidate<I> {
+    /// Adds what shows only beside the others. Ids must sort the oldest first.
+    pub fn set_side_by_side(candidates: &mut [Self]) {
+        let has_message = |measured: &Measured| measured.features.has(Feature::OwnMessage);
+        let alike = || candidates.iter().filter(|candidate| candidate.sightings.iter().any(has_message));
+        let duplicates =
+            |family: &I| saturate(alike().filter(|other| other.standing.family == *family).count() as f32 - 1.0);
+        let families: BTreeMap<&I, f32> =
+            alike().map(|one| (&one.standing.family, duplicates(&one.standing.family))).collect();
+        let (earliest, most) = (families.keys().next(), families.values().copied().fold(0.0, f32::max));
+        let measure = |Self { standing: Standing { family, .. }, .. }: &Self| {
+            families.get(family).map_or((0.0, 0.0), |own| (flag(Some(&family) != earliest), most - own))
+        };
+        let measures: Vec<(f32, f32)> = candidates.iter().map(measure).collect();
+        for (candidate, measures) in candidates.iter_mut().zip(measures) {
+            for Measured { features, .. } in &mut candidate.sightings {
+                (features[Feature::NotEarliest], features[Feature::FewerDuplicates]) = measures;
+            }
+        }
     }
 }
 
@@ -59,6 +89,8 @@ impl<I> Candidate<I> {
             .source_dates
             .as_ref()
             .zip(major)
+            // The day on which another project closed an issue says nothing of LLVM's releases.
+            .filter(|_| standing.tracker.is_none_or(|compiler| compiler == Compiler::Llvm))
             .and_then(|(source, major)| FixOutlook::of(source, major, standing.fix, &standing.trials));
         let posted = profiles.iter().filter(|profile| !profile.is_run).count();
         let trials_here = || standing.trials.iter().filter(|trial| Some(trial.major) == major);
@@ -76,6 +108,8 @@ impl<I> Candidate<I> {
             if !theirs.is_run {
                 features[Feature::Words] = share(Channel::Words);
                 features[Feature::TitleWords] = saturate(2.0 * overlap.of(Channel::TitleWords));
+                features[Feature::OwnTitleWords] =
+                    features[Feature::TitleWords] * flag(query.profile.compiler != Compiler::Llvm);
                 features[Feature::OptionWords] = share(Channel::OptionWords);
                 features[Feature::PartsInText] = share(Channel::Parts);
                 features[Feature::PartsInTitle] = saturate(4.0 * overlap.of(Channel::TitleParts));
@@ -86,7 +120,11 @@ impl<I> Candidate<I> {
             features[Feature::CrashesOtherwiseHere] = flag(crashes_otherwise_here);
             features[Feature::FixedBefore] = flag(matches!(outlook, Some(FixOutlook::FixedEarlier { .. })));
             let is_vouched_for = verdict::is_vouched_for(&query.profile, theirs, &features);
-            Ok(Measured { profile, features, is_vouched_for })
+            let is_of_other_compiler = match &profile {
+                Some(theirs) => theirs.compiler != query.profile.compiler,
+                None => standing.tracker.is_some_and(|compiler| !query.profile.may_be_filed_with(compiler)),
+            };
+            Ok(Measured { profile, features, is_vouched_for, is_of_other_compiler })
         };
         let no_crash = profiles.is_empty().then_some(None);
         let sightings = profiles.into_iter().map(Some).chain(no_crash).map(measure).collect::<Result<_, _>>()?;

@@ -63,7 +63,7 @@ pub enum Finding {
     NoFramesInIssue,
     /// Both ran the same machine code to the same place.
     SameAddresses,
-    /// One message, about other types.
+    /// One message, about other types or, in rustc, raised in another file.
     OtherTypes,
     /// A backend ran for another architecture.
     OtherTarget,

@@ -2,6 +2,8 @@
 
 use std::ops::{Index, IndexMut};
 
+use kb_crash::Compiler;
+
 use crate::clue::Clue;
 use crate::profile::{MOST_ADDRESSES, Profile};
 use crate::rarity::{Rarities, Weighed};
@@ -91,6 +93,12 @@ features! {
     OptionWords "options in text",
     MessageAlone "message is all there is",
     FixedBefore "fixed before this compiler",
+    /// These are 0 for LLVM. GCC and rustc check always, so their messages say more, and many reports share one.
+    /// Triagers keep the first, and close the others as its duplicates.
+    NotEarliest "not the first with this message",
+    FewerDuplicates "fewer duplicates than another with this message",
+    OwnMessage "same message, from GCC or rustc",
+    OwnTitleWords "words in title, from GCC or rustc",
     /// The ranking's own score.
     Rank "rank score",
     /// Its odds against the issues that show other crashes, and against "nobody has reported it".
@@ -100,6 +108,11 @@ features! {
 }
 
 impl Feature {
+    #[cfg(feature = "fit")]
+    pub(crate) fn is_zero_for_llvm(self) -> bool {
+        matches!(self, Self::NotEarliest | Self::FewerDuplicates | Self::OwnMessage | Self::OwnTitleWords)
+    }
+
     /// The weights that it may have. The fit keeps to them, so that more agreement never lowers a
     /// chance, and an explanation never says that a difference helped.
     #[cfg(feature = "fit")]
@@ -111,7 +124,7 @@ impl Feature {
             | OtherPass | OtherTool | OtherTarget | OtherActivity | FixedBefore | BlindTop | FaultsAtOtherDepth
             | FaultsDoingOther | ManyCrashes | PassOnOneSide | OptionsMissing | SeenLater | RunDiffers
             | CompilesHere | CrashesOtherwiseHere | Crowd | OtherLanguage | OtherPosition | ExportedMissing
-            | LogUnshared => f32::MIN..=0.0,
+            | LogUnshared | NotEarliest | FewerDuplicates => f32::MIN..=0.0,
             _ => 0.0..=f32::MAX,
         }
     }
@@ -238,6 +251,7 @@ impl Features {
             (DepthGap, saturate(depth_gap as f32)),
             (SameBinary, flag(is_same_path)),
             (SameMessage, same_message),
+            (OwnMessage, same_message * flag(log.compiler != Compiler::Llvm && !log.is_generic)),
             (SimilarMessage, other(log.message, issue.message) * similarity),
             (OtherMessage, other(log.message, issue.message) * (1.0 - similarity * similarity)),
             (MessageMissing, flag(log.message.is_some() && issue.message.is_none())),

@@ -1,6 +1,6 @@
 //! A crash boiled down to hashes, small enough to keep in an index and compare by the hundred.
 
-use kb_crash::{Crash, FrameRole, FunctionName, Kind};
+use kb_crash::{Compiler, Crash, FrameRole, FunctionName, Kind};
 use serde::{Deserialize, Serialize};
 
 use crate::clue::Clue;
@@ -18,6 +18,7 @@ const WITHIN_PAGE: u64 = 0xfff;
 /// All that is compared of a crash. Its serialised form may change with any release.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Profile {
+    pub(crate) compiler: Compiler,
     pub(crate) message: Option<Clue>,
     /// The message's words, for one that was reworded.
     pub(crate) message_words: Vec<Clue>,
@@ -176,6 +177,7 @@ impl Profile {
             .map(|option| option.trim_start_matches('-').trim_end_matches('='))
             .filter(|name| name.len() > 1);
         let profile = Self {
+            compiler: crash.compiler,
             is_check: crash.is_failed_check(),
             is_run: false,
             is_vouched_for: false,
@@ -212,6 +214,11 @@ impl Profile {
     /// Finds other runs of the same binary that took the same path.
     pub(crate) fn address_clue(&self) -> Option<Clue> {
         self.addresses.get(..3).map(Clue::addresses)
+    }
+
+    /// Whether the tracker of `compiler` may hold this crash's bug. rustc's has those of the LLVM inside it.
+    pub(crate) fn may_be_filed_with(&self, compiler: Compiler) -> bool {
+        self.compiler == compiler || (compiler == Compiler::Rustc && self.tool == Some(Clue::other("rustc")))
     }
 
     pub(crate) fn named_frames(&self) -> usize {

@@ -42,7 +42,8 @@ pub(crate) fn rank<'a, I: Ord>(
     model: &Model,
 ) -> Vec<Ranked<'a, I>> {
     let with_best_sighting = |(index, candidate): (usize, &'a Candidate<I>)| {
-        let scored = candidate.sightings.iter().enumerate().map(|(sighting, measured)| {
+        let sightings = candidate.sightings.iter().enumerate().filter(|(_, measured)| !measured.is_of_other_compiler);
+        let scored = sightings.map(|(sighting, measured)| {
             let mut features = measured.features;
             features[Feature::Rank] = model.score(&features);
             Ranked { index, candidate, sighting, features }

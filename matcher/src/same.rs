@@ -45,7 +45,7 @@ pub fn first_occurrences(crashes: &[Crash]) -> Vec<usize> {
 pub(crate) fn sameness(a: &Profile, b: &Profile) -> Sameness {
     if chance(a, b, &WEIGHTS.same) >= WEIGHTS.same.threshold {
         Sameness::Same
-    } else if says_too_little(a) || says_too_little(b) {
+    } else if (says_too_little(a) || says_too_little(b)) && (a.compiler == b.compiler || a.tool == b.tool) {
         Sameness::CannotTell
     } else {
         Sameness::Different
@@ -67,6 +67,9 @@ pub(crate) fn chance(a: &Profile, b: &Profile, model: &Model) -> f32 {
 
 /// The answer, where it takes no model.
 pub(crate) fn settled(a: &Profile, b: &Profile) -> Option<bool> {
+    if a.compiler != b.compiler {
+        return Some(false);
+    }
     let has_other_message = a.message.zip(b.message).is_some_and(|(a, b)| a != b);
     if stacks::is_same_path(a, b) {
         let has_other_pass = a.pass.zip(b.pass).is_some_and(|(a, b)| a != b);

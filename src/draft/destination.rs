@@ -1,19 +1,24 @@
 //! Where a crash is to be reported. A vendor builds its own address into its compiler.
 
-use kb_crash::Crash;
+use kb_crash::{Compiler, Crash};
 use kb_index::IssueId;
 use url::Url;
 
 use super::rules::RULES;
+use crate::online::GCC_TRACKER;
 use crate::output::markdown;
 
 const UPSTREAM: &str = "llvm/llvm-project";
+const RUST: &str = "rust-lang/rust";
+/// What rustc's own link to its template asks for.
+const RUST_FORM: [(&str, &str); 2] = [("labels", "C-bug, I-ICE, T-compiler"), ("template", "ice.md")];
 /// GitHub refuses URLs of about 8,192 bytes and more.
 const LONGEST_URL: usize = 8000;
 
 pub(super) enum Destination {
     /// As in an issue's id. Its form can be filled in through a link.
     Github(String),
+    GccBugzilla,
     Elsewhere(Url),
 }
 
@@ -28,11 +33,17 @@ impl Destination {
             vendor.marks.iter().any(has_mark) || crash.tool.as_ref().is_some_and(|tool| vendor.tools.contains(tool))
         });
         let address = crash.report_to.as_deref().or(vendor.map(|vendor| vendor.url.as_str()));
-        let Some(url) = address.and_then(markdown::web_url) else { return Self::Github(UPSTREAM.to_owned()) };
+        let Some(url) = address.and_then(markdown::web_url) else {
+            return if crash.compiler == Compiler::Gcc { Self::GccBugzilla } else { Self::Github(UPSTREAM.to_owned()) };
+        };
         let path: Vec<&str> = url.path_segments().into_iter().flatten().collect();
         match (url.host_str(), &path[..]) {
             // Releases up to 13 name the Bugzilla, which is closed.
             (Some("llvm.org" | "www.llvm.org" | "bugs.llvm.org"), _) => Self::Github(UPSTREAM.to_owned()),
+            (Some("gcc.gnu.org"), _) => Self::GccBugzilla,
+            // Old releases name a page about reporting.
+            (Some("github.com"), ["rust-lang" | "mozilla", "rust", ..])
+            | (Some("doc.rust-lang.org" | "static.rust-lang.org"), _) => Self::Github(RUST.to_owned()),
             (Some("github.com"), [owner, name, "issues" | "", ..] | [owner, name]) => {
                 Self::Github(format!("{owner}/{name}"))
             }
@@ -42,17 +53,24 @@ impl Destination {
 
     /// The page on which to file, prefilled where that can be done with the first of `bodies` that fits.
     pub(super) fn link(&self, title: &str, bodies: impl Iterator<Item = String>) -> String {
-        let repository = match self {
+        let (page, fields, [title_field, body_field]) = match self {
             Self::Elsewhere(url) => return url.to_string(),
-            Self::Github(repository) => repository,
+            Self::GccBugzilla => {
+                (format!("https://{GCC_TRACKER}/enter_bug.cgi"), &[("product", "gcc")][..], ["short_desc", "comment"])
+            }
+            Self::Github(repository) => {
+                let host = if repository.matches('/').count() == 1 { "github.com/" } else { "" };
+                let fields = if repository == RUST { &RUST_FORM[..] } else { &[] };
+                (format!("https://{host}{repository}/issues/new"), fields, ["title", "body"])
+            }
         };
-        let host = if repository.matches('/').count() == 1 { "github.com/" } else { "" };
         let link = |body: String| {
             let query = url::form_urlencoded::Serializer::new(String::new())
-                .append_pair("title", title)
-                .append_pair("body", &body)
+                .append_pair(title_field, title)
+                .extend_pairs(fields)
+                .append_pair(body_field, &body)
                 .finish();
-            format!("https://{host}{repository}/issues/new?{query}")
+            format!("{page}?{query}")
         };
         bodies.map(link).find(|url| url.len() <= LONGEST_URL).unwrap_or_else(|| link(String::new()))
     }
@@ -60,6 +78,6 @@ impl Destination {
     /// Whether readers there can see `id`. Any other tracker in the store may be a private one.
     pub(super) fn may_name(&self, id: &IssueId) -> bool {
         let is_here = matches!(self, Self::Github(repository) if repository.eq_ignore_ascii_case(id.repository()));
-        is_here || id.repository().starts_with("llvm/") || id.repository() == "llvm-bugzilla"
+        is_here || id.repository().starts_with("llvm/") || id.compiler().is_some()
     }
 }

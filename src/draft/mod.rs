@@ -3,11 +3,12 @@
 
 mod command;
 mod destination;
+mod forms;
 mod mask;
 mod rules;
 mod trace;
 
-use kb_crash::Crash;
+use kb_crash::{Compiler, Crash};
 use kb_index::{Answer, FixOutlook, Match, Verdict};
 
 use crate::output::{markdown, prose};
@@ -37,7 +38,7 @@ pub enum Plan<'a> {
 pub struct Draft {
     /// `None` for a comment.
     pub title: Option<String>,
-    /// Markdown.
+    /// Markdown, or plain text for a Bugzilla.
     pub body: String,
     /// The page on which to file, or the issue to comment on.
     pub url: Option<String>,
@@ -81,10 +82,10 @@ impl Draft {
         let crash = trace::masked(crash, &Mask::new(crash, wishes.user));
         let title = prose::shorten(&crash.headline(), LONGEST_TITLE);
         let related = related(answer, &destination);
-        let body = |size| issue_body(&crash, &related, size);
+        let body = |size| forms::issue_body(&crash, &related, size);
         Self {
             url: Some(destination.link(&title, SIZES.into_iter().map(body))),
-            is_prefilled: matches!(destination, Destination::Github(_)),
+            is_prefilled: !matches!(destination, Destination::Elsewhere(_)),
             body: body(SIZES[0]),
             title: Some(title),
         }
@@ -93,10 +94,11 @@ impl Draft {
     /// Says only what `theirs`, the issue's own crash, does not.
     pub fn comment(crash: &Crash, found: &Match, theirs: Option<&Crash>, user: Option<&str>) -> Self {
         let crash = &trace::masked(crash, &Mask::new(crash, user));
-        let compiler = version(crash)
-            .or_else(|| crash.tool.clone())
-            .map(|compiler| format!(" with {}", markdown::code(&compiler)));
-        let target = crash.target.as_ref().map(|target| format!(" for {}", markdown::code(target)));
+        let is_plain = found.issue.id.compiler() == Some(Compiler::Gcc);
+        let code = |text: &str| if is_plain { forms::plain(text) } else { markdown::code(text) };
+        let compiler =
+            version(crash).or_else(|| crash.tool.clone()).map(|compiler| format!(" with {}", code(&compiler)));
+        let target = crash.target.as_ref().map(|target| format!(" for {}", code(target)));
         let mut body = format!("I see this crash too{}{}.\n", compiler.unwrap_or_default(), target.unwrap_or_default());
 
         let top_names = |crash: &Crash| {
@@ -116,12 +118,13 @@ impl Draft {
             body += &format!("\nDifferent from the report above: {}.\n", news.join(", "));
         }
         let size = Size { frames: if has_new_stack { 12 } else { 3 }, ..SIZES[0] };
-        body += &format!("\n{}", markdown::block(&trace::write(crash, size)));
+        let log = trace::write(crash, size);
+        body += &format!("\n{}", if is_plain { forms::plain(&log) + "\n" } else { markdown::block(&log) });
         Self { title: None, body, url: found.issue.url.clone(), is_prefilled: false }
     }
 }
 
-/// The crash in LLVM's own layout, without its user's folders and options, for a file that others will read.
+/// The crash in its compiler's own layout, without its user's folders and options, for a file that others will read.
 pub fn public_log(crash: &Crash) -> String {
     trace::write(&trace::masked(crash, &Mask::new(crash, own_user_name().as_deref())), SIZES[0])
 }
@@ -143,35 +146,6 @@ fn related<'a>(answer: &'a Answer, destination: &Destination) -> Vec<&'a Match> 
     close.filter(|found| destination.may_name(&found.issue.id)).take(MOST_RELATED).collect()
 }
 
-fn issue_body(crash: &Crash, related: &[&Match], size: Size) -> String {
-    let code = |text: &str| markdown::code(&prose::shorten(text, size.width.max(200)));
-    let or_ask = |value: Option<String>| {
-        value.map_or_else(|| "(not in the log; please fill in)".to_owned(), |value| code(&value))
-    };
-    let mut body = format!("**Version:** {}\n**Target:** {}\n", or_ask(version(crash)), or_ask(crash.target.clone()));
-    body += &format!(
-        "\n**Crash** (paths and the command line are trimmed):\n{}",
-        markdown::block(&trace::write(crash, size))
-    );
-
-    body += "\n**Reproducer:** ";
-    body += if crash.reproducers.is_empty() {
-        "(please attach the input file, reduced if you can)\n"
-    } else {
-        "(please zip and attach)\n"
-    };
-    body.extend(crash.reproducers.iter().take(size.frames).map(|name| format!("- {}\n", code(name))));
-
-    if !related.is_empty() {
-        body += "\n**Possibly related:**\n";
-    }
-    for Match { issue, .. } in related {
-        let title = markdown::code(&prose::shorten(&issue.title, size.width.min(120)));
-        body += &format!("- {} ({}) {title}\n", markdown::link(issue), prose::state(&issue.status));
-    }
-    body
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -185,7 +159,7 @@ mod tests {
             .filter(|path| path.extension().is_some_and(|ending| ending == "log"))
         {
             for crash in kb_crash::read(&std::fs::read_to_string(&path).unwrap()).crashes {
-                let body = issue_body(&trace::masked(&crash, &Mask::new(&crash, None)), &[], SIZES[0]);
+                let body = forms::issue_body(&trace::masked(&crash, &Mask::new(&crash, None)), &[], SIZES[0]);
                 let facts = |crash: &Crash| {
                     (crash.signature(), crash.identity().detail, crash.from_verifier, crash.tool.clone())
                 };

@@ -2,12 +2,12 @@
 
 use std::fmt;
 
-use kb_crash::Crash;
+use kb_crash::{Compiler, Crash};
 use kb_importers::IssueSearch;
 use kb_index::{KnowledgeBase, Source};
 
 use super::prose::{count, days_since};
-use crate::lookup::{self, Assessment, Coverage};
+use crate::lookup::{Assessment, Coverage};
 use crate::online;
 
 const STALE_AFTER_DAYS: i64 = 14;
@@ -22,7 +22,11 @@ pub enum Caveat {
 }
 
 pub fn caveats(knowledge: &KnowledgeBase) -> Result<Vec<Caveat>, kb_index::Error> {
-    let mut caveats = Vec::from_iter(lookup::starter_alone(knowledge)?.map(|issues| Caveat::StarterAlone { issues }));
+    let mut caveats = Vec::new();
+    let has_other_tracker = knowledge.has_tracker_of(Compiler::Gcc)? || knowledge.has_tracker_of(Compiler::Rustc)?;
+    if let (Coverage::Starter(issues), false) = (Coverage::stored(knowledge, Compiler::Llvm)?, has_other_tracker) {
+        caveats.push(Caveat::StarterAlone { issues });
+    }
     caveats.extend((knowledge.issue_count() == 0).then_some(Caveat::Empty));
     caveats.extend(knowledge.is_behind().then(|| Caveat::Importing { issues: knowledge.issue_count() }));
     let sources = knowledge.sources()?;
@@ -72,6 +76,14 @@ fn starter_alone(issues: u64) -> String {
     format!("kb has only its built-in starter set of {}, a small part of LLVM's tracker", count(issues, "issue"))
 }
 
+fn no_tracker(compiler: Compiler) -> String {
+    let import = match compiler {
+        Compiler::Gcc => "kb import mail https://gcc.gnu.org/pipermail/gcc-bugs/ --since 2024",
+        _ => "kb import github rust-lang/rust --label I-ICE",
+    };
+    format!("kb has none of {}'s issues; `{import}` fetches them", compiler.name())
+}
+
 /// What to say ahead of an answer that has seen less than the user may think.
 pub fn warning(assessment: &Assessment) -> Option<String> {
     let failed =
@@ -81,8 +93,12 @@ pub fn warning(assessment: &Assessment) -> Option<String> {
         (Some((trouble, false)), Coverage::Starter(issues)) => {
             Some(format!("this is the offline answer, because {trouble}\n  {}", starter_alone(issues)))
         }
+        (Some((trouble, false)), Coverage::Nothing(compiler)) => {
+            Some(format!("this is the offline answer, because {trouble}\n  {}", no_tracker(compiler)))
+        }
         (Some((trouble, false)), _) => Some(format!("this is the offline answer, because {trouble}")),
         (None, Coverage::Starter(issues)) => Some(starter_alone(issues)),
+        (None, Coverage::Nothing(compiler)) => Some(no_tracker(compiler)),
         (None, _) => None,
     }
 }
@@ -96,16 +112,24 @@ pub fn searches(assessment: &Assessment) -> Vec<String> {
     lookup.searches.iter().map(line).collect()
 }
 
-/// GitHub's own search for the crash, beside an answer that has not seen the whole tracker.
+/// The tracker's own search for the crash, beside an answer that has not seen all of it.
 pub fn search_link(crash: &Crash, assessment: &Assessment) -> Option<String> {
-    let repository = assessment.online.as_ref().map_or(online::home_of(crash), |lookup| &lookup.repository);
-    assessment.is_partial().then(|| IssueSearch::link(crash, repository)).flatten()
+    let asked = assessment.online.as_ref().map(|lookup| lookup.repository.as_str());
+    match asked.or(online::home_of(crash)).unwrap_or(online::GCC_TRACKER) {
+        _ if !assessment.is_partial() => None,
+        online::GCC_TRACKER => {
+            let search = format!("ALL {}", crash.public_words().functions.first()?);
+            let page = format!("https://{}/buglist.cgi", online::GCC_TRACKER);
+            Some(url::Url::parse_with_params(&page, [("quicksearch", search)]).ok()?.into())
+        }
+        repository => IssueSearch::link(crash, repository),
+    }
 }
 
 /// The command that gives a whole answer, unless it was just tried. `command` is `match` or `report`.
 pub fn online_command(command: &str, log: &str, assessment: &Assessment) -> Option<String> {
     let log = shlex::try_quote(log).ok().filter(|_| std::path::Path::new(log).is_file());
-    (assessment.is_partial() && assessment.online.is_none())
+    (assessment.is_partial() && assessment.online.is_none() && assessment.stored != Coverage::Nothing(Compiler::Gcc))
         .then(|| format!("kb {command} --online {}", log.as_deref().unwrap_or("LOG")))
 }
 

@@ -31,7 +31,7 @@ pub fn sentence(finding: &Finding) -> String {
         Finding::OtherTopFrame(name) => format!("the issue crashes in {name}"),
         Finding::NoFramesInIssue => "the issue names no frames".to_owned(),
         Finding::SameAddresses => "same addresses in the same binary".to_owned(),
-        Finding::OtherTypes => "other types".to_owned(),
+        Finding::OtherTypes => "the message's types or source file".to_owned(),
         Finding::OtherTarget => "another target".to_owned(),
         Finding::OtherTool => "another tool".to_owned(),
         Finding::NoCrashInIssue => "the issue shows no crash log".to_owned(),

@@ -258,6 +258,7 @@ impl<'a> CoverageJson<'a> {
         Self {
             coverage: match assessment.coverage() {
                 Coverage::Starter(_) => "starter",
+                Coverage::Nothing(_) => "none",
                 Coverage::Store => "store",
                 Coverage::Tracker => "tracker",
             },

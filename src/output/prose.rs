@@ -2,7 +2,7 @@
 
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
-use kb_crash::{Crash, Frame, Kind, Release};
+use kb_crash::{Compiler, Crash, Frame, Kind, Release};
 use kb_index::{Answer, FixOutlook, Issue, IssueId, Match, Page, Resolution, Source, State, Status, Verdict};
 
 use crate::lookup::Assessment;
@@ -41,6 +41,8 @@ pub fn advice(crash: &Crash, answer: &Answer) -> Vec<String> {
     let mut advice = Vec::new();
     if crash.ran_out_of_memory() {
         advice.push("the compiler ran out of memory: try fewer parallel jobs or a larger machine; it is a bug only if a small input does this".to_owned());
+    } else if let Some(hint) = hint_for_other_compiler(crash).filter(|_| answer.verdict == Verdict::Thin) {
+        advice.push(hint.to_owned());
     } else if answer.verdict == Verdict::Thin {
         if let Some(file) = &crash.crash_file {
             advice.push(format!("macOS keeps the stack in a crash file; run kb match on that: {file}"));
@@ -55,7 +57,9 @@ pub fn advice(crash: &Crash, answer: &Answer) -> Vec<String> {
             advice.push("an assertions build, such as Compiler Explorer's, would say what went wrong".to_owned());
         }
     }
-    if crash.from_verifier {
+    if crash.from_verifier && crash.compiler == Compiler::Gcc {
+        advice.push("a verifier only reports damage, and many bugs draw the same complaint: -fchecking finds the pass that did it".to_owned());
+    } else if crash.from_verifier {
         advice.push("a verifier only reports damage, and many bugs draw the same complaint: -verify-each (opt) or -verify-machineinstrs (llc) finds the pass that did it".to_owned());
     }
     if !answer.shared_by.is_empty() {
@@ -66,6 +70,22 @@ pub fn advice(crash: &Crash, answer: &Answer) -> Vec<String> {
         ));
     }
     advice
+}
+
+/// How to get a better log, where LLVM's ways do not apply.
+fn hint_for_other_compiler(crash: &Crash) -> Option<&'static str> {
+    match crash.tool.as_deref()? {
+        "gcc" => Some(
+            "the log has no backtrace that names the culprit: install GCC's debug symbols, or add `-wrapper gdb,--args` to the command; -freport-bug saves a reproducer",
+        ),
+        "rustc" if crash.kind != Kind::Signal => {
+            Some("the log has no backtrace that names the culprit: run it again with RUST_BACKTRACE=1")
+        }
+        "rustc" | "nvcc" | "dxc" | "ispc" | "ifx" | "icx" | "icpx" if crash.frames.is_empty() => Some(
+            "this compiler prints no stack when it dies: run the failing command in a debugger, and match its backtrace",
+        ),
+        _ => None,
+    }
 }
 
 /// Whether the user's compiler can hold the match's fix.
@@ -146,7 +166,8 @@ pub fn facts(crash: &Crash) -> Vec<(&'static str, String)> {
 
 /// `clang 17.0.6`
 pub fn compiler(crash: &Crash) -> String {
-    compiler_named(crash.tool.as_deref(), crash.version.as_deref())
+    let own_line = crash.version_line.clone().filter(|_| crash.compiler != Compiler::Llvm);
+    own_line.unwrap_or_else(|| compiler_named(crash.tool.as_deref(), crash.version.as_deref()))
 }
 
 pub fn compiler_named(tool: Option<&str>, version: Option<&str>) -> String {

@@ -179,7 +179,7 @@ test("an empty store is said above the verdict, which does not advise filing", (
     await page.goto(emptyUrl);
     await paste(page, crash(99));
     assert.match(await page.locator(".warning:has(+ .crash)").innerText(), /starter set/);
-    assert.ok(await page.getByRole("link", { name: /Search GitHub/ }).isVisible());
+    assert.ok(await page.getByRole("link", { name: /Search the tracker/ }).isVisible());
     assert.equal(await page.getByRole("link", { name: /prefilled/ }).count(), 0);
   }));
 

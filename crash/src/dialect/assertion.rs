@@ -78,6 +78,7 @@ pub(super) fn read(line: &str, at: usize, above: Above<'_>) -> Option<Message> {
                 .iter()
                 .find_map(|form| form.captures(rest))?,
         );
+        message.program = speaker(&line[..at], above).map(str::to_owned);
         if message.function.is_some() || message.text.as_ref().is_some_and(|text| text.ends_with("\")")) {
             message.text = message.text.map(|text| without_outer_parentheses(&text).to_owned());
         }
@@ -102,6 +103,20 @@ pub(super) fn read(line: &str, at: usize, above: Above<'_>) -> Option<Message> {
     let is_printed = message.path.is_some() || line[..at].ends_with('A') && (is_quoted || text.contains("&&"));
     message.text = Some(text.to_owned());
     (is_printed && !text.is_empty()).then_some(message)
+}
+
+/// These layouts do not name the program. It may name itself, as in `ld: Assertion`, or follow a prompt above.
+fn speaker<'a>(before: &'a str, above: Above<'a>) -> Option<&'a str> {
+    let is_name = |word: &&str| word.starts_with(|c: char| c.is_ascii_lowercase() || c == '.') && !word.contains(' ');
+    let named =
+        before.strip_suffix(": A").map(str::trim).filter(is_name).filter(|word| !["error", "stderr"].contains(word));
+    named.or_else(|| {
+        let mut words = above.nearest(3).flat_map(|line| line.split(' ').take(4));
+        words.find(|word| {
+            (word.starts_with("./") || word.starts_with(".\\"))
+                && (!word[2..].contains('.') || word.ends_with(".exe") || word.ends_with(".out"))
+        })
+    })
 }
 
 /// Where the quote before " failed" stands, and what follows that word.

@@ -60,6 +60,12 @@ pub(super) struct Wrapped<'a> {
     pub(super) starts_at_margin: fn(&str) -> bool,
 }
 
+impl Dialect {
+    /// For a dialect to fill in what it needs.
+    pub(super) const EMPTY: Self =
+        Self { anchors: &[], cues: &[], before_frames: |_| None, last_resort: |_| None, continues: |_| None };
+}
+
 impl Cue {
     pub(super) const fn new(phrase: &'static str, read: Reader) -> Self {
         Self { phrase, read, suggests_crash: |_| true, margin: |_| None }
@@ -93,11 +99,21 @@ impl<'a> Found<'a> {
     pub(super) fn next_line(&self) -> &'a str {
         self.below.first().map_or("", |line| line.text.trim())
     }
+
+    /// Up to `most` lines below this one, nearest first.
+    pub(super) fn lines_below(&self, most: usize) -> impl Iterator<Item = &'a str> + use<'a> {
+        self.below.iter().take(most).map(|line| line.text.trim())
+    }
 }
 
 impl<'a> Above<'a> {
     pub(super) fn last(&self) -> Option<&'a str> {
-        self.lines.last().map(|line| line.text.trim())
+        self.nearest(1).next()
+    }
+
+    /// Up to `most` lines, nearest first.
+    pub(super) fn nearest(&self, most: usize) -> impl Iterator<Item = &'a str> + use<'a> {
+        self.lines.iter().rev().take(most).map(|line| line.text.trim())
     }
 }
 

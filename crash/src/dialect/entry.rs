@@ -32,6 +32,9 @@ pub(crate) fn activities(entries: &[String]) -> Vec<&str> {
 
 /// The activity without the user's file, position and names: `parsing function body`.
 fn activity(entry: &str) -> &str {
+    if let Some((query, _)) = entry.strip_prefix('[').and_then(|rest| rest.split_once("] ")) {
+        return query;
+    }
     let after_place = entry
         .match_indices(": ")
         .map(|(at, _)| at)

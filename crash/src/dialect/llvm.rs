@@ -1,9 +1,10 @@
-//! What LLVM and the compilers built on it print: fatal errors, the stack dump and the driver's notes.
+//! What LLVM and the compilers built on it print: fatal errors and the stack dump.
 
 use super::cue::{Above, Around, Cue, Dialect, Found, Wrapped};
-use super::{assertion, entry, system, verifier};
+use super::{assertion, entry, verifier};
+use crate::Kind;
 use crate::event::{Event, Message, Role};
-use crate::{Kind, toolchain};
+use crate::tables::MESSAGES;
 
 pub(super) const DIALECT: Dialect = Dialect {
     anchors: &[
@@ -13,11 +14,12 @@ pub(super) const DIALECT: Dialect = Dialect {
         "kend:",
         "PLEASE",
         "g pass",
-        "fatal ",
+        "atal ",
         "yet impl",
         "Bad machine",
         "M error",
-        " llvm::",
+        "llvm::",
+        "4llv",
         "ang::",
         "lir::",
     ],
@@ -28,10 +30,32 @@ pub(super) const DIALECT: Dialect = Dialect {
         Cue::new("error in backend:", fatal_error).with_margin(at_fatal_error),
         Cue::new("internal linker error:", fatal_error).with_margin(at_fatal_error),
         Cue::new("Program aborted due to an unhandled Error:", |found| fatal(found.next_line(), found.above).into()),
+        Cue::new("Expected<T> must be checked before", unchecked_expected),
+        Cue::new("LLVM error:", respelled),
+        Cue::new("LLVM Error:", respelled),
+        Cue::new("llvm error:", respelled),
+        Cue::new("LLVM fatal error:", respelled),
+        Cue::new("LLVM Fatal Error:", respelled),
+        Cue::new("LLVM hit fatal error:", respelled),
+        Cue::new("LLVM triggered Diagnostic Handler:", |found| {
+            found.lines_below(8).any(|line| line.contains("failed to compile")).then(|| respelled(found))?
+        }),
+        Cue::new("LLVM failed to compile", |_| None),
+        Cue::new("SIL verification failed:", |found| {
+            Message {
+                from_verifier: true,
+                program: Some("swift".to_owned()),
+                ..fatal(found.phrase_onwards(), found.above)
+            }
+            .into()
+        }),
         Cue::new("<unknown>:0: note:", swift_note),
         Cue::new("fatal internal error:", flang_error).at_margin(),
         Cue::new("not yet implemented:", flang_todo),
-        Cue::new("verification of lowering to FIR failed", |found| fatal(found.phrase_onwards(), found.above).into()),
+        Cue::new("verification of lowering to FIR failed", |found| flang(found.phrase_onwards(), found.above).into()),
+        Cue::new("Lowering to LLVM IR failed", |found| {
+            Some(flang(found.phrase_onwards(), found.above)).filter(|message| message.from_verifier)?.into()
+        }),
         Cue::new("Bad machine code:", bad_machine_code)
             .with_margin(|around| around.before.strip_suffix("*** ").map(str::len)),
         Cue::new("PLEASE submit a bug report", banner).at_margin(),
@@ -45,28 +69,11 @@ pub(super) const DIALECT: Dialect = Dialect {
             Some(Event::Signal { program: Some("mlir".to_owned()), is_epilogue: false })
         }),
         Cue::new("Pipeline failed while executing", |found| found.after.split('`').nth(1).map(Event::FailedPass)),
-        Cue::new("unable to execute command:", command_died),
-        Cue::new("command failed due to signal", command_failed),
-        Cue::new("command failed with exit code", command_failed),
-        Cue::new("clang version", version).only_describing(),
-        Cue::new("flang version", version).only_describing(),
-        Cue::new("flang-new version", version).only_describing(),
-        Cue::new("LLVM version", version).only_describing(),
-        Cue::new("Target: ", target).only_describing(),
-        Cue::new("diagnostic msg:", driver_note).only_describing(),
-        Cue::new("Thread model: ", |_| None).only_describing().at_margin(),
     ],
     before_frames: |line| entry::parse(line).map(Event::Entry),
-    last_resort: |_| None,
     continues,
+    ..Dialect::EMPTY
 };
-
-/// clang's exit code for a fatal error.
-const FATAL_ERROR_CODE: i64 = 70;
-/// A shell adds 128 to a signal's number.
-const SIGNAL_CODES: std::ops::Range<i64> = 129..160;
-/// SIGINT, SIGKILL and SIGTERM.
-const KILL_CODES: [i64; 3] = [130, 137, 143];
 
 /// `UNREACHABLE executed at F.cpp:12!`, with its optional message on the line above.
 fn unreachable<'a>(found: &Found<'a>) -> Option<Event<'a>> {
@@ -107,6 +114,31 @@ fn fatal_error<'a>(found: &Found<'a>) -> Option<Event<'a>> {
     fatal(reason, found.above).into()
 }
 
+/// A host's own words for it: `FATAL:  fatal llvm error: reason`. People say "this LLVM error:" too.
+fn respelled<'a>(found: &Found<'a>) -> Option<Event<'a>> {
+    let lead = found.before.split_whitespace().next_back().unwrap_or_default();
+    let is_prose = lead.chars().all(char::is_alphabetic) && !lead.is_empty() && !lead.eq_ignore_ascii_case("fatal");
+    let reason = found.after.trim().trim_start_matches("LLVM ERROR:");
+    (!is_prose && reason.starts_with(|c: char| c.is_alphanumeric() || " '<".contains(c)))
+        .then(|| fatal(reason, found.above))?
+        .into()
+}
+
+/// The next line says whether it held an error, and the one after that says which.
+fn unchecked_expected<'a>(found: &Found<'a>) -> Option<Event<'a>> {
+    let lines = if found.next_line().ends_with("contained error:") {
+        2
+    } else {
+        usize::from(found.next_line().starts_with("Expected<T>"))
+    };
+    let text: Vec<&str> = std::iter::once(found.phrase_onwards()).chain(found.lines_below(lines)).collect();
+    fatal(text.join(" ").split("PLEASE submit").next()?.split("Stack dump:").next()?, found.above).into()
+}
+
+fn flang(reason: &str, above: Above<'_>) -> Message {
+    Message { program: Some("flang".to_owned()), ..fatal(reason, above) }
+}
+
 fn at_fatal_error(around: &Around<'_>) -> Option<usize> {
     around.before.strip_suffix("fatal error: ").map(str::len)
 }
@@ -128,6 +160,16 @@ fn fatal(reason: &str, above: Above<'_>) -> Message {
         }
     } else if reason.starts_with("Found ") && reason.contains("machine code error") {
         (message.from_verifier, message.role) = (true, Role::Total);
+    } else if MESSAGES.after_diagnostic.matches(reason) {
+        if let Some(complaint) = verifier::first_diagnostic(above) {
+            (message.lines_above, message.text) = (complaint.lines_above, Some(complaint.text.to_owned()));
+            (message.from_verifier, message.verifier_line) = (true, Some(reason.to_owned()));
+        }
+    } else if reason.starts_with("inconsistency in registered CommandLine") {
+        if let Some((speaker, complaint)) = above.nearest(3).find_map(|line| line.split_once("CommandLine Error: ")) {
+            message.text = Some(complaint.to_owned());
+            message.program = speaker.trim_end_matches([':', ' ']).rsplit(' ').next().map(str::to_owned);
+        }
     } else if reason == "aborting" {
         // flang aborts through LLVM after saying why.
         message.role = Role::Echo;
@@ -154,7 +196,7 @@ fn swift_note<'a>(found: &Found<'a>) -> Option<Event<'a>> {
 
 /// `CHECK(x) failed at f.cpp(12)`, or any other reason with that ending.
 fn flang_error<'a>(found: &Found<'a>) -> Option<Event<'a>> {
-    let mut message = fatal(found.after, found.above);
+    let mut message = flang(found.after, found.above);
     if let Some((text, place)) = found.after.trim().rsplit_once(" at ").filter(|(_, place)| place.ends_with(')')) {
         message.text = Some(text.to_owned());
         message.path = place.rsplit_once('(').map(|(path, _)| path.to_owned());
@@ -169,7 +211,7 @@ fn flang_error<'a>(found: &Found<'a>) -> Option<Event<'a>> {
 fn flang_todo<'a>(found: &Found<'a>) -> Option<Event<'a>> {
     let path = assertion::split_at_place(found.before)?.before.rsplit(' ').next();
     let path = path.filter(|path| path.ends_with(".cpp") || path.ends_with(".h"))?;
-    Message { path: Some(path.to_owned()), ..fatal(found.phrase_onwards(), found.above) }.into()
+    Message { path: Some(path.to_owned()), ..flang(found.phrase_onwards(), found.above) }.into()
 }
 
 /// `PLEASE submit a bug report to URL and…`. Up to LLVM 10 it is a late note of the driver's.
@@ -188,55 +230,6 @@ fn dump_header<'a>(found: &Found<'a>) -> Option<Event<'a>> {
 const fn entry_cue(phrase: &'static str) -> Cue {
     Cue::new(phrase, |found| entry::parse(&found.line[entry::start_in(found.before)?..]).map(Event::Entry))
         .with_margin(|around| entry::start_in(around.before))
-}
-
-/// `clang: error: unable to execute command: Segmentation fault`
-fn command_died<'a>(found: &Found<'a>) -> Option<Event<'a>> {
-    if system::is_kill(found.after) {
-        return Some(Event::Killed { is_from_driver: true });
-    }
-    let speaker = found.before.split(" error").next().unwrap_or_default().trim_end_matches([':', ' ']);
-    system::is_fatal_signal(found.after)
-        .then(|| Event::CommandDied { driver: speaker.rsplit(' ').next().unwrap_or_default() })
-}
-
-/// `clang: error: clang frontend command failed with exit code 139`
-fn command_failed<'a>(found: &Found<'a>) -> Option<Event<'a>> {
-    let code = found.after.split_whitespace().next().and_then(|code| code.parse::<i64>().ok());
-    if code.is_some_and(|code| KILL_CODES.contains(&code)) {
-        return Some(Event::Killed { is_from_driver: false });
-    }
-    // Windows' exception codes lie far outside a byte.
-    let is_ordinary_exit = code
-        .is_some_and(|code| (-1..=255).contains(&code) && code != FATAL_ERROR_CODE && !SIGNAL_CODES.contains(&code));
-    let is_printed_by_driver = found.before.contains("error") && !found.before.contains('`');
-    let job = found.before.rsplit(':').next().unwrap_or_default();
-    let tool = ["clang", "flang"].into_iter().find(|tool| job.contains(tool));
-    (is_printed_by_driver && !is_ordinary_exit).then_some(Event::CommandFailed { tool })
-}
-
-/// `Debian clang version 14.0.6-12`
-fn version<'a>(found: &Found<'a>) -> Option<Event<'a>> {
-    let has_number = found.after.trim_start_matches([':', ' ']).starts_with(|c: char| c.is_ascii_digit());
-    has_number.then(|| Event::Version {
-        line: found.line.trim(),
-        llvm: toolchain::version_in_banner(found.before, found.after),
-    })
-}
-
-fn target<'a>(found: &Found<'a>) -> Option<Event<'a>> {
-    let triple = Some(found.after.trim()).filter(|target| toolchain::is_triple(target) && target.contains('-'))?;
-    let version_line = found.above.last().filter(|line| line.contains("Compiler") && !line.contains("error"));
-    Some(Event::Target { triple, version_line })
-}
-
-/// `clang: note: diagnostic msg: /tmp/a-1a2b.c`
-fn driver_note<'a>(found: &Found<'a>) -> Option<Event<'a>> {
-    let note = found.after.trim();
-    if note.contains("Error generating preprocessed") {
-        return Some(Event::NoReproducer);
-    }
-    (note.starts_with(['/', '.']) || note.get(1..2) == Some(":")).then_some(Event::Attachment(note))
 }
 
 fn continues(&Wrapped { line, next, is_after_blank, starts_at_margin }: &Wrapped<'_>) -> Option<bool> {

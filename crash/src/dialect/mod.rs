@@ -4,9 +4,13 @@
 
 mod assertion;
 mod cue;
+mod driver;
 pub(crate) mod entry;
+mod gcc;
 mod llvm;
+mod rustc;
 mod system;
+mod vendors;
 mod verifier;
 
 use std::sync::LazyLock;
@@ -15,12 +19,13 @@ use aho_corasick::{AhoCorasick, AhoCorasickKind, MatchKind};
 
 pub(crate) use assertion::from_arguments as assertion_in_frame;
 
-use crate::event::Event;
+use crate::event::{Entry, Event};
 use crate::layout;
 use crate::line::Line;
 use cue::{Above, Around, Cue, Dialect, Found, Wrapped};
 
-const DIALECTS: [&Dialect; 2] = [&llvm::DIALECT, &system::DIALECT];
+const DIALECTS: [&Dialect; 6] =
+    [&llvm::DIALECT, &driver::DIALECT, &gcc::DIALECT, &rustc::DIALECT, &vendors::DIALECT, &system::DIALECT];
 /// No line of a crash has more, and a hostile one must not cost more.
 const MOST_CUES_IN_LINE: usize = 8;
 
@@ -37,12 +42,19 @@ pub(crate) fn classify(lines: &[Line], index: usize) -> Option<Event<'_>> {
             (cue.read)(&Found { line, before, after, above, below: &lines[index + 1..] })
         })
     };
+    let loose = || layout::loose::read(lines, index).map(Event::LooseFrame);
+    // A host may number its frames as a dump does its entries.
+    let unless_frame = |event| match event {
+        Event::Entry(Entry { is_certain: false, .. }) => loose().unwrap_or(event),
+        other => other,
+    };
     DIALECTS
         .iter()
-        .find_map(|dialect| (dialect.before_frames)(line))
+        .find_map(|dialect| (dialect.before_frames)(line).map(unless_frame))
         .or_else(|| layout::parse(line).map(Event::Frame))
         .or_else(by_cue)
         .or_else(|| DIALECTS.iter().find_map(|dialect| (dialect.last_resort)(line.trim())))
+        .or_else(loose)
 }
 
 /// A cheap test that errs towards yes.

@@ -9,18 +9,14 @@ use crate::{Kind, command, layout, toolchain};
 pub(super) const DIALECT: Dialect = Dialect {
     anchors: &[
         "ssertion",
-        "(_ZN",
         "0x0000",
         ")[0x",
         "gThread\"",
-        "zer: ",
         "#0 0x",
-        "SIGS",
-        "SIGA",
-        "SIGK",
+        "gnal",
         "Aborted",
         "Killed",
-        "failed",
+        "fail",
         "Exception ",
         "me error",
         "n fault",
@@ -51,19 +47,19 @@ pub(super) const DIALECT: Dialect = Dialect {
         Cue::new("Signal: ", signal),
         Cue::new("signal (", signal),
         Cue::new("] signal ", signal),
-        Cue::new("(signal: ", signal),
         Cue::new(" Segmentation fault ", shell_epilogue),
         Cue::new(" Aborted  ", shell_epilogue),
+        Cue::new("Aborted (core dumped)", |_| None),
         Cue::new("Killed signal terminated program", killed),
         Cue::new("terminated with signal: SIGKILL", killed),
         Cue::new(" Killed  ", killed),
         Cue::new("] Killed", killed),
     ],
-    before_frames: |_| None,
     last_resort: heading,
     continues: |wrapped| {
         (assertion::is_unfinished(wrapped.line) || wrapped.line.ends_with("Assertion")).then_some(true)
     },
+    ..Dialect::EMPTY
 };
 
 const KILLS: [&str; 8] = ["Killed", "SIGKILL", "Terminated", "SIGTERM", "Interrupt", "SIGINT", "Hangup", "time limit"];
@@ -90,6 +86,13 @@ const FATAL_SIGNALS: [&str; 18] = [
 
 pub(super) fn is_kill(text: &str) -> bool {
     KILLS.iter().any(|word| text.contains(word))
+}
+
+/// Whether an exit code is one of Windows' exceptions, and not a program that could not start or was stopped.
+pub(super) fn is_windows_fault(code: i64) -> bool {
+    const NO_FAULT: [u32; 6] = [0xc000_0022, 0xc000_007b, 0xc000_0135, 0xc000_0139, 0xc000_013a, 0xc000_0142];
+    let status = code as u32;
+    matches!(status >> 16, 0xc000 | 0x8000 | 0xe06d | 0xe000) && !NO_FAULT.contains(&status)
 }
 
 pub(super) fn is_fatal_signal(text: &str) -> bool {
@@ -138,18 +141,14 @@ fn signal<'a>(found: &Found<'a>) -> Option<Event<'a>> {
     if is_kill(report) {
         return killed(found).filter(|_| report.contains("SIGKILL"));
     }
-    // cargo: ``process didn't exit successfully: `rustc …` (signal: 11, SIGSEGV…)``
-    let is_epilogue = report.starts_with("(signal: ");
     let program = if report.starts_with("interrupted by") {
         found.before.split_whitespace().next_back().map(str::to_owned)
     } else if report.starts_with("signal (") || report.starts_with("] signal") {
         Some("julia".to_owned())
-    } else if is_epilogue {
-        found.before.split('`').nth(1).map(command::program)
     } else {
         found.before.split('"').nth(1).map(str::to_owned)
     };
-    is_fatal_signal(report).then_some(Event::Signal { program, is_epilogue })
+    is_fatal_signal(report).then_some(Event::Signal { program, is_epilogue: false })
 }
 
 /// `run.sh: line 3: 4711 Segmentation fault      (core dumped) llc a.ll`

@@ -14,14 +14,39 @@ pub(super) fn marked_address(line: &str) -> Option<RawFrame<'_>> {
     Some(RawFrame { address: Some(address), symbol, module, ..RawFrame::default() })
 }
 
-/// `12:     0x7f00001234ab - llvm::f(int)`
+/// `12:     0x7f00001234ab - llvm::f(int)`, `3: rustc_middle::ty::f at ./a.rs:1:2`
 pub(super) fn rust(line: &str) -> Option<RawFrame<'_>> {
     let (number, rest) = leading_number(line)?;
-    let (address, rest) = leading_address(rest.strip_prefix(':')?.trim_start())?;
-    Some(RawFrame {
+    let rest = rest.strip_prefix(": ")?.trim_start();
+    let (address, symbol) = match leading_address(rest) {
+        Some((address, rest)) => (Some(address), rest.strip_prefix(" -")?.trim_start()),
+        None => (None, rest),
+    };
+    let symbol = symbol.split(" at ").next().unwrap_or(symbol);
+    let head = symbol.split(['<', '[']).next().unwrap_or(symbol);
+    let is_path = (symbol.contains("::") || ["rust_begin_unwind", "<unknown>"].contains(&symbol))
+        && head.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"_:{}#".contains(&byte))
+        && !symbol.ends_with([';', ',', '{']);
+    let is_rust = !(head.contains(['(', ' ', '?']) || symbol.ends_with(')') || symbol.ends_with(" const"));
+    (address.is_some() || is_path).then_some(RawFrame {
         number: Some(number),
+        address,
+        symbol,
+        is_rust,
+        ..RawFrame::default()
+    })
+}
+
+/// `0x1afa000 f(gimple*) ../../gcc/a.cc:40`, once its two lines are joined
+pub(super) fn gcc(line: &str) -> Option<RawFrame<'_>> {
+    let (address, rest) = leading_address(line)?;
+    let (symbol, location) = rest.strip_prefix(' ')?.rsplit_once([' ', '\t'])?;
+    let is_name =
+        symbol.starts_with(|c: char| c.is_ascii_alphabetic() || "_~(?".contains(c)) && !symbol.starts_with("in ");
+    (is_name && is_location(location) && location.contains(['.', '?'])).then_some(RawFrame {
         address: Some(address),
-        symbol: rest.strip_prefix(" - ")?,
+        symbol: symbol.trim_end(),
+        location,
         ..RawFrame::default()
     })
 }

@@ -5,6 +5,7 @@
 mod columns;
 mod glibc;
 mod hosts;
+pub(crate) mod loose;
 mod numbered;
 mod raw;
 mod windows;
@@ -14,13 +15,14 @@ use numbered::hash_marker;
 pub(crate) use raw::{RawFrame, leading_number};
 
 /// The most common first.
-const READERS: [fn(&str) -> Option<RawFrame<'_>>; 10] = [
+const READERS: [fn(&str) -> Option<RawFrame<'_>>; 11] = [
     numbered::read,
     columns::read,
     glibc::read,
     windows::dbghelp,
     hosts::marked_address,
     hosts::rust,
+    hosts::gcc,
     hosts::markup,
     hosts::jvm,
     windows::debugger,
@@ -37,6 +39,10 @@ pub(crate) fn parse(line: &str) -> Option<RawFrame<'_>> {
 pub fn function_in_frame(line: &str) -> Option<String> {
     let frame = parse(line).filter(|frame| frame.address.is_some() || !frame.module.is_empty())?;
     crate::symbol::function_name(frame.symbol).ok()?
+}
+
+pub(crate) fn is_gcc_frame(line: &str) -> bool {
+    hosts::gcc(line).is_some()
 }
 
 pub(crate) fn looks_like_frame(line: &str) -> bool {

@@ -27,8 +27,11 @@ pub(super) fn read(line: &str) -> Option<RawFrame<'_>> {
     let number = Some(number);
     if let Some((offset, rest)) = rest.strip_prefix("pc ").and_then(|rest| rest.split_once(' ')) {
         let (module, name) = rest.trim_start().split_once(" (").unwrap_or((rest.trim_start(), ""));
-        let symbol = if name.starts_with("BuildId") { "" } else { name };
-        return Some(RawFrame { number, module, symbol, offset: hex(offset), ..RawFrame::default() });
+        let name =
+            name.strip_prefix("offset 0x").map_or(name, |rest| rest.split_once(" (").map_or("", |(_, name)| name));
+        let name = name.split("BuildId: ").next().unwrap_or_default().trim_end_matches(" (");
+        let (symbol, offset_in_symbol) = without_symbol_offset(name.strip_suffix(')').unwrap_or(name));
+        return Some(RawFrame { number, module, symbol, offset: hex(offset), offset_in_symbol, ..RawFrame::default() });
     }
     if rest == "<signal handler called>" {
         return Some(RawFrame { number, symbol: rest, ..RawFrame::default() });

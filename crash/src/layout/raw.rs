@@ -11,6 +11,8 @@ pub(crate) struct RawFrame<'a> {
     pub(crate) offset_in_symbol: Option<u64>,
     /// The source location, where there is one.
     pub(crate) location: &'a str,
+    /// The symbol is a Rust path, unless it is mangled.
+    pub(crate) is_rust: bool,
 }
 
 /// `f(int) + 66`, `f+0x1f`, `f() + 871 (F.cpp:12)`

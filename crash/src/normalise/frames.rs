@@ -21,14 +21,14 @@ struct Machinery {
 }
 
 /// The frames below the machinery, and the kind of crash that the machinery shows.
-pub(super) fn normalise(mut frames: Vec<PrintedFrame>) -> (Vec<Frame>, Option<Kind>) {
+pub(super) fn normalise(mut frames: Vec<PrintedFrame>, has_message: bool) -> (Vec<Frame>, Option<Kind>) {
     let exports = nearest_exports(&frames);
     for printed in
         frames.iter_mut().filter(|printed| printed.frame.function.as_ref().is_some_and(|name| exports.contains(name)))
     {
         forget_name(printed, "it is only the nearest exported symbol");
     }
-    let machinery = Machinery::at_top_of(&frames);
+    let machinery = Machinery::at_top_of(&frames, has_message);
     for name in frames[..machinery.length].iter().filter_map(|printed| printed.frame.function.as_ref()) {
         tracing::debug!("dropped the frame {name}: it only reports the crash");
     }
@@ -45,7 +45,7 @@ pub(super) fn normalise(mut frames: Vec<PrintedFrame>) -> (Vec<Frame>, Option<Ki
 }
 
 impl Machinery {
-    fn at_top_of(frames: &[PrintedFrame]) -> Self {
+    fn at_top_of(frames: &[PrintedFrame], has_message: bool) -> Self {
         let (mut machinery, mut has_real_frame) = (Self::default(), false);
         for (depth, PrintedFrame { frame, .. }) in frames.iter().enumerate() {
             if depth - machinery.length > LONGEST_GAP_IN_MACHINERY {
@@ -59,7 +59,9 @@ impl Machinery {
             let is_startup = depth + STARTUP_FRAMES >= frames.len() && depth > machinery.length;
             // A fault inside `strlen` is the crash itself; what leads to `abort` is not.
             let is_runtime = is_system && !has_real_frame && !is_startup && (name.is_none() || machinery.has_aborted);
-            if name.is_some_and(function::is_machinery) || is_runtime {
+            let is_after_check = machinery.length > 0 && (machinery.has_aborted || has_message);
+            let made_the_check = !has_real_frame && is_after_check && name.is_some_and(function::is_check);
+            if name.is_some_and(function::is_machinery) || is_runtime || made_the_check {
                 (machinery.length, has_real_frame) = (depth + 1, false);
                 machinery.kind = name.and_then(function::kind_told_by).or(machinery.kind);
                 machinery.has_aborted |= name.is_some_and(|name| name.contains("abort"));

@@ -5,7 +5,7 @@ mod ownership;
 
 use crate::limits::{self, Limit};
 use crate::printed::Printed;
-use crate::{Crash, Kind, command, pass, symbol, toolchain, wording};
+use crate::{Compiler, Crash, Frame, Kind, command, function, pass, rust, symbol, toolchain, wording};
 
 pub(crate) fn crash(printed: Printed, limits: &mut Vec<Limit>) -> Option<Crash> {
     if !ownership::is_compiler_crash(&printed) {
@@ -15,8 +15,12 @@ pub(crate) fn crash(printed: Printed, limits: &mut Vec<Limit>) -> Option<Crash> 
     let arguments = printed.command.as_deref().map(command::words).unwrap_or_default();
     let program = arguments.first().map(String::as_str);
     let (tool, version) = (tool(&printed, program), version(&printed, program));
-    let (frames, kind_in_stack) = frames::normalise(printed.stack.frames);
+    let has_message = printed.message.as_ref().is_some_and(|message| message.kind != Kind::Signal);
+    let (frames, kind_in_stack) = frames::normalise(printed.stack.frames, has_message);
+    let is_rustc_itself = tool.as_deref() == Some("rustc") && !has_message && is_in_rustc(&frames);
+    let compiler = if is_rustc_itself { Compiler::Rustc } else { printed.compiler };
 
+    let is_bare_notice = printed.has_notice && printed.message.is_none();
     let message = printed.message.unwrap_or_default();
     let mut text = message.text.filter(|text| !text.is_empty());
     if let Some(text) = text.as_mut().filter(|text| text.len() > limits::MESSAGE_BYTES) {
@@ -29,7 +33,14 @@ pub(crate) fn crash(printed: Printed, limits: &mut Vec<Limit>) -> Option<Crash> 
         printed.attachments.into_iter().partition(|path| path.contains("DiagnosticReports"));
     Some(Crash {
         line: printed.line,
-        kind: if message.kind == Kind::Signal { kind_in_stack.unwrap_or_default() } else { message.kind },
+        compiler,
+        kind: if is_bare_notice {
+            Kind::Assertion
+        } else if message.kind == Kind::Signal {
+            kind_in_stack.unwrap_or_default()
+        } else {
+            message.kind
+        },
         message: text,
         from_verifier: message.from_verifier,
         verifier_line: message.verifier_line,
@@ -38,22 +49,41 @@ pub(crate) fn crash(printed: Printed, limits: &mut Vec<Limit>) -> Option<Crash> 
         source_function: message.function.as_deref().and_then(symbol::plain_name),
         source_types: message.function.as_deref().and_then(wording::template_arguments),
         source_signature: message.function,
-        pass: pass::innermost(&printed.entries).or(printed.failed_pass),
+        pass: pass::innermost(&printed.entries).or(printed.failed_pass).or(message.running_pass),
         inferred_pass: message.blamed_pass.or(pass_in_stack).or_else(|| pass::from_command(&arguments)),
         entries: printed.entries,
         frames,
         command: printed.command,
         tool,
-        version,
+        version: version.filter(|_| compiler == Compiler::Llvm),
         version_line: printed.version_line,
-        target: toolchain::target_of(&arguments).or(printed.target).or(printed.announced_target),
+        target: toolchain::target_of(&arguments)
+            .or(printed.target)
+            .or(printed.announced_target)
+            .filter(|_| compiler != Compiler::Rustc),
         report_to: printed.report_to,
         reproducers,
         crash_file: crash_files.into_iter().next(),
     })
 }
 
+/// Whether a signal struck rustc's own code, and not LLVM's. With no frames, it may have been either.
+fn is_in_rustc(frames: &[Frame]) -> bool {
+    let owner = |frame: &Frame| {
+        let (name, module) =
+            (frame.function.as_deref().unwrap_or_default(), frame.module.as_deref().unwrap_or_default());
+        if function::is_in_compiler_namespace(name) || module.starts_with("libLLVM") {
+            return Some(Compiler::Llvm);
+        }
+        rust::is_in_compiler(name).then_some(Compiler::Rustc)
+    };
+    frames.iter().find_map(owner) == Some(Compiler::Rustc)
+}
+
 fn tool(printed: &Printed, program: Option<&str>) -> Option<String> {
+    if let Some(only) = printed.compiler.tool() {
+        return Some(only.to_owned());
+    }
     let asserting = printed.message.as_ref().and_then(|message| message.program.as_deref());
     let programs = [program, asserting, printed.program.as_deref(), printed.announced_program.as_deref()];
     let mut programs = programs.into_iter().flatten();
@@ -66,8 +96,9 @@ fn tool(printed: &Printed, program: Option<&str>) -> Option<String> {
         .or_else(|| printed.failed_tool.clone())
         .or_else(|| printed.stack.program())
         .or_else(|| programs.next().map(|program| toolchain::program_name(program).to_owned()))
-        .or_else(|| printed.driver.as_deref().filter(|_| !printed.has_failed).and_then(toolchain::known_family))
         .filter(is_a_name)
+        .or_else(|| printed.stack.program_by_code())
+        .or_else(|| printed.driver.as_deref().filter(|_| !printed.has_failed).and_then(toolchain::known_family))
 }
 
 fn version(printed: &Printed, program: Option<&str>) -> Option<String> {

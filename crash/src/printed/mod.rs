@@ -4,23 +4,29 @@ mod stack;
 
 pub(crate) use stack::{PrintedFrame, Stack};
 
-use crate::Kind;
 use crate::event::Message;
+use crate::{Compiler, Kind};
 
 /// The parts of one crash seen so far.
 #[derive(Debug, Default)]
 pub(crate) struct Printed {
     pub(crate) line: u64,
+    /// In whose manner it is printed.
+    pub(crate) compiler: Compiler,
     pub(crate) message: Option<Message>,
     /// The machine verifier has complained and has not yet given its total.
     pub(crate) awaits_total: bool,
     pub(crate) has_banner: bool,
+    pub(crate) has_notice: bool,
+    pub(crate) has_epilogue: bool,
     pub(crate) has_dump: bool,
     pub(crate) has_signal: bool,
     /// The driver said `unable to execute command`.
     pub(crate) has_died: bool,
     /// The driver said `command failed`.
     pub(crate) has_failed: bool,
+    /// That command was a linker, and nothing says which.
+    pub(crate) is_unknown_linker: bool,
     pub(crate) command: Option<String>,
     pub(crate) entries: Vec<String>,
     pub(crate) last_entry: Option<u32>,
@@ -47,12 +53,20 @@ impl Printed {
         (self.has_dump, self.frames_before_dump) = (true, self.stack.len());
     }
 
+    pub(crate) fn forget_stack(&mut self) {
+        (self.stack, self.frames_before_dump) = (Stack::default(), 0);
+    }
+
     pub(crate) fn has_trace(&self) -> bool {
         self.has_dump || !self.stack.is_empty()
     }
 
     pub(crate) fn has_ended(&self) -> bool {
         self.has_died || self.has_failed
+    }
+
+    pub(crate) fn is_certain(&self) -> bool {
+        self.has_notice || self.message.as_ref().is_some_and(|message| message.is_compilers_wording)
     }
 
     pub(crate) fn is_past_dump(&self) -> bool {
@@ -64,7 +78,7 @@ impl Printed {
         let text = |printed: &Self| {
             printed.message.as_ref().and_then(|message| message.text.as_deref()).map(|text| text.replace(' ', ""))
         };
-        let is_message_alone = !self.has_trace() && !self.has_banner && !self.has_ended();
+        let is_message_alone = !self.has_trace() && !self.has_banner && !self.has_notice && !self.has_ended();
         is_message_alone && next.has_trace() && text(self).is_some() && text(self) == text(next)
     }
 

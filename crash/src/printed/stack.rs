@@ -3,7 +3,7 @@
 use crate::function;
 use crate::layout::RawFrame;
 use crate::limits::{self, Limit};
-use crate::{Frame, Kind, pass, symbol, toolchain};
+use crate::{Frame, Kind, pass, rust, symbol, toolchain};
 
 /// Stripped binaries resolve every address to the nearest export, so a huge offset means a false name.
 const LARGEST_PLAUSIBLE_OFFSET: u64 = 1 << 18;
@@ -11,6 +11,8 @@ const LARGEST_PLAUSIBLE_OFFSET: u64 = 1 << 18;
 #[derive(Debug, Default)]
 pub(crate) struct Stack {
     pub(crate) frames: Vec<PrintedFrame>,
+    /// Its frames are in no known layout.
+    pub(crate) is_loose: bool,
     last_number: Option<u32>,
     last_module: String,
     /// From the path of a module.
@@ -89,6 +91,9 @@ impl Stack {
         }
         let name = match raw.symbol {
             "<signal handler called>" => Some(raw.symbol.to_owned()),
+            symbol if raw.is_rust && !symbol.starts_with("_Z") && !symbol.starts_with("_R") => {
+                rust::function_name(symbol)
+            }
             symbol => symbol::function_name(symbol).unwrap_or_else(|limit| {
                 limit.record(limits);
                 None
@@ -106,7 +111,12 @@ impl Stack {
             |name: &str| name.starts_with("___lldb_unnamed") || raw.symbol == "n/a" || Some(name) == module;
         let function = name.filter(|name| !is_placeholder(name));
         let printed = self.frames.push_mut(PrintedFrame {
-            frame: Frame { function, module: module.map(str::to_owned), offset: raw.offset, address: raw.address },
+            frame: Frame {
+                function,
+                module: module.map(str::to_owned),
+                offset: raw.offset,
+                address: raw.address.filter(|&address| address != 0),
+            },
             offset_in_function: raw.offset_in_symbol,
             is_cold: raw.symbol.ends_with(".cold)") || raw.symbol.ends_with(".cold"),
         });
@@ -136,8 +146,17 @@ impl Stack {
         self.names().any(function::is_in_compiler_namespace) || self.modules().any(is_compiler)
     }
 
+    pub(crate) fn belongs_to_rustc(&self) -> bool {
+        self.names().any(rust::is_in_compiler) || self.modules().any(rust::is_compiler_module)
+    }
+
     pub(crate) fn program(&self) -> Option<String> {
         self.modules().rev().find_map(toolchain::known_family)
+    }
+
+    /// The tool whose own library or namespace is on the stack.
+    pub(crate) fn program_by_code(&self) -> Option<String> {
+        toolchain::family_shown_by(&self.modules().chain(self.names()).collect::<Vec<_>>())
     }
 
     fn names(&self) -> impl Iterator<Item = &str> {

@@ -33,8 +33,12 @@ struct Candidate<'a> {
 }
 
 impl Reproducer {
-    /// Every pairing that is worth a try. The first is the likeliest.
+    /// Every pairing that is worth a try. The first is the likeliest. A bug of GCC's or rustc's has none: what
+    /// LLVM's tools make of its code says nothing about it.
     pub fn all_in(issue: &Issue) -> Vec<Self> {
+        if issue.summary.id.compiler().is_some_and(|compiler| compiler != kb_crash::Compiler::Llvm) {
+            return Vec::new();
+        }
         let texts = std::iter::once(&issue.body).chain(&issue.comments).filter(|text| !is_bots_copy(text));
         let mut passages: Vec<Passage> = texts.take(MOST_TEXTS).map(|text| Passage::read(text)).collect();
         passages.extend(issue.short_links.iter().flat_map(|link| &link.panes).map(passage_of));

@@ -7,6 +7,7 @@
 use std::cmp::Ordering;
 use std::fmt;
 
+use kb_crash::Compiler;
 use serde::{Deserialize, Serialize};
 use url::Url;
 use xxhash_rust::xxh3::xxh3_64;
@@ -14,6 +15,13 @@ use xxhash_rust::xxh3::xxh3_64;
 const LLVM_BUGZILLA: &str = "llvm-bugzilla";
 const LOCAL: &str = "local";
 const LLVM: &str = "llvm/llvm-project";
+/// The repositories that are a compiler's own tracker.
+pub(crate) const TRACKERS: [(&str, Compiler); 4] = [
+    (LLVM, Compiler::Llvm),
+    (LLVM_BUGZILLA, Compiler::Llvm),
+    ("gcc.gnu.org/bugzilla", Compiler::Gcc),
+    ("rust-lang/rust", Compiler::Rustc),
+];
 
 /// Names one issue of one tracker. Compared without regard to case, as GitHub does.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -79,6 +87,12 @@ impl IssueId {
     /// Whether this is a report that no tracker has.
     pub fn is_local(&self) -> bool {
         self.repository() == LOCAL
+    }
+
+    /// The compiler whose own tracker this issue is in.
+    pub fn compiler(&self) -> Option<Compiler> {
+        let tracker = TRACKERS.iter().find(|(repository, _)| repository.eq_ignore_ascii_case(self.repository()));
+        tracker.map(|&(_, compiler)| compiler)
     }
 
     pub(super) fn is_llvm_issue(&self) -> bool {

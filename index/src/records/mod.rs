@@ -19,6 +19,7 @@ pub use conclusion::Conclusion;
 pub(crate) use decision::{AddedLog, Dismissal};
 pub use fact::{Fact, Gap, GapCause, Note, Source, Unfinished};
 pub use id::IssueId;
+pub(crate) use id::TRACKERS;
 pub(crate) use id::page_of;
 pub use issue::{Issue, Summary};
 pub use report::{Origin, Report, Resolution, State, Status};

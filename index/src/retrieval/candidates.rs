@@ -82,6 +82,7 @@ impl Candidates {
             }
         }
         candidates.deciding = candidates.issues.len();
+        Candidate::set_side_by_side(&mut candidates.measured);
         for Found { document, overlap, .. } in found {
             candidates.add(corpus, query, filter, snapshot.load(document)?, overlap)?;
         }
@@ -117,6 +118,7 @@ impl Candidates {
             return Ok(());
         }
         let mut standing = Standing::new(issue.record.summary.id.clone(), issue.head().summary.id.clone());
+        standing.tracker = issue.head().summary.id.compiler();
         standing.fix = issue.head().fix;
         standing.trials = issue.record.runs.iter().filter_map(Replayed::trial).collect();
         self.measured.push(Candidate::new(query, standing, profiles, overlap, &corpus)?);

@@ -6,6 +6,7 @@ mod optimise;
 
 use std::fmt::Write;
 
+use kb_crash::Compiler;
 use rayon::prelude::*;
 
 use crate::features::{Feature, Features};
@@ -89,21 +90,29 @@ impl<I: Ord> Case<I> {
     }
 }
 
-/// Returns `table` with fitted numbers, and a report of cross-validated figures.
+/// Returns `table` with fitted numbers, and a report of cross-validated figures. Logs that are mostly of another
+/// compiler than LLVM fit only the weights that LLVM does not use.
 pub fn fit<I: Ord + Sync>(cases: &[Case<I>], table: &str) -> Result<(String, String), String> {
-    let shape: Weights = toml::from_str(table).map_err(|error| error.to_string())?;
+    let mut shape: Weights = toml::from_str(table).map_err(|error| error.to_string())?;
+    let is_llvm = 2 * cases.iter().filter(|case| case.profile.compiler == Compiler::Llvm).count() > cases.len();
+    shape.rank.fitted.retain(|feature| feature.is_zero_for_llvm() != is_llvm);
+    let train = if is_llvm { train } else { train_ranking };
     let without = |fold| cases.iter().filter(|case| case.fold() != fold).collect::<Vec<_>>();
     let trained: Vec<Weights> = (0..=FOLDS).into_par_iter().map(|fold| train(&shape, &without(fold))).collect();
-    let report = figures::matching_report(cases, &trained) + &figures::cluster_report(cases, &trained);
+    let mut report = figures::matching_report(cases, &trained);
+    report.extend(is_llvm.then(|| figures::cluster_report(cases, &trained)));
     Ok((with_numbers(table, &trained[FOLDS as usize]), report))
+}
+
+fn train_ranking<I: Ord + Sync>(shape: &Weights, cases: &[&Case<I>]) -> Weights {
+    let lists: Vec<List> = cases.iter().map(|case| list(case)).collect();
+    Weights { rank: optimise::ranking(&shape.rank, &lists, RANK_SHRINKAGE), ..shape.clone() }
 }
 
 fn train<I: Ord + Sync>(shape: &Weights, cases: &[&Case<I>]) -> Weights {
     let (grouped, matched): (Vec<&Case<I>>, Vec<_>) = cases.iter().partition(|case| case.set == "clusters");
-    let mut weights = shape.clone();
+    let mut weights = train_ranking(shape, &matched);
     weights.same = optimise::logistic(&shape.same, &pairs(&grouped), CHANCE_SHRINKAGE);
-    weights.rank =
-        optimise::ranking(&shape.rank, &matched.iter().map(|case| list(case)).collect::<Vec<_>>(), RANK_SHRINKAGE);
 
     // With no weights, every chance is a half and nothing is reordered.
     weights.chance.weights = Features::default();
@@ -133,10 +142,9 @@ fn list<I: Ord>(case: &Case<I>) -> List {
         }
         features
     };
-    let candidates = case
-        .candidates
-        .iter()
-        .map(|(candidate, is_right)| (candidate.sightings.iter().map(features).collect(), *is_right));
+    let candidates = case.candidates.iter().map(|(candidate, is_right)| {
+        (candidate.sightings.iter().filter(|one| !one.is_of_other_compiler).map(features).collect(), *is_right)
+    });
     let is_found = case.candidates.iter().any(|(_, is_right)| *is_right);
     let (as_reported, as_unreported) =
         if is_found { (1.0, HIDDEN_IN_RANK) } else { (0.0, if case.is_reported { HIDDEN_IN_RANK } else { 1.0 }) };

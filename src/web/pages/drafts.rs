@@ -25,7 +25,7 @@ pub(super) fn next_step(
         Plan::File(draft) if assessment.is_partial() => html! {
             h2 { "Search the whole tracker first" }
             @if let Some(link) = coverage::search_link(crash, assessment) {
-                p { a.button.primary href=(link) rel="noreferrer" { "Search GitHub for this crash" } }
+                p { a.button.primary href=(link) rel="noreferrer" { "Search the tracker for this crash" } }
             }
             details { summary { "A draft, for when that finds nothing" } (form(&draft, index)) }
         },
@@ -44,7 +44,7 @@ fn form(draft: &Draft, index: usize) -> Markup {
     let title_id = format!("title-{index}");
     let destination = match (&draft.title, draft.is_prefilled) {
         (None, _) => "Open the issue",
-        (_, true) => "Open a prefilled issue on GitHub",
+        (_, true) => "Open a prefilled report",
         (_, false) => "Open the tracker",
     };
     html! {

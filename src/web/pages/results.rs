@@ -9,8 +9,8 @@ use super::links::Links;
 use super::{breakable, drafts, remark, sentence};
 use crate::groups;
 use crate::logs::Log;
-use crate::lookup::{self, Assessment};
-use crate::output::prose;
+use crate::lookup::{self, Assessment, Coverage};
+use crate::output::{coverage, prose};
 use crate::web::Refusal;
 use crate::web::uploads::PASTED;
 
@@ -129,6 +129,7 @@ fn section(
                 @if is_alone { h1 { (heading(assessment)) } } @else { h2 { (index + 1) ". " (heading(assessment)) } }
                 p { @for line in meaning { (links.text(&sentence(&line), None)) " " } }
                 @for advice in prose::advice(crash, answer) { p.advice { (links.text(&sentence(&advice), None)) } }
+                @if let (Coverage::Nothing(_), Some(warning)) = (assessment.coverage(), coverage::warning(assessment)) { p.advice { (remark(&warning)) } }
                 p.advice { "In " (place) "." }
             }
             h2 { "Your crash" }

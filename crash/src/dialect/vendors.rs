@@ -1,0 +1,92 @@
+//! Death notices: all that a vendor's or a host's driver says when its compiler dies without a dump.
+
+use super::cue::{Cue, Dialect, Found};
+use super::system;
+use crate::event::Event;
+use crate::{command, toolchain};
+
+pub(super) const DIALECT: Dialect = Dialect {
+    anchors: &["t exit s", "died "],
+    cues: &[
+        Cue::new("t exit successfully: ", cargo),
+        Cue::new("(signal: ", cargo),
+        Cue::new("' died due to signal ", nvcc),
+        Cue::new("' died with status ", nvcc),
+        Cue::new("error #10106: ", intel_driver),
+        Cue::new("**Internal compiler error", intel_fortran),
+        Cue::new("Internal compiler error: ", dxc),
+        Cue::new("FATAL ERROR: Unhandled signal sent to process", |_| died("ispc")),
+        Cue::new("failed (received SIG", emscripten),
+    ],
+    ..Dialect::EMPTY
+};
+
+const DXC_CAUSES: [&str; 6] =
+    ["access violation", "stack overflow", "llvm assert", "llvm unreachable", "llvm fatal", "terminal error"];
+const LINES_TO_COMMAND: usize = 40;
+
+fn died<'a>(program: &str) -> Option<Event<'a>> {
+    Some(Event::Signal { program: Some(program.to_owned()), is_epilogue: true })
+}
+
+fn killed<'a>() -> Option<Event<'a>> {
+    Some(Event::Killed { is_from_driver: false })
+}
+
+/// The compiler in a command line, which may follow a wrapper such as sccache.
+fn compiler_in(command: &str) -> Option<String> {
+    let words = command::words(command.split(" -").next()?);
+    words.into_iter().take(4).find(|word| toolchain::known_family(word).is_some())
+}
+
+/// ``process didn't exit successfully: `rustc …` (signal: 11, SIGSEGV…)``, or `(exit code: 0xc0000005, …)`
+fn cargo<'a>(found: &Found<'a>) -> Option<Event<'a>> {
+    let (command, status) = found.line.rsplit_once("(signal: ").or_else(|| found.line.rsplit_once("(exit code: "))?;
+    let number = status.split([',', ')']).next()?;
+    let code =
+        number.strip_prefix("0x").map_or_else(|| number.parse().ok(), |hex| i64::from_str_radix(hex, 16).ok())?;
+    let is_signal = found.line[command.len()..].starts_with("(signal");
+    if is_signal && code == 9 {
+        return killed();
+    }
+    let is_fatal = if is_signal { [4, 5, 6, 7, 8, 10, 11].contains(&code) } else { system::is_windows_fault(code) };
+    died(&compiler_in(command.split('`').nth(1)?).filter(|_| is_fatal)?)
+}
+
+/// `nvcc error   : 'cicc' died due to signal 11 (Invalid memory reference)`, or `with status 0xC0000005`
+fn nvcc<'a>(found: &Found<'a>) -> Option<Event<'a>> {
+    let number = found.after.split_whitespace().next()?;
+    match number.strip_prefix("0x").and_then(|hex| i64::from_str_radix(hex, 16).ok()) {
+        Some(status) => system::is_windows_fault(status).then(|| died("nvcc"))?,
+        None if ["1", "2", "9", "15"].contains(&number) => killed(),
+        None => died("nvcc"),
+    }
+}
+
+/// `icx: error #10106: Fatal error in /opt/intel/bin/clang, terminated by segmentation violation`
+fn intel_driver<'a>(found: &Found<'a>) -> Option<Event<'a>> {
+    let driver = found.before.trim_end_matches([':', ' ']).rsplit(' ').next()?;
+    let is_linker = found.after.split(',').next()?.ends_with("ld");
+    if found.after.contains("kill signal") { killed() } else { died(Some(driver).filter(|_| !is_linker)?) }
+}
+
+/// `error #5633: **Internal compiler error: segmentation violation signal raised**`
+fn intel_fortran<'a>(found: &Found<'a>) -> Option<Event<'a>> {
+    let mut near = found.above.nearest(LINES_TO_COMMAND).chain(found.lines_below(8));
+    died(near.find_map(|line| ["ifx", "ifort"].into_iter().find(|name| line.contains(name))).unwrap_or("ifx"))
+}
+
+/// `Internal compiler error: access violation. Attempted to read from address 0x0000000000000008`
+fn dxc<'a>(found: &Found<'a>) -> Option<Event<'a>> {
+    let cause = found.after.to_ascii_lowercase();
+    DXC_CAUSES.iter().any(|known| cause.starts_with(known)).then(|| died("dxc"))?
+}
+
+/// `emcc: error: '/emsdk/bin/clang -c a.c' failed (received SIGSEGV (-11))`
+fn emscripten<'a>(found: &Found<'a>) -> Option<Event<'a>> {
+    if system::is_kill(found.phrase_onwards()) {
+        return killed();
+    }
+    // Binaryen's optimiser is named like one of LLVM's.
+    died(&compiler_in(found.before.split('\'').nth(1)?).filter(|program| !program.contains("wasm-opt"))?)
+}

@@ -1,0 +1,101 @@
+//! A new issue's text, in the form that its compiler's tracker asks for.
+
+use kb_crash::{Compiler, Crash};
+use kb_index::Match;
+
+use super::trace::{self, Size};
+use super::version;
+use crate::output::{markdown, prose, terminal};
+
+pub(super) fn issue_body(crash: &Crash, related: &[&Match], size: Size) -> String {
+    match crash.compiler {
+        Compiler::Gcc => gcc(crash, related, size),
+        Compiler::Rustc => rustc(crash, related, size),
+        _ => llvm(crash, related, size),
+    }
+}
+
+/// For a Bugzilla, which shows text as it is.
+pub(super) fn plain(text: &str) -> String {
+    text.lines()
+        .map(|line| line.split('\t').map(terminal::safe).collect::<Vec<_>>().join("\t"))
+        .collect::<Vec<_>>()
+        .join("\n")
+}
+
+fn llvm(crash: &Crash, related: &[&Match], size: Size) -> String {
+    let code = |text: &str| markdown::code(&prose::shorten(text, size.width.max(200)));
+    let or_ask = |value: Option<String>| {
+        value.map_or_else(|| "(not in the log; please fill in)".to_owned(), |value| code(&value))
+    };
+    let mut body = format!("**Version:** {}\n**Target:** {}\n", or_ask(version(crash)), or_ask(crash.target.clone()));
+    body += &format!(
+        "\n**Crash** (paths and the command line are trimmed):\n{}",
+        markdown::block(&trace::write(crash, size))
+    );
+
+    body += "\n**Reproducer:** ";
+    body += if crash.reproducers.is_empty() {
+        "(please attach the input file, reduced if you can)\n"
+    } else {
+        "(please zip and attach)\n"
+    };
+    body.extend(crash.reproducers.iter().take(size.frames).map(|name| format!("- {}\n", code(name))));
+
+    body + &related_list(related, size)
+}
+
+/// The sections of rust-lang/rust's template for an ICE.
+fn rustc(crash: &Crash, related: &[&Match], size: Size) -> String {
+    let meta = version(crash).unwrap_or_else(|| "(not in the log; please fill in)".to_owned());
+    let mut body = format!(
+        "### Code\n\n(please add the code, reduced if you can)\n\n### Meta\n\n`rustc --version --verbose`:\n{}\n### Error output\n\n{}",
+        markdown::block(&prose::shorten(&meta, size.width.max(200))),
+        markdown::block(&trace::write(crash, Size { frames: 0, ..size }))
+    );
+    if !crash.frames.is_empty() {
+        let backtrace = markdown::block(&trace::rust_backtrace(crash, size));
+        body += &format!("\n<details><summary><strong>Backtrace</strong></summary>\n\n{backtrace}\n</details>\n");
+    }
+    body + &related_list(related, size)
+}
+
+fn gcc(crash: &Crash, related: &[&Match], size: Size) -> String {
+    let or_ask = |value: Option<String>| {
+        value.map_or_else(
+            || "(not in the log; please add the output of gcc -v)".to_owned(),
+            |value| prose::shorten(&value, 200),
+        )
+    };
+    let mut body = format!(
+        "Version: {}\nTarget: {}\nCommand: (please add the one that fails)\n\n{}\n\n",
+        or_ask(version(crash)),
+        or_ask(crash.target.clone()),
+        trace::write(crash, size)
+    );
+    body += match crash.reproducers.is_empty() {
+        true => "(please attach the preprocessed source, which -freport-bug saves)\n",
+        false => "(please attach the preprocessed source that the log names)\n",
+    };
+    if !related.is_empty() {
+        body += "\nPossibly related:\n";
+    }
+    for Match { issue, .. } in related {
+        let (url, title) =
+            (issue.url.as_deref().unwrap_or(issue.id.as_str()), prose::shorten(&issue.title, size.width.min(120)));
+        body += &format!("{url} ({}) {}\n", prose::state(&issue.status), title.replace('\n', " "));
+    }
+    plain(&body) + "\n"
+}
+
+fn related_list(related: &[&Match], size: Size) -> String {
+    let mut body = String::new();
+    if !related.is_empty() {
+        body += "\n**Possibly related:**\n";
+    }
+    for Match { issue, .. } in related {
+        let title = markdown::code(&prose::shorten(&issue.title, size.width.min(120)));
+        body += &format!("- {} ({}) {title}\n", markdown::link(issue), prose::state(&issue.status));
+    }
+    body
+}
