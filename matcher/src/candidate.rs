@@ -64,7 +64,7 @@ impl<I: Ord> Candidate<I> {
             alike().map(|one| (&one.standing.family, duplicates(&one.standing.family))).collect();
         let (earliest, most) = (families.keys().next(), families.values().copied().fold(0.0, f32::max));
         let measure = |Self { standing: Standing { family, .. }, .. }: &Self| {
-            families.get(family).map_or((0.0, 0.0), |own| (flag(Some(&family) != earliest), most - own))
+            (flag(earliest.is_some_and(|earliest| *earliest != family)), most - families.get(family).unwrap_or(&0.0))
         };
         let measures: Vec<(f32, f32)> = candidates.iter().map(measure).collect();
         for (candidate, measures) in candidates.iter_mut().zip(measures) {

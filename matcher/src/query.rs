@@ -46,7 +46,8 @@ pub struct Wanted {
     /// What to look up.
     pub term: Term,
     channel: Channel,
-    weight: f32,
+    /// What it adds to [`Overlap::total`].
+    pub weight: f32,
 }
 
 /// The kinds of terms that are summed apart.

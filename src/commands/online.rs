@@ -8,7 +8,7 @@ use kb_importers::{Event, IssueSearch, Network};
 use kb_index::KnowledgeBase;
 
 use super::import::parse_seconds;
-use crate::lookup::Assessment;
+use crate::lookup::{Assessment, Coverage};
 use crate::online::Online;
 use crate::output::coverage::{self, Caveat};
 use crate::output::{progress, terminal};
@@ -57,7 +57,7 @@ impl Warnings {
         mut say: impl FnMut(&str) -> io::Result<()>,
     ) -> io::Result<()> {
         for assessment in assessments {
-            self.has_offline_answer |= assessment.coverage() != crate::lookup::Coverage::Tracker;
+            self.has_offline_answer |= matches!(assessment.coverage(), Coverage::Starter(_) | Coverage::Store);
             if let Some(warning) = coverage::warning(assessment).filter(|warning| !self.said.contains(warning)) {
                 say(&warning)?;
                 self.said.push(warning);

@@ -29,10 +29,13 @@ const DIALECTS: [&Dialect; 6] =
 /// No line of a crash has more, and a hostile one must not cost more.
 const MOST_CUES_IN_LINE: usize = 8;
 
-pub(crate) static ANCHORS: LazyLock<AhoCorasick> =
-    LazyLock::new(|| searcher(DIALECTS.iter().flat_map(|dialect| dialect.anchors).copied()));
+pub(crate) static ANCHORS: LazyLock<AhoCorasick> = LazyLock::new(|| {
+    searcher(DIALECTS.iter().flat_map(|dialect| dialect.anchors).copied(), AhoCorasickKind::ContiguousNFA)
+});
 static CUES: LazyLock<Vec<&Cue>> = LazyLock::new(|| DIALECTS.iter().flat_map(|dialect| dialect.cues).collect());
-static PHRASES: LazyLock<AhoCorasick> = LazyLock::new(|| searcher(CUES.iter().map(|cue| cue.phrase)));
+/// Too many for the SIMD search that the anchors get.
+static PHRASES: LazyLock<AhoCorasick> =
+    LazyLock::new(|| searcher(CUES.iter().map(|cue| cue.phrase), AhoCorasickKind::DFA));
 
 pub(crate) fn classify(lines: &[Line], index: usize) -> Option<Event<'_>> {
     let line = lines[index].text.as_str();
@@ -79,8 +82,8 @@ fn cues_in(line: &str) -> impl Iterator<Item = (&'static Cue, Around<'_>)> {
     })
 }
 
-fn searcher(phrases: impl Iterator<Item = &'static str>) -> AhoCorasick {
+fn searcher(phrases: impl Iterator<Item = &'static str>, kind: AhoCorasickKind) -> AhoCorasick {
     let mut builder = AhoCorasick::builder();
-    builder.match_kind(MatchKind::LeftmostFirst).kind(Some(AhoCorasickKind::ContiguousNFA));
+    builder.match_kind(MatchKind::LeftmostFirst).kind(Some(kind));
     builder.build(phrases).expect("the phrases are a few short literals")
 }

@@ -1,14 +1,12 @@
 //! Sends one GraphQL query until it gets a usable answer, whatever GitHub does in between.
 //!
-//! octocrab builds the request and keeps the token to its host. Its own `graphql()` drops partial
-//! data and headers, and its retries miss limits that come as HTTP 200, so `reply` reads the answer.
+//! A limit may come as HTTP 200 and an answer may be partial, so `reply` reads each one.
 
 use std::cell::{Cell, RefCell};
 use std::time::Duration;
 
 use http_body_util::{BodyExt, LengthLimitError, Limited};
-use octocrab::Octocrab;
-use reqwest::header::USER_AGENT;
+use reqwest::header::CONTENT_TYPE;
 use serde_json::{Value, json};
 use url::Url;
 
@@ -24,7 +22,7 @@ const LARGEST_RESPONSE_MIB: usize = 128;
 const SUCCESSES_BEFORE_GROWING: u32 = 8;
 
 pub(super) struct Client<'a> {
-    octocrab: Octocrab,
+    transport: reqwest::Client,
     endpoint: Url,
     token: Token,
     repository: String,
@@ -71,16 +69,8 @@ impl<'a> Client<'a> {
     pub(super) fn new(api: &Url, repository: &str, token: Token, retrier: Retrier<'a>) -> Result<Self> {
         let unusable =
             |error: &dyn std::error::Error| Error::Argument(format!("cannot use {api}: {}", http::causes(error)));
-        let transport = retrier.network.client_for_token(api)?;
-        let builder =
-            Octocrab::builder().base_uri(api.origin().ascii_serialization()).map_err(|error| unusable(&error))?;
-        let octocrab = builder
-            .add_header(USER_AGENT, http::USER_AGENT.to_owned())
-            .personal_token(token.secret.clone())
-            .build_with_reqwest(transport)
-            .map_err(|error| unusable(&error))?;
         Ok(Self {
-            octocrab,
+            transport: retrier.network.client_for_token(api)?,
             endpoint: api.join("graphql").map_err(|error| unusable(&error))?,
             token,
             repository: repository.to_owned(),
@@ -136,15 +126,17 @@ impl<'a> Client<'a> {
     }
 
     async fn post(&self, request: &Value) -> std::result::Result<Response, Failure> {
-        let sent = self.octocrab._post(self.endpoint.path(), Some(request)).await;
-        let (head, body) = sent.map_err(|error| transport_failure(&error))?.into_parts();
-        let body = Limited::new(body, LARGEST_RESPONSE_MIB << 20).collect().await.map_err(|error| {
-            match error.downcast_ref::<LengthLimitError>() {
+        let post = self.transport.post(self.endpoint.clone()).bearer_auth(&self.token.secret);
+        let sent = post.header(CONTENT_TYPE, "application/json").body(request.to_string()).send().await;
+        let response = sent.map_err(|error| Failure::transport(&error))?;
+        let (status, headers) = (response.status(), response.headers().clone());
+        let body = Limited::new(reqwest::Body::from(response), LARGEST_RESPONSE_MIB << 20).collect().await.map_err(
+            |error| match error.downcast_ref::<LengthLimitError>() {
                 Some(_) => Failure::passing(format!("the response is over the limit of {LARGEST_RESPONSE_MIB} MiB")),
                 None => Failure::passing(http::causes(&*error)),
-            }
-        })?;
-        Ok(Response { status: head.status, headers: head.headers, body: body.to_bytes().into() })
+            },
+        )?;
+        Ok(Response { status, headers, body: body.to_bytes().into() })
     }
 
     /// Says whether there was anything to give up.
@@ -193,13 +185,5 @@ impl<'a> Client<'a> {
             None if reply.repository.is_empty() => Err(Failure::passing("the answer is empty")),
             _ => Ok(reply),
         }
-    }
-}
-
-fn transport_failure(error: &octocrab::Error) -> Failure {
-    let mut causes = std::iter::successors(Some(error as &dyn std::error::Error), |error| error.source());
-    match (error, causes.find_map(|cause| cause.downcast_ref())) {
-        (octocrab::Error::Reqwest { source, .. }, _) | (_, Some(source)) => Failure::transport(source),
-        _ => Failure::passing(http::causes(error)),
     }
 }

@@ -61,6 +61,19 @@ impl Record {
         }
     }
 
+    /// Its length comes last, so that it can be found from the end of the stored document.
+    fn to_bytes(&self) -> postcard::Result<Vec<u8>> {
+        let mut bytes = postcard::to_stdvec(self)?;
+        bytes.extend((bytes.len() as u32).to_le_bytes());
+        Ok(bytes)
+    }
+
+    /// The record is a document's only stored field. tantivy's own decoding would copy it byte by byte.
+    pub(super) fn ending(document: &[u8]) -> Option<Self> {
+        let (bytes, length) = document.split_last_chunk()?;
+        postcard::from_bytes(&bytes[bytes.len().checked_sub(u32::from_le_bytes(*length) as usize)?..]).ok()
+    }
+
     pub(crate) fn crashes(issue: &Issue) -> Crashes {
         let all = issue.sightings();
         let occurrences = all.iter().filter(|(_, sighting)| sighting.place != Place::Title).count();
@@ -140,7 +153,7 @@ pub(super) fn document(issue: Issue, notes: &[Note], crashes: Crashes) -> postca
     for (field, ids) in links {
         ids.iter().for_each(|id| document.add_u64(field, id.key()));
     }
-    document.add_bytes(schema::RECORD, &postcard::to_stdvec(&record)?);
+    document.add_bytes(schema::RECORD, &record.to_bytes()?);
     Ok(document)
 }
 

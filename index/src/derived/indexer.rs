@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use rayon::prelude::*;
+use rustc_hash::FxHashSet;
 use tantivy::indexer::LogMergePolicy;
 use tantivy::{Index, IndexWriter, Term};
 
@@ -33,6 +34,8 @@ pub(crate) struct Indexer {
     committed: Option<Stamp>,
     committed_at: Instant,
     uncommitted_bytes: usize,
+    /// Known if the index started empty. Any other issue needs no delete, which would be looked up in every segment.
+    all_keys: Option<FxHashSet<u64>>,
     /// The issues indexed so far that have more crashes than are matched against.
     pub(crate) past_crash_limit: BTreeSet<IssueId>,
 }
@@ -96,7 +99,8 @@ impl Indexer {
         writer.set_merge_policy(Box::new(policy));
         let stamp = committed.clone().unwrap_or(Stamp::empty(position_at(store, 0)?));
         let (committed_at, past_crash_limit) = (Instant::now(), BTreeSet::new());
-        Ok(Self { writer, path, stamp, committed, committed_at, uncommitted_bytes: 0, past_crash_limit })
+        let all_keys = (stamp.position.change == 0).then(FxHashSet::default);
+        Ok(Self { writer, path, stamp, committed, all_keys, committed_at, uncommitted_bytes: 0, past_crash_limit })
     }
 
     fn complete(mut self, store: &Store) -> Result<Self> {
@@ -116,6 +120,7 @@ impl Indexer {
                 changed.par_iter().map(|changed| self.replace(changed, store_path)).collect::<Result<Vec<_>>>()?;
             for (changed, queued) in changed.iter().zip(queued) {
                 self.uncommitted_bytes += queued.bytes;
+                self.all_keys.iter_mut().for_each(|keys| _ = keys.insert(changed.id.key()));
                 self.past_crash_limit.extend(queued.is_past_crash_limit.then(|| changed.id.clone()));
             }
             self.stamp.position = position_at(store, last.change)?;
@@ -131,7 +136,10 @@ impl Indexer {
     }
 
     fn replace(&self, changed: &Changed, store_path: &Path) -> Result<Queued> {
-        self.writer.delete_term(Term::from_field_u64(schema::KEY, changed.id.key()));
+        let key = changed.id.key();
+        if self.all_keys.as_ref().is_none_or(|keys| keys.contains(&key)) {
+            self.writer.delete_term(Term::from_field_u64(schema::KEY, key));
+        }
         let Some(issue) = changed.unpack().map_err(|error| Error::sqlite(store_path, &error))? else {
             return Ok(Queued::default());
         };

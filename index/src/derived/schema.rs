@@ -10,7 +10,7 @@ use super::tokenizer::CodeTokenizer;
 use crate::store::Position;
 
 /// Raise this when the schema, the tokenizer, `Record`, `Clue` or the reading of links changes.
-const INDEX_VERSION: u32 = 4;
+const INDEX_VERSION: u32 = 5;
 const TOKENIZER: &str = "code";
 
 /// The issue's `IssueId::key`.

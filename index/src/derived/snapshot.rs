@@ -6,10 +6,9 @@ use std::sync::{Arc, Mutex, PoisonError, RwLock};
 use kb_matcher::{Clue, Counts};
 use rustc_hash::FxHashMap;
 use tantivy::columnar::Column;
-use tantivy::schema::{IndexRecordOption, Value};
-use tantivy::{
-    DocAddress, DocId, Index, InvertedIndexReader, ReloadPolicy, Searcher, SegmentReader, TantivyDocument, Term,
-};
+use tantivy::schema::IndexRecordOption;
+use tantivy::store::StoreReader;
+use tantivy::{DocAddress, DocId, Index, InvertedIndexReader, ReloadPolicy, Searcher, SegmentReader, Term};
 
 use super::directory::{Access, SharedDirectory};
 use super::folder::{Folder, SegmentFiles};
@@ -21,6 +20,8 @@ use crate::store::{Position, Store};
 /// Replaced issues linger in the postings until a merge. Up to this frequency they are counted
 /// out exactly, so that rarity does not depend on the store's history.
 const LARGEST_EXACT_COUNT: u32 = 4096;
+/// Enough for a walk over all records. Those of one match are scattered.
+const CACHED_BLOCKS: usize = 4;
 const MOST_CACHED_FREQUENCIES: usize = 200_000;
 
 /// How many issues hold a term.
@@ -29,6 +30,7 @@ type Frequency = u32;
 pub(crate) struct Snapshot {
     searcher: Searcher,
     keys: Vec<Column<u64>>,
+    records: Vec<StoreReader>,
     stamp: Stamp,
     files: SegmentFiles,
     frequencies: RwLock<FxHashMap<Clue, Frequency>>,
@@ -92,7 +94,9 @@ impl Snapshot {
             .iter()
             .map(|segment| segment.fast_fields().u64("key"))
             .collect::<tantivy::Result<_>>()?;
+        let records = searcher.segment_readers().iter().map(|segment| segment.get_store_reader(CACHED_BLOCKS));
         Ok(Self {
+            records: records.collect::<std::io::Result<_>>().map_err(tantivy::TantivyError::from)?,
             searcher,
             keys,
             stamp,
@@ -138,9 +142,8 @@ impl Snapshot {
     }
 
     pub(crate) fn load(&self, document: DocAddress) -> Result<Record> {
-        let stored: TantivyDocument = self.searcher.doc(document)?;
-        let bytes = stored.get_first(schema::RECORD).and_then(|value| value.as_bytes()).unwrap_or_default();
-        postcard::from_bytes(bytes).map_err(|error| Error::Index(error.to_string()))
+        let stored = self.records[document.segment_ord as usize].get_document_bytes(document.doc_id)?;
+        Record::ending(&stored).ok_or_else(|| Error::Index("a record cannot be read".to_owned()))
     }
 
     fn clue_frequency(&self, clue: Clue) -> Result<Frequency> {
@@ -180,11 +183,13 @@ impl Snapshot {
             return Ok(());
         };
         while !postings.docs().is_empty() {
-            postings
-                .docs()
-                .iter()
-                .filter(|&&document| !segment.is_deleted(document))
-                .for_each(|&document| visit(document));
+            let documents = postings.docs().iter().copied();
+            match segment.alive_bitset() {
+                Some(alive) if segment.has_deletes() => {
+                    documents.filter(|&document| alive.is_alive(document)).for_each(&mut visit)
+                }
+                _ => documents.for_each(&mut visit),
+            }
             postings.advance();
         }
         Ok(())

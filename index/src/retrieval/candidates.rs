@@ -3,10 +3,11 @@
 //! Weights are summed term by term over tantivy's postings. Unlike BM25 they do not depend on segment
 //! statistics, so the same store always gives the same candidates.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use kb_matcher::{Candidate, Judgement, Overlap, Query, Standing, Term};
-use tantivy::DocAddress;
+use tantivy::{DocAddress, DocId};
 
 use super::Corpus;
 use super::filter::Filter;
@@ -37,6 +38,7 @@ struct Found {
     document: DocAddress,
     /// Breaks ties: the order of documents differs from one build of the index to the next.
     key: u64,
+    total: f32,
     overlap: Overlap,
 }
 
@@ -130,32 +132,65 @@ impl Candidates {
 fn highest_overlaps(snapshot: &Snapshot, query: &Query, filter: &Filter, count: usize) -> Result<Vec<Found>> {
     let required = filter.required_clues(snapshot)?;
     let terms: Vec<_> = query.wanted().iter().map(|wanted| (index_term(&wanted.term), wanted)).collect();
-    let (mut best, mut overlaps) = (Vec::new(), Vec::new());
-    let mut floor = f32::MIN_POSITIVE;
+    let (mut best, mut totals, mut holders): (Vec<Found>, Vec<f32>, Vec<DocId>) = Default::default();
     for (ordinal, segment) in (0..).zip(snapshot.searcher().segment_readers()) {
-        overlaps.clear();
-        overlaps.resize(segment.max_doc() as usize, Overlap::default());
+        totals.clear();
+        totals.resize(segment.max_doc() as usize, 0.0);
+        holders.clear();
+        let mut ranges = Vec::with_capacity(terms.len());
         for (term, wanted) in &terms {
-            Snapshot::each_holder(segment, term, |document| overlaps[document as usize].add(wanted))?;
+            let start = holders.len();
+            Snapshot::each_holder(segment, term, |document| holders.push(document))?;
+            holders[start..].iter().for_each(|&document| totals[document as usize] += wanted.weight);
+            ranges.push(start..holders.len());
         }
-        let mut requirements_met = vec![0; if required.is_empty() { 0 } else { overlaps.len() }];
         for &clue in &required {
-            Snapshot::each_holder(segment, &clues::term(clue), |document| requirements_met[document as usize] += 1)?;
+            let all = std::mem::replace(&mut totals, vec![0.0; segment.max_doc() as usize]);
+            Snapshot::each_holder(segment, &clues::term(clue), |document| {
+                totals[document as usize] = all[document as usize]
+            })?;
         }
-        for (document, &overlap) in (0..).zip(&overlaps) {
-            if overlap.total() >= floor
-                && requirements_met.get(document as usize).is_none_or(|&met| met == required.len())
-            {
-                let document = DocAddress::new(ordinal, document);
-                best.push(Found { document, key: snapshot.key(document), overlap });
-                if best.len() >= 4 * count {
-                    floor = keep_best(&mut best, count);
-                }
+        let floor = best.get(count.saturating_sub(1)).map_or(f32::MIN_POSITIVE, |last| last.total);
+        best.extend(highest(&totals, floor, count).into_iter().map(|(total, document)| {
+            let document = DocAddress::new(ordinal, document);
+            Found { document, key: snapshot.key(document), total, overlap: Overlap::default() }
+        }));
+        best.sort_unstable_by(|a, b| b.total.total_cmp(&a.total).then(a.key.cmp(&b.key)));
+        best.truncate(count);
+        // Only these few need to know which terms make up their total.
+        for Found { document, overlap, .. } in best.iter_mut().filter(|found| found.document.segment_ord == ordinal) {
+            let is_held = |range: &Range<usize>| holders[range.clone()].binary_search(&document.doc_id).is_ok();
+            terms
+                .iter()
+                .zip(&ranges)
+                .filter(|(_, range)| is_held(range))
+                .for_each(|((_, wanted), _)| overlap.add(wanted));
+        }
+    }
+    Ok(best)
+}
+
+/// The documents with the `count` highest totals from `floor` up, and any that tie with the last.
+fn highest(totals: &[f32], mut floor: f32, count: usize) -> Vec<(f32, DocId)> {
+    let raise_floor = |found: &mut Vec<(f32, DocId)>| {
+        let floor = found.select_nth_unstable_by(count.saturating_sub(1), |a, b| b.0.total_cmp(&a.0)).1.0;
+        found.retain(|&(total, _)| total >= floor);
+        floor
+    };
+    let (mut found, mut room) = (Vec::new(), 4 * count);
+    for (document, &total) in (0..).zip(totals) {
+        if total >= floor {
+            found.push((total, document));
+            if found.len() > room {
+                floor = raise_floor(&mut found);
+                room = room.max(2 * found.len());
             }
         }
     }
-    keep_best(&mut best, count);
-    Ok(best)
+    if found.len() > count {
+        raise_floor(&mut found);
+    }
+    found
 }
 
 fn index_term(term: &Term) -> tantivy::Term {
@@ -164,11 +199,4 @@ fn index_term(term: &Term) -> tantivy::Term {
         Term::Word(word) => tantivy::Term::from_field_text(TEXT, word),
         Term::TitleWord(word) => tantivy::Term::from_field_text(TITLE, word),
     }
-}
-
-/// Returns the lowest total that was kept.
-fn keep_best(best: &mut Vec<Found>, count: usize) -> f32 {
-    best.sort_unstable_by(|a, b| b.overlap.total().total_cmp(&a.overlap.total()).then(a.key.cmp(&b.key)));
-    best.truncate(count);
-    best.last().map_or(0.0, |last| last.overlap.total())
 }

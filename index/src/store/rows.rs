@@ -27,8 +27,8 @@ pub(super) fn pack(report: &mut Report) -> rusqlite::Result<Packed> {
     report.learned_at = learned_at;
     let data = CONTEXT.with_borrow_mut(|context| {
         context.set_parameter(CParameter::ChecksumFlag(true))?;
-        // No entropy coding: the store is a little larger, and importing is quicker.
-        context.set_parameter(CParameter::CompressionLevel(-1))?;
+        // The quickest level that has entropy coding, which saves a fifth.
+        context.set_parameter(CParameter::CompressionLevel(1))?;
         context.compress(&json)
     });
     Ok(Packed { digest: xxhash_rust::xxh3::xxh3_64(&json).cast_signed(), data: data.map_err(unreadable)? })
