@@ -23,6 +23,8 @@ FLOORS = {
     "known_precision": 0.95,
     "precision": 0.95,
     "f1": 0.91,
+    "rust_duplicates_top1": 0.46,
+    "rust_duplicates_top5": 0.75,
     "gate_accepted": 0.80,
     "gate_stopped": 0.98,
 }
@@ -31,16 +33,19 @@ CEILINGS = {
     "project_hidden_called_known": 0.03,
     "found_but_called_new": 0.03,
     "score_error": 0.05,
+    "rust_unseen_called_known": 0.04,
 }
 
 bench, kb = sys.argv[1:]
 commands = [[Path(bench, "score"), job, "--hidden", "--kb", kb] for job in ("forms", "match", "cluster")]
+commands.append([Path(bench, "score"), "rust", "--kb", kb])
 commands.append([Path(__file__).with_name("gate.py"), bench, kb])
 figures = {}
 for command in commands:
     output = subprocess.run([sys.executable, *command], check=True, stdout=subprocess.PIPE, text=True).stdout
     print(output, end="")
-    figures.update(json.loads(output.splitlines()[-1]))
+    prefix = "rust_" if "rust" in command else ""
+    figures.update({prefix + name: value for name, value in json.loads(output.splitlines()[-1]).items()})
 
 faults = [f"{name} is {figures[name]}, below {bound}" for name, bound in FLOORS.items() if figures[name] < bound]
 faults += [f"{name} is {figures[name]}, above {bound}" for name, bound in CEILINGS.items() if figures[name] > bound]

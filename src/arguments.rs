@@ -6,7 +6,7 @@ use clap::{Parser, Subcommand};
 
 use crate::commands;
 
-/// Tells you, offline, whether an LLVM compiler crash is a known bug
+/// Tells you, offline, whether a crash of LLVM, GCC or rustc is a known bug
 #[derive(Parser)]
 #[command(
     name = "kb",

@@ -4,7 +4,7 @@ use std::fs::File;
 use std::io::{self, IsTerminal, Read};
 use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
-use std::sync::{OnceLock, mpsc};
+use std::sync::OnceLock;
 
 use anyhow::{Result, anyhow, bail};
 use kb_crash::{Crash, Reading, Scanner};
@@ -15,8 +15,6 @@ use crate::output::terminal;
 
 pub const LARGEST_EXPANSION: u64 = 4 << 30;
 const CHUNK_BYTES: usize = 128 << 10;
-const CHUNKS_IN_FLIGHT: usize = 8;
-const LARGEST_ON_ONE_THREAD: u64 = 8 << 20;
 const BETWEEN_MEMBERS: [u8; 256] = [b'\n'; 256];
 /// Logs are read in parallel this many at a time, and reported in order.
 const LOGS_PER_ROUND: usize = 128;
@@ -98,37 +96,9 @@ impl Log {
         while length > 0 && !scanner.is_full() {
             scanner.push(&chunk[..length]);
             self.bytes += length as u64;
-            if self.bytes > LARGEST_ON_ONE_THREAD {
-                return self.scan_beside_reading(text, scanner);
-            }
             length = text.read(&mut chunk)?;
         }
         Ok(())
-    }
-
-    /// Reading, and any decompressing, takes about as long as scanning does.
-    fn scan_beside_reading(&mut self, mut text: impl Read, scanner: &mut Scanner) -> io::Result<()> {
-        let ((send_full, full), (send_empty, empty)) = (mpsc::channel::<(Vec<u8>, usize)>(), mpsc::channel());
-        (0..CHUNKS_IN_FLIGHT).for_each(|_| _ = send_empty.send(vec![0; 2 * CHUNK_BYTES]));
-        std::thread::scope(move |scope| {
-            scope.spawn(move || {
-                for (chunk, length) in full {
-                    scanner.push(&chunk[..length]);
-                    if scanner.is_full() {
-                        break;
-                    }
-                    _ = send_empty.send(chunk);
-                }
-            });
-            for mut chunk in empty {
-                let length = text.read(&mut chunk)?;
-                self.bytes += length as u64;
-                if length == 0 || send_full.send((chunk, length)).is_err() {
-                    break;
-                }
-            }
-            Ok(())
-        })
     }
 
     pub fn crashes(&self) -> &[Crash] {

@@ -98,13 +98,3 @@ fn gccs_bugzilla_mail_gives_ids_comments_states_and_duplicates() {
     let found = first_crash(&sandbox, GCC);
     assert_eq!(found["matches"][0]["duplicates"], json!(["gcc.gnu.org/bugzilla#71"]));
 }
-
-#[test]
-fn a_log_that_is_long_enough_for_two_threads_loses_no_crash_and_no_line() {
-    let filler = format!("{}\n", "x".repeat(1023)).repeat(9 << 10);
-    let log = Sandbox::new().write("a.log", [GCC, &filler, RUSTC].concat()).json(&["extract", "a.log"]);
-    assert_eq!(
-        json!([log["crashes"][0]["line"], log["crashes"][1]["line"]]),
-        json!([4, GCC.lines().count() + (9 << 10) + 2])
-    );
-}

@@ -6,7 +6,7 @@
 use std::collections::BTreeMap;
 
 use crate::event::{Entry, Event, Message, Role};
-use crate::layout::RawFrame;
+use crate::layout::{RawFrame, loose};
 use crate::limits::{self, Limit};
 use crate::line::Line;
 use crate::printed::{Printed, Stack};
@@ -50,6 +50,7 @@ impl Assembler {
     }
 
     pub(crate) fn read(&mut self, lines: &[Line]) {
+        let loose = loose::Reader::new(lines);
         for (index, line) in lines.iter().enumerate() {
             if self.is_full() {
                 return;
@@ -57,7 +58,7 @@ impl Assembler {
             if line.number.saturating_sub(self.last_line) > LONGEST_SILENCE {
                 self.close_all();
             }
-            if let Some(event) = dialect::classify(lines, index) {
+            if let Some(event) = dialect::classify(lines, index, &loose) {
                 self.apply(event, lines, index);
             }
         }
@@ -191,6 +192,11 @@ impl Assembler {
             (Event::Target { triple, .. }, _) => self.target = Some(triple.to_owned()),
             (Event::Attachment(path), Some(crash)) if crash.attachments.len() < limits::ENTRIES_PER_CRASH => {
                 crash.attachments.push(path.to_owned())
+            }
+            (Event::FailedProgram(program), Some(crash))
+                if crash.compiler == Compiler::Llvm && !crash.has_trace() && crash.is_certain() =>
+            {
+                crash.program.get_or_insert(program);
             }
             (Event::FailedPass(pass), Some(crash)) => crash.failed_pass = Some(pass.to_owned()),
             _ => {}

@@ -65,6 +65,8 @@ pub(crate) enum Event<'a> {
     },
     Attachment(&'a str),
     FailedPass(&'a str),
+    /// A build tool says that this one ended with an ordinary error code.
+    FailedProgram(String),
 }
 
 /// A numbered line that says what the compiler was doing.

@@ -14,6 +14,7 @@ pub(super) const DIALECT: Dialect = Dialect {
     cues: &[
         Cue::new(PHRASE, internal_error),
         Cue::new("Internal compiler error: Error reporting", internal_error),
+        Cue::new("compiler error: in ", |_| None),
         Cue::new("during GIMPLE pass: ", |_| None).at_margin(),
         Cue::new("during RTL pass: ", |_| None).at_margin(),
         Cue::new("during IPA pass: ", |_| None).at_margin(),
@@ -33,7 +34,7 @@ pub(super) const DIALECT: Dialect = Dialect {
     ..Dialect::EMPTY
 };
 
-const PHRASE: &str = "internal compiler error: ";
+const PHRASE: &str = "internal compiler error:";
 const BANNER: &str = "Please submit a full bug report";
 /// A dump of the offending statement or function can stand between a complaint and the error.
 const FURTHEST_ABOVE: usize = 120;
@@ -52,6 +53,10 @@ static PLACE: LazyLock<Regex> = LazyLock::new(|| {
 fn internal_error<'a>(found: &Found<'a>) -> Option<Event<'a>> {
     let text = found.phrase_onwards()[PHRASE.len()..].trim();
     let text = if found.before.contains('`') { text.split('`').next()? } else { text };
+    // People introduce a pasted error with the same words.
+    if text.is_empty() || text.contains(PHRASE) {
+        return None;
+    }
     if system::is_kill(text) || text.starts_with("File size limit") {
         return Some(Event::Killed { is_from_driver: false });
     }
@@ -144,7 +149,19 @@ fn version<'a>(found: &Found<'a>) -> Option<Event<'a>> {
     is_whole_line.then(|| Event::OwnVersion(Compiler::Gcc, found.line.trim()))
 }
 
-/// A frame's source location has a line of its own.
-fn continues(&Wrapped { line, next, .. }: &Wrapped<'_>) -> Option<bool> {
-    (line.starts_with("0x") && layout::is_gcc_frame(&format!("{line} {next}"))).then_some(true)
+/// A frame's source location has a line of its own, and Bugzilla's mail wraps everything.
+fn continues(&Wrapped { line, next, is_after_blank, .. }: &Wrapped<'_>) -> Option<bool> {
+    let is_unfinished = if line.starts_with("0x") {
+        let has_open_parameters = !line.contains(": ") && line.matches('(').count() > line.matches(')').count();
+        has_open_parameters || layout::is_gcc_frame(&format!("{line} {next}"))
+    } else if line.ends_with(": internal") || line.ends_with(": internal compiler") {
+        true
+    } else {
+        let (before, text) = line.split_once(PHRASE)?;
+        let is_cut =
+            ["", "Segmentation"].contains(&text.trim()) || [" in", ",", " at"].iter().any(|end| text.ends_with(end));
+        let is_printed = before.is_empty() || (before.ends_with(": ") && !before.ends_with("error: "));
+        is_printed && (is_cut || (text.contains(" check: ") && !PLACE.is_match(text)))
+    };
+    (is_unfinished && !is_after_blank).then_some(true)
 }

@@ -111,7 +111,9 @@ fn fatal_error<'a>(found: &Found<'a>) -> Option<Event<'a>> {
         blank if blank.trim().is_empty() => found.next_line(),
         reason => reason,
     };
-    fatal(reason, found.above).into()
+    let message = fatal(reason, found.above);
+    Message { program: found.before.ends_with("rustc-").then(|| "rustc".to_owned()).or(message.program), ..message }
+        .into()
 }
 
 /// A host's own words for it: `FATAL:  fatal llvm error: reason`. People say "this LLVM error:" too.

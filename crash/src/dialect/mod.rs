@@ -20,7 +20,7 @@ use aho_corasick::{AhoCorasick, AhoCorasickKind, MatchKind};
 pub(crate) use assertion::from_arguments as assertion_in_frame;
 
 use crate::event::{Entry, Event};
-use crate::layout;
+use crate::layout::{self, loose};
 use crate::line::Line;
 use cue::{Above, Around, Cue, Dialect, Found, Wrapped};
 
@@ -29,15 +29,12 @@ const DIALECTS: [&Dialect; 6] =
 /// No line of a crash has more, and a hostile one must not cost more.
 const MOST_CUES_IN_LINE: usize = 8;
 
-pub(crate) static ANCHORS: LazyLock<AhoCorasick> = LazyLock::new(|| {
-    searcher(DIALECTS.iter().flat_map(|dialect| dialect.anchors).copied(), AhoCorasickKind::ContiguousNFA)
-});
+pub(crate) static ANCHORS: LazyLock<AhoCorasick> =
+    LazyLock::new(|| searcher(DIALECTS.iter().flat_map(|dialect| dialect.anchors).copied()));
 static CUES: LazyLock<Vec<&Cue>> = LazyLock::new(|| DIALECTS.iter().flat_map(|dialect| dialect.cues).collect());
-/// Too many for the SIMD search that the anchors get.
-static PHRASES: LazyLock<AhoCorasick> =
-    LazyLock::new(|| searcher(CUES.iter().map(|cue| cue.phrase), AhoCorasickKind::DFA));
+static PHRASES: LazyLock<AhoCorasick> = LazyLock::new(|| searcher(CUES.iter().map(|cue| cue.phrase)));
 
-pub(crate) fn classify(lines: &[Line], index: usize) -> Option<Event<'_>> {
+pub(crate) fn classify<'a>(lines: &'a [Line], index: usize, loose: &loose::Reader<'a>) -> Option<Event<'a>> {
     let line = lines[index].text.as_str();
     let above = Above { lines: &lines[..index], is_crash_line: may_be_crash_line };
     let by_cue = || {
@@ -45,7 +42,7 @@ pub(crate) fn classify(lines: &[Line], index: usize) -> Option<Event<'_>> {
             (cue.read)(&Found { line, before, after, above, below: &lines[index + 1..] })
         })
     };
-    let loose = || layout::loose::read(lines, index).map(Event::LooseFrame);
+    let loose = || loose.read(index).map(Event::LooseFrame);
     // A host may number its frames as a dump does its entries.
     let unless_frame = |event| match event {
         Event::Entry(Entry { is_certain: false, .. }) => loose().unwrap_or(event),
@@ -82,8 +79,8 @@ fn cues_in(line: &str) -> impl Iterator<Item = (&'static Cue, Around<'_>)> {
     })
 }
 
-fn searcher(phrases: impl Iterator<Item = &'static str>, kind: AhoCorasickKind) -> AhoCorasick {
+fn searcher(phrases: impl Iterator<Item = &'static str>) -> AhoCorasick {
     let mut builder = AhoCorasick::builder();
-    builder.match_kind(MatchKind::LeftmostFirst).kind(Some(kind));
+    builder.match_kind(MatchKind::LeftmostFirst).kind(Some(AhoCorasickKind::ContiguousNFA));
     builder.build(phrases).expect("the phrases are a few short literals")
 }

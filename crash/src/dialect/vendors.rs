@@ -41,7 +41,11 @@ fn compiler_in(command: &str) -> Option<String> {
 
 /// ``process didn't exit successfully: `rustc …` (signal: 11, SIGSEGV…)``, or `(exit code: 0xc0000005, …)`
 fn cargo<'a>(found: &Found<'a>) -> Option<Event<'a>> {
-    let (command, status) = found.line.rsplit_once("(signal: ").or_else(|| found.line.rsplit_once("(exit code: "))?;
+    let (command, status) = found
+        .line
+        .rsplit_once("(signal: ")
+        .or_else(|| found.line.rsplit_once("(exit code: "))
+        .or_else(|| found.line.rsplit_once("(exit status: "))?;
     let number = status.split([',', ')']).next()?;
     let code =
         number.strip_prefix("0x").map_or_else(|| number.parse().ok(), |hex| i64::from_str_radix(hex, 16).ok())?;
@@ -50,7 +54,8 @@ fn cargo<'a>(found: &Found<'a>) -> Option<Event<'a>> {
         return killed();
     }
     let is_fatal = if is_signal { [4, 5, 6, 7, 8, 10, 11].contains(&code) } else { system::is_windows_fault(code) };
-    died(&compiler_in(command.split('`').nth(1)?).filter(|_| is_fatal)?)
+    let compiler = compiler_in(command.split('`').nth(1)?)?;
+    if is_fatal { died(&compiler) } else { Some(Event::FailedProgram(compiler)) }
 }
 
 /// `nvcc error   : 'cicc' died due to signal 11 (Invalid memory reference)`, or `with status 0xC0000005`

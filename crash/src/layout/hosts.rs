@@ -41,6 +41,8 @@ pub(super) fn rust(line: &str) -> Option<RawFrame<'_>> {
 pub(super) fn gcc(line: &str) -> Option<RawFrame<'_>> {
     let (address, rest) = leading_address(line)?;
     let (symbol, location) = rest.strip_prefix(' ')?.rsplit_once([' ', '\t'])?;
+    // The C library's return from a signal handler has no name.
+    let symbol = if location.contains("sigaction.c:") { "__restore_rt" } else { symbol };
     let is_name =
         symbol.starts_with(|c: char| c.is_ascii_alphabetic() || "_~(?".contains(c)) && !symbol.starts_with("in ");
     (is_name && is_location(location) && location.contains(['.', '?'])).then_some(RawFrame {

@@ -2,6 +2,7 @@
 //!
 //! Source code, diagnostics, link errors and profiles name them too, and are told by their own marks.
 
+use std::cell::OnceCell;
 use std::sync::LazyLock;
 
 use regex::Regex;
@@ -14,6 +15,8 @@ const SHORTEST_RUN: usize = 3;
 /// Unnamed frames, a host's frames and source locations can stand between two of the compiler's.
 const REACH: usize = 8;
 const LINES_TO_HEADING: usize = 60;
+/// A smaller number is an offset.
+const LOWEST_ADDRESS: u64 = 1 << 20;
 const LONGEST_LINE: usize = 4096;
 const NO_FRAME: [&str; 16] = [
     "error",
@@ -50,24 +53,39 @@ pub(crate) fn may_be_frame(line: &str) -> bool {
     named(line).is_some_and(|named| named.is_compilers)
 }
 
-pub(crate) fn read(lines: &[Line], index: usize) -> Option<RawFrame<'_>> {
-    let line = lines[index].text.as_str();
-    let Named { symbol, is_compilers } = named(line)?;
-    let is_of_run = |line: &&Line| may_be_frame(&line.text) && !super::looks_like_frame(&line.text);
-    let above = lines[..index].iter().rev().take(REACH).filter(is_of_run).count();
-    let below = lines[index + 1..].iter().take(REACH).filter(is_of_run).count();
-    // A host's frames above the compiler's are its signal handler's.
-    let is_private =
-        symbol.contains("anonymous namespace") || symbol.contains("_GLOBAL__N") || symbol.starts_with("_ZL");
-    if above + below + usize::from(is_compilers) < SHORTEST_RUN || !(is_compilers || is_private || above > 0) {
-        return None;
+/// Reads the lines of one window. Each is asked about by many of its neighbours, so the answers are kept.
+pub(crate) struct Reader<'a> {
+    lines: &'a [Line],
+    are_of_run: Vec<OnceCell<bool>>,
+    are_headings: Vec<OnceCell<bool>>,
+}
+
+impl<'a> Reader<'a> {
+    pub(crate) fn new(lines: &'a [Line]) -> Self {
+        Self { lines, are_of_run: vec![OnceCell::new(); lines.len()], are_headings: vec![OnceCell::new(); lines.len()] }
     }
-    let address = line
-        .match_indices("0x")
-        .find_map(|(at, _)| leading_address(&line[at..]).filter(|(address, _)| *address > 0xf_ffff));
-    let is_heading = |line: &Line| wording::heads_a_stack(&line.text);
-    let is_stack = address.is_some() || lines[..index].iter().rev().take(LINES_TO_HEADING).any(is_heading);
-    is_stack.then_some(RawFrame { symbol, address: address.map(|(address, _)| address), ..RawFrame::default() })
+
+    pub(crate) fn read(&self, index: usize) -> Option<RawFrame<'a>> {
+        let text = |index: usize| self.lines[index].text.as_str();
+        let line = text(index);
+        let Named { symbol, is_compilers } = named(line)?;
+        let is_of_run = |&other: &usize| {
+            *self.are_of_run[other].get_or_init(|| !super::looks_like_frame(text(other)) && may_be_frame(text(other)))
+        };
+        let above = (index.saturating_sub(REACH)..index).filter(is_of_run).count();
+        let below = (index + 1..self.lines.len()).take(REACH).filter(is_of_run).count();
+        // A host's frames above the compiler's are its signal handler's.
+        let is_private =
+            || symbol.contains("anonymous namespace") || symbol.contains("_GLOBAL__N") || symbol.starts_with("_ZL");
+        if above + below + usize::from(is_compilers) < SHORTEST_RUN || !(is_compilers || above > 0 || is_private()) {
+            return None;
+        }
+        let numbers = line.match_indices("0x").filter_map(|(at, _)| leading_address(&line[at..]));
+        let address = numbers.map(|(number, _)| number).find(|&number| number >= LOWEST_ADDRESS);
+        let is_heading = |other: usize| *self.are_headings[other].get_or_init(|| wording::heads_a_stack(text(other)));
+        let is_stack = address.is_some() || (index.saturating_sub(LINES_TO_HEADING)..index).any(is_heading);
+        is_stack.then_some(RawFrame { symbol, address, ..RawFrame::default() })
+    }
 }
 
 fn named(line: &str) -> Option<Named<'_>> {
