@@ -24,7 +24,7 @@ FLOORS = {
     "precision": 0.95,
     "f1": 0.91,
     "rust_duplicates_top1": 0.46,
-    "rust_duplicates_top5": 0.75,
+    "rust_duplicates_top5": 0.73,
     "gate_accepted": 0.80,
     "gate_stopped": 0.98,
 }

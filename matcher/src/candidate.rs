@@ -63,8 +63,11 @@ impl<I: Ord> Candidate<I> {
         let families: BTreeMap<&I, f32> =
             alike().map(|one| (&one.standing.family, duplicates(&one.standing.family))).collect();
         let (earliest, most) = (families.keys().next(), families.values().copied().fold(0.0, f32::max));
+        // These only order the candidates: the one that they favour is no less likely than it was.
+        let favoured = families.iter().find(|(_, own)| **own == most).map(|(family, _)| family);
+        let is_later = |family: Option<&&I>| flag(earliest.is_some() && family != earliest);
         let measure = |Self { standing: Standing { family, .. }, .. }: &Self| {
-            (flag(earliest.is_some_and(|earliest| *earliest != family)), most - families.get(family).unwrap_or(&0.0))
+            (is_later(Some(&family)) - is_later(favoured), most - families.get(family).unwrap_or(&0.0))
         };
         let measures: Vec<(f32, f32)> = candidates.iter().map(measure).collect();
         for (candidate, measures) in candidates.iter_mut().zip(measures) {
