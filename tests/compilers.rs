@@ -83,6 +83,7 @@ fn gccs_bugzilla_mail_gives_ids_comments_states_and_duplicates() {
     let mails = [
         mail(1, "c++/70] New: ICE in slp", 70, &new(GCC)),
         mail(2, "c++/71] New: Another", 71, &new("The same.")),
+        mail(2, "c++/72] New: A third", 72, &new("Still there.")),
         mail(
             3,
             "tree-optimization/71] Another",
@@ -95,6 +96,7 @@ fn gccs_bugzilla_mail_gives_ids_comments_states_and_duplicates() {
     sandbox.write("2025-January.txt", mails.concat()).json(&["import", "files", "2025-January.txt"]);
     let issue = sandbox.json(&["show", "gcc.gnu.org/bugzilla#70"]);
     assert_eq!(json!([issue["state"], issue["comments"]]), json!(["closed", ["Fixed on trunk."]]));
+    assert_eq!(sandbox.json(&["show", "gcc.gnu.org/bugzilla#72"])["state"], "open");
     let found = first_crash(&sandbox, GCC);
     assert_eq!(found["matches"][0]["duplicates"], json!(["gcc.gnu.org/bugzilla#71"]));
 }

@@ -1,6 +1,7 @@
-//! The plain-text mail that llvm-bugs got from Bugzilla until the end of 2021.
+//! The plain-text mail of a Bugzilla: on gcc-bugs, and on llvm-bugs until the end of 2021.
 
 use jiff::Timestamp;
+use kb_crash::Compiler;
 use kb_index::{IssueId, Origin, Report, Resolution, State, Status};
 
 use super::subject;
@@ -24,6 +25,10 @@ pub(super) fn read(subject: &str, sent_at: Option<Timestamp>, body: &str) -> Opt
             rest.split_once("\n\n").filter(|(fields, _)| fields.contains("Summary:")).unwrap_or(("", rest));
         let component = fields.lines().find_map(|line| line.trim().strip_prefix("Component:"));
         report.labels = component.map(|component| vec![component.trim().to_owned()]);
+        // LLVM's Bugzilla was frozen, and its bugs went on elsewhere.
+        if report.id.compiler() != Some(Compiler::Llvm) {
+            report.status.state = State::Open;
+        }
         report.body = Some(description.trim().to_owned());
     } else {
         let mut parts = rest.split("--- Comment #");
