@@ -11,6 +11,8 @@ use crate::lookup::{Assessment, Coverage};
 
 /// Each costs one of the 60 requests that an hour has without a token.
 const MOST_ISSUES_WITH_COMMENTS: usize = 3;
+pub const LLVM_TRACKER: &str = "llvm/llvm-project";
+pub const RUST_TRACKER: &str = "rust-lang/rust";
 pub const GCC_TRACKER: &str = "gcc.gnu.org/bugzilla";
 
 pub struct Online<'a> {
@@ -34,8 +36,8 @@ pub struct Lookup {
 pub fn home_of(crash: &Crash) -> Option<&'static str> {
     match (crash.compiler, crash.tool.as_deref()) {
         (Compiler::Gcc, _) => None,
-        (_, Some("rustc")) => Some("rust-lang/rust"),
-        _ => Some("llvm/llvm-project"),
+        (_, Some("rustc")) => Some(RUST_TRACKER),
+        _ => Some(LLVM_TRACKER),
     }
 }
 

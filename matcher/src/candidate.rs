@@ -57,11 +57,11 @@ impl<I: Ord> Candidate<I> {
     /// Adds what shows only beside the others. Ids must sort the oldest first.
     pub fn set_side_by_side(candidates: &mut [Self]) {
         let has_message = |measured: &Measured| measured.features.has(Feature::OwnMessage);
-        let alike = || candidates.iter().filter(|candidate| candidate.sightings.iter().any(has_message));
-        let duplicates =
-            |family: &I| saturate(alike().filter(|other| other.standing.family == *family).count() as f32 - 1.0);
-        let families: BTreeMap<&I, f32> =
-            alike().map(|one| (&one.standing.family, duplicates(&one.standing.family))).collect();
+        let mut families: BTreeMap<&I, f32> = BTreeMap::new();
+        for alike in candidates.iter().filter(|candidate| candidate.sightings.iter().any(has_message)) {
+            *families.entry(&alike.standing.family).or_default() += 1.0;
+        }
+        families.values_mut().for_each(|members| *members = saturate(*members - 1.0));
         let (earliest, most) = (families.keys().next(), families.values().copied().fold(0.0, f32::max));
         // These only order the candidates: the one that they favour is no less likely than it was.
         let favoured = families.iter().find(|(_, own)| **own == most).map(|(family, _)| family);

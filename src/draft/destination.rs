@@ -5,11 +5,9 @@ use kb_index::IssueId;
 use url::Url;
 
 use super::rules::RULES;
-use crate::online::GCC_TRACKER;
+use crate::online::{GCC_TRACKER, LLVM_TRACKER, RUST_TRACKER};
 use crate::output::markdown;
 
-const UPSTREAM: &str = "llvm/llvm-project";
-const RUST: &str = "rust-lang/rust";
 /// What rustc's own link to its template asks for.
 const RUST_FORM: [(&str, &str); 2] = [("labels", "C-bug, I-ICE, T-compiler"), ("template", "ice.md")];
 /// GitHub refuses URLs of about 8,192 bytes and more.
@@ -34,16 +32,20 @@ impl Destination {
         });
         let address = crash.report_to.as_deref().or(vendor.map(|vendor| vendor.url.as_str()));
         let Some(url) = address.and_then(markdown::web_url) else {
-            return if crash.compiler == Compiler::Gcc { Self::GccBugzilla } else { Self::Github(UPSTREAM.to_owned()) };
+            return if crash.compiler == Compiler::Gcc {
+                Self::GccBugzilla
+            } else {
+                Self::Github(LLVM_TRACKER.to_owned())
+            };
         };
         let path: Vec<&str> = url.path_segments().into_iter().flatten().collect();
         match (url.host_str(), &path[..]) {
             // Releases up to 13 name the Bugzilla, which is closed.
-            (Some("llvm.org" | "www.llvm.org" | "bugs.llvm.org"), _) => Self::Github(UPSTREAM.to_owned()),
+            (Some("llvm.org" | "www.llvm.org" | "bugs.llvm.org"), _) => Self::Github(LLVM_TRACKER.to_owned()),
             (Some("gcc.gnu.org"), _) => Self::GccBugzilla,
             // Old releases name a page about reporting.
             (Some("github.com"), ["rust-lang" | "mozilla", "rust", ..])
-            | (Some("doc.rust-lang.org" | "static.rust-lang.org"), _) => Self::Github(RUST.to_owned()),
+            | (Some("doc.rust-lang.org" | "static.rust-lang.org"), _) => Self::Github(RUST_TRACKER.to_owned()),
             (Some("github.com"), [owner, name, "issues" | "", ..] | [owner, name]) => {
                 Self::Github(format!("{owner}/{name}"))
             }
@@ -60,7 +62,7 @@ impl Destination {
             }
             Self::Github(repository) => {
                 let host = if repository.matches('/').count() == 1 { "github.com/" } else { "" };
-                let fields = if repository == RUST { &RUST_FORM[..] } else { &[] };
+                let fields = if repository == RUST_TRACKER { &RUST_FORM[..] } else { &[] };
                 (format!("https://{host}{repository}/issues/new"), fields, ["title", "body"])
             }
         };

@@ -58,7 +58,7 @@ fn internal_error<'a>(found: &Found<'a>) -> Option<Event<'a>> {
         return None;
     }
     if system::is_kill(text) || text.starts_with("File size limit") {
-        return Some(Event::Killed { is_from_driver: false });
+        return system::killed(found);
     }
     let mut message = Message { compiler: Compiler::Gcc, is_compilers_wording: true, ..Message::default() };
     let complaint = || first_complaint(found.above);

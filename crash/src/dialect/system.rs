@@ -159,7 +159,7 @@ fn shell_epilogue<'a>(found: &Found<'a>) -> Option<Event<'a>> {
         .then_some(Event::Signal { program: Some(program), is_epilogue: true })
 }
 
-fn killed<'a>(_: &Found<'a>) -> Option<Event<'a>> {
+pub(super) fn killed<'a>(_: &Found<'a>) -> Option<Event<'a>> {
     Some(Event::Killed { is_from_driver: false })
 }
 

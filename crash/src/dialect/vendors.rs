@@ -29,10 +29,6 @@ fn died<'a>(program: &str) -> Option<Event<'a>> {
     Some(Event::Signal { program: Some(program.to_owned()), is_epilogue: true })
 }
 
-fn killed<'a>() -> Option<Event<'a>> {
-    Some(Event::Killed { is_from_driver: false })
-}
-
 /// The compiler in a command line, which may follow a wrapper such as sccache.
 fn compiler_in(command: &str) -> Option<String> {
     let words = command::words(command.split(" -").next()?);
@@ -51,7 +47,7 @@ fn cargo<'a>(found: &Found<'a>) -> Option<Event<'a>> {
         number.strip_prefix("0x").map_or_else(|| number.parse().ok(), |hex| i64::from_str_radix(hex, 16).ok())?;
     let is_signal = found.line[command.len()..].starts_with("(signal");
     if is_signal && code == 9 {
-        return killed();
+        return system::killed(found);
     }
     let is_fatal = if is_signal { [4, 5, 6, 7, 8, 10, 11].contains(&code) } else { system::is_windows_fault(code) };
     let compiler = compiler_in(command.split('`').nth(1)?)?;
@@ -63,7 +59,7 @@ fn nvcc<'a>(found: &Found<'a>) -> Option<Event<'a>> {
     let number = found.after.split_whitespace().next()?;
     match number.strip_prefix("0x").and_then(|hex| i64::from_str_radix(hex, 16).ok()) {
         Some(status) => system::is_windows_fault(status).then(|| died("nvcc"))?,
-        None if ["1", "2", "9", "15"].contains(&number) => killed(),
+        None if ["1", "2", "9", "15"].contains(&number) => system::killed(found),
         None => died("nvcc"),
     }
 }
@@ -72,7 +68,7 @@ fn nvcc<'a>(found: &Found<'a>) -> Option<Event<'a>> {
 fn intel_driver<'a>(found: &Found<'a>) -> Option<Event<'a>> {
     let driver = found.before.trim_end_matches([':', ' ']).rsplit(' ').next()?;
     let is_linker = found.after.split(',').next()?.ends_with("ld");
-    if found.after.contains("kill signal") { killed() } else { died(Some(driver).filter(|_| !is_linker)?) }
+    if found.after.contains("kill signal") { system::killed(found) } else { died(Some(driver).filter(|_| !is_linker)?) }
 }
 
 /// `error #5633: **Internal compiler error: segmentation violation signal raised**`
@@ -90,7 +86,7 @@ fn dxc<'a>(found: &Found<'a>) -> Option<Event<'a>> {
 /// `emcc: error: '/emsdk/bin/clang -c a.c' failed (received SIGSEGV (-11))`
 fn emscripten<'a>(found: &Found<'a>) -> Option<Event<'a>> {
     if system::is_kill(found.phrase_onwards()) {
-        return killed();
+        return system::killed(found);
     }
     // Binaryen's optimiser is named like one of LLVM's.
     died(&compiler_in(found.before.split('\'').nth(1)?).filter(|program| !program.contains("wasm-opt"))?)
