@@ -36,6 +36,7 @@ pub struct Arguments {
 }
 
 #[derive(Subcommand)]
+#[command(defer = true)]
 pub enum Command {
     /// Find the known issues for each crash in a log
     Match(commands::match_logs::Options),

@@ -1,7 +1,8 @@
 //! The allow-list in `data/replay.toml`.
 
 use std::collections::BTreeMap;
-use std::sync::LazyLock;
+use std::ops::Deref;
+use std::sync::{LazyLock, OnceLock};
 
 use regex::Regex;
 use serde::{Deserialize, Deserializer};
@@ -12,10 +13,8 @@ pub(super) static RULES: LazyLock<Rules> =
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(super) struct Rules {
-    #[serde(deserialize_with = "anywhere")]
-    pub(super) never: Regex,
-    #[serde(deserialize_with = "anywhere")]
-    pub(super) never_in_value: Regex,
+    pub(super) never: Pattern,
+    pub(super) never_in_value: Pattern,
     pub(super) tools: Vec<Tool>,
     pub(super) options: BTreeMap<List, OptionList>,
     pub(super) older: BTreeMap<String, String>,
@@ -60,24 +59,27 @@ pub(super) struct OptionList {
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(super) struct Remedy {
-    #[serde(deserialize_with = "anywhere")]
-    pub(super) pattern: Regex,
+    pub(super) pattern: Pattern,
     pub(super) add: Vec<String>,
 }
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(super) struct Rewrite {
-    #[serde(deserialize_with = "anywhere")]
-    pub(super) from: Regex,
+    pub(super) from: Pattern,
     #[serde(default)]
     pub(super) to: String,
 }
 
-/// A pattern for a whole word, in which `\w` and `\d` are ASCII.
+/// A regex that is compiled when it is first used: `kb match` needs a few of them, and has no time for all.
 #[derive(Debug, Deserialize)]
-#[serde(try_from = "String")]
-pub(super) struct Whole(regex::bytes::Regex);
+#[serde(from = "String")]
+pub(super) struct Pattern(String, OnceLock<Regex>);
+
+/// The same for a whole word, in which `\w` and `\d` are ASCII.
+#[derive(Debug, Deserialize)]
+#[serde(from = "String")]
+pub(super) struct Whole(String, OnceLock<regex::bytes::Regex>);
 
 impl Rules {
     pub(super) fn tool(&self, name: &str) -> &Tool {
@@ -95,25 +97,37 @@ impl PartialEq for Tool {
     }
 }
 
+impl From<String> for Pattern {
+    fn from(text: String) -> Self {
+        debug_assert!(Regex::new(&text).is_ok(), "{text} is no regex");
+        Self(text, OnceLock::new())
+    }
+}
+
+impl Deref for Pattern {
+    type Target = Regex;
+
+    fn deref(&self) -> &Regex {
+        self.1.get_or_init(|| Regex::new(&self.0).expect("data/replay.toml is valid"))
+    }
+}
+
+impl From<String> for Whole {
+    fn from(text: String) -> Self {
+        let text = format!("(?-u)^(?:{text})$");
+        debug_assert!(regex::bytes::Regex::new(&text).is_ok(), "{text} is no regex");
+        Self(text, OnceLock::new())
+    }
+}
+
 impl Whole {
     pub(super) fn matches(&self, word: &str) -> bool {
-        self.0.is_match(word.as_bytes())
+        let compile = || regex::bytes::Regex::new(&self.0).expect("data/replay.toml is valid");
+        self.1.get_or_init(compile).is_match(word.as_bytes())
     }
-}
-
-impl TryFrom<String> for Whole {
-    type Error = regex::Error;
-
-    fn try_from(pattern: String) -> Result<Self, regex::Error> {
-        regex::bytes::Regex::new(&format!("(?-u)^(?:{pattern})$")).map(Self)
-    }
-}
-
-fn anywhere<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Regex, D::Error> {
-    Regex::new(&String::deserialize(deserializer)?).map_err(serde::de::Error::custom)
 }
 
 fn by_pattern<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<(Whole, String)>, D::Error> {
-    let rows = BTreeMap::<String, String>::deserialize(deserializer)?.into_iter();
-    rows.map(|(pattern, value)| Ok((pattern.try_into().map_err(serde::de::Error::custom)?, value))).collect()
+    let rows = BTreeMap::<String, String>::deserialize(deserializer)?;
+    Ok(rows.into_iter().map(|(pattern, value)| (pattern.into(), value)).collect())
 }

@@ -102,10 +102,15 @@ pub fn folder_of_compiler(crash: &Crash) -> Option<PathBuf> {
         })
     };
     let printed = crash.command.as_deref().and_then(|command| kb_crash::command_words(command).into_iter().next());
-    let printed = printed.filter(|program| program.starts_with('/') && tool.spelled.matches(program_name(program)));
+    let is_tool = |program: &str| Path::new(program).is_file() && tool.spelled.matches(program_name(program));
+    let printed = printed.filter(|program| program.starts_with('/') && is_tool(program));
     let printed = printed.and_then(|program| Path::new(&program).canonicalize().ok());
     let printed = printed.filter(|program| major.is_none() || is_that_release(program));
-    let program = printed.or_else(|| files_named(&tool.programs, &search_path()).into_iter().find(is_that_release))?;
+    let on_path = || {
+        let endings = [String::new(), format!("-{}", major?)];
+        files_ending(&tool.programs, endings, &search_path()).into_iter().find(is_that_release)
+    };
+    let program = printed.or_else(on_path)?;
     program.parent().map(Path::to_owned)
 }
 
@@ -119,11 +124,15 @@ pub(super) fn search_path() -> Vec<PathBuf> {
 pub(super) fn files_named(names: &[String], folders: &[PathBuf]) -> Vec<PathBuf> {
     const NEWEST_MAJOR: u32 = 40;
     let endings = std::iter::once(String::new()).chain((10..=NEWEST_MAJOR).rev().map(|major| format!("-{major}")));
+    files_ending(names, endings, folders)
+}
+
+fn files_ending(names: &[String], endings: impl IntoIterator<Item = String>, folders: &[PathBuf]) -> Vec<PathBuf> {
     let mut files = Vec::new();
     for ending in endings {
         for (folder, name) in folders.iter().flat_map(|folder| names.iter().map(move |name| (folder, name))) {
-            let file = folder.join(format!("{name}{ending}")).canonicalize().ok();
-            files.extend(file.filter(|file| file.is_file() && !files.contains(file)));
+            let file = Some(folder.join(format!("{name}{ending}"))).filter(|file| file.is_file());
+            files.extend(file.and_then(|file| file.canonicalize().ok()).filter(|file| !files.contains(file)));
         }
     }
     files
