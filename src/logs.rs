@@ -7,16 +7,19 @@ use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
 use anyhow::{Result, anyhow, bail};
-use kb_crash::{Crash, Reading, Scanner};
+use kb_crash::{Crash, Reading, Scanner, Searched};
 use kb_importers::Found;
 use rayon::prelude::*;
 
 use crate::output::terminal;
 
 pub const LARGEST_EXPANSION: u64 = 4 << 30;
-const CHUNK_BYTES: usize = 128 << 10;
+const CHUNK_BYTES: usize = 256 << 10;
+/// Past this size, a log is searched on all cores, so many chunks at a time.
+const LARGEST_ON_ONE_CORE: u64 = 4 << 20;
+const CHUNKS_PER_ROUND: usize = 16;
 const BETWEEN_MEMBERS: [u8; 256] = [b'\n'; 256];
-/// Logs are read in parallel this many at a time, and reported in order.
+/// Logs are read in parallel this many at a time, while the round before is reported in order.
 const LOGS_PER_ROUND: usize = 128;
 
 pub struct Log {
@@ -88,17 +91,39 @@ impl Log {
         Self { name, bytes: 0, error: None, reading: Reading::default(), first_occurrences: OnceLock::new() }
     }
 
-    fn scan(&mut self, mut text: impl Read, scanner: &mut Scanner) -> io::Result<()> {
+    fn scan(&mut self, mut text: impl Read + Send, scanner: &mut Scanner) -> io::Result<()> {
         let mut chunk = Vec::new();
         text.by_ref().take(CHUNK_BYTES as u64).read_to_end(&mut chunk).inspect_err(|_| scanner.push(&chunk))?;
         refuse_binary(&chunk)?;
-        let mut length = chunk.len();
+        let (mut length, bytes_before) = (chunk.len(), self.bytes);
         while length > 0 && !scanner.is_full() {
             scanner.push(&chunk[..length]);
             self.bytes += length as u64;
+            if self.bytes - bytes_before > LARGEST_ON_ONE_CORE {
+                return self.scan_on_all_cores(text, scanner);
+            }
             length = text.read(&mut chunk)?;
         }
         Ok(())
+    }
+
+    /// The threads take turns to read, and each searches what it has read while that is in its cache.
+    fn scan_on_all_cores(&mut self, mut text: impl Read + Send, scanner: &mut Scanner) -> io::Result<()> {
+        let mut chunks = vec![vec![0; CHUNK_BYTES]; CHUNKS_PER_ROUND];
+        let mut ending = None;
+        while ending.is_none() && !scanner.is_full() {
+            let filled = chunks.iter_mut().map_while(|chunk| {
+                let length = text.read(chunk).map_err(|error| ending = Some(Err(error))).ok()?;
+                ending = (length == 0).then_some(Ok(()));
+                self.bytes += length as u64;
+                (length > 0).then_some(&chunk[..length])
+            });
+            let search = |(place, bytes)| (place, Searched::new(bytes));
+            let mut searched: Vec<_> = filled.fuse().enumerate().par_bridge().map(search).collect();
+            searched.sort_unstable_by_key(|&(place, _)| place);
+            searched.into_iter().for_each(|(_, piece)| scanner.push_searched(piece));
+        }
+        ending.unwrap_or(Ok(()))
     }
 
     pub fn crashes(&self) -> &[Crash] {
@@ -162,11 +187,21 @@ pub fn each<T: Send>(
     mut take: impl FnMut(Log, T) -> Result<()>,
 ) -> Result<()> {
     let process = |path: &PathBuf| Log::open_each(path).into_iter().map(|log| (work(&log), log)).collect::<Vec<_>>();
-    for round in expand(paths)?.chunks(LOGS_PER_ROUND) {
-        let done = if let [only] = round { vec![process(only)] } else { round.par_iter().map(process).collect() };
-        done.into_iter().flatten().try_for_each(|(made, log)| take(log, made))?;
+    let process_round = |round: &[PathBuf]| -> Vec<_> {
+        if let [only] = round { process(only) } else { round.par_iter().flat_map_iter(process).collect() }
+    };
+    let mut take_all = |done: Vec<(T, Log)>| done.into_iter().try_for_each(|(made, log)| take(log, made));
+    let files = expand(paths)?;
+    let mut rounds = files.chunks(LOGS_PER_ROUND);
+    let mut done = rounds.next().map(process_round).unwrap_or_default();
+    for round in rounds {
+        let earlier = std::mem::take(&mut done);
+        rayon::in_place_scope(|scope| {
+            scope.spawn(|_| done = process_round(round));
+            take_all(earlier)
+        })?;
     }
-    Ok(())
+    take_all(done)
 }
 
 fn open(path: &Path) -> io::Result<Box<dyn Read + Send>> {
@@ -184,7 +219,7 @@ fn open(path: &Path) -> io::Result<Box<dyn Read + Send>> {
 fn each_log_text(
     input: impl Read + Send,
     most_bytes: u64,
-    mut take: impl FnMut(&mut dyn Read) -> io::Result<()>,
+    mut take: impl FnMut(&mut (dyn Read + Send)) -> io::Result<()>,
 ) -> io::Result<()> {
     let mut outcome = Ok(());
     kb_importers::each_text(input, most_bytes, |member, text| match text.and_then(|mut text| take(&mut text)) {

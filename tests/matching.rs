@@ -328,3 +328,25 @@ fn a_closed_pipe_is_quiet_and_keeps_the_exit_code() {
     drop(child.stdout.take());
     assert_eq!(Run::from(child.wait_with_output().unwrap()).expect(1, &[]).err, "");
 }
+
+#[test]
+fn a_log_that_is_searched_on_all_cores_keeps_its_order_and_what_came_before_damage() {
+    const LINES_APART: usize = 150_000;
+    let filler = "[1/9] Building CXX object lib/Analysis/Loads.cpp.o\n".repeat(LINES_APART);
+    let logs = [1, 2, 3].map(|bug| crash(bug, TRUNK));
+    let text = logs.iter().map(|log| format!("{filler}{log}")).collect::<String>() + &filler;
+    let sandbox = Sandbox::new();
+    let (mut expected, mut lines_before) = (Vec::new(), 0);
+    for log in &logs {
+        let mut alone = sandbox.write("alone.log", log).json(&["extract", "alone.log"])["crashes"][0].clone();
+        alone["line"] = json!(lines_before + LINES_APART + alone["line"].as_u64().unwrap() as usize);
+        lines_before += LINES_APART + log.lines().count();
+        expected.push(alone);
+    }
+    assert_eq!(sandbox.write("build.log", &text).json(&["extract", "build.log"])["crashes"], json!(expected));
+
+    let compressed = zstd::encode_all(text.as_bytes(), 1).unwrap();
+    sandbox.write("cut.log.zst", &compressed[..compressed.len() - 20]);
+    let cut = sandbox.run(&["extract", "--json", "cut.log.zst"]).expect(2, &["cut short"]);
+    assert_eq!(cut.rows()[0]["crashes"], json!(expected));
+}

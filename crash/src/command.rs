@@ -3,12 +3,17 @@
 /// The words of `command`, without their quotes. A Windows path comes out with forward slashes.
 pub fn words(command: &str) -> Vec<String> {
     // To a shell every backslash is an escape. LLVM doubles those of a path, and a paste may not.
-    let unescaped: Vec<String> =
-        command.replace(r"\\", "/").split(r#"\""#).map(|part| part.replace('\\', "/")).collect();
-    let mut command = unescaped.join(r#"\""#);
+    let with_slashes = || {
+        let unescaped: Vec<String> =
+            command.replace(r"\\", "/").split(r#"\""#).map(|part| part.replace('\\', "/")).collect();
+        unescaped.join(r#"\""#)
+    };
+    let mut command = if command.contains('\\') { with_slashes() } else { command.to_owned() };
     // Older releases do not quote `C:\Program Files\…\clang.exe`.
     let starts_with_drive = command.as_bytes().get(1) == Some(&b':');
-    if let Some(end) = command.find(".exe").filter(|&end| starts_with_drive && !command[..end].contains(" -")) {
+    if let Some(end) =
+        starts_with_drive.then(|| command.find(".exe")).flatten().filter(|&end| !command[..end].contains(" -"))
+    {
         command = format!("\"{}\"{}", &command[..end], &command[end..]);
     }
     // A lone quote is an apostrophe in a name, or the end of a line that was cut.

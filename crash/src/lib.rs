@@ -53,7 +53,7 @@ pub use limits::Limit;
 pub use pass::pass_key;
 pub use public::PublicWords;
 pub use release::Release;
-pub use scan::Scanner;
+pub use scan::{Scanner, Searched};
 pub use wording::speaks_of_crash;
 
 /// Grows whenever the same text would be read differently, so that derived data is rebuilt.

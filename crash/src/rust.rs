@@ -74,7 +74,9 @@ fn path_of_type(inner: &str) -> Vec<&str> {
 
 /// Whether a demangled name ends as only Rust's do.
 pub(crate) fn has_hash(name: &str) -> bool {
-    name.rsplit("::").take(2).any(is_hash)
+    // Every frame's name comes here, and splitting is slow.
+    let may_have_one = name.contains("::h") || name.contains("::_") || is_hash(name);
+    may_have_one && name.rsplit("::").take(2).any(is_hash)
 }
 
 /// `h0123456789abcdef`, with three more letters in 2014, and `_0123456789abcdef` before.

@@ -3,6 +3,8 @@
 //! One SIMD search over the raw bytes proposes lines; only those that the reader confirms,
 //! with some context, are copied and parsed. Memory is bounded by the context, not the log.
 
+use std::ops::Range;
+
 use memchr::{memchr, memchr_iter, memrchr, memrchr_iter};
 
 use crate::assemble::Assembler;
@@ -38,6 +40,35 @@ pub struct Scanner {
     first_error: Option<String>,
 }
 
+/// A piece of a log that has been searched for crashes already, which is most of the work and needs no [`Scanner`].
+/// So the pieces of a large log can be searched side by side.
+pub struct Searched<'a> {
+    bytes: &'a [u8],
+    quiet: Option<QuietLines>,
+}
+
+/// All of a piece's whole lines, if no crash is among them and they are more than a crash's context.
+struct QuietLines {
+    start: usize,
+    count: u64,
+    /// The last of them, which the next crash may need.
+    context: Range<usize>,
+}
+
+impl<'a> Searched<'a> {
+    /// Searches `bytes`, which may start and end anywhere.
+    pub fn new(bytes: &'a [u8]) -> Self {
+        let quiet = memchr(b'\n', bytes).zip(memrchr(b'\n', bytes)).and_then(|(first, last)| {
+            let (start, lines) = (first + 1, &bytes[first + 1..last + 1]);
+            let context = start + context_start(lines)..last + 1;
+            let is_quiet =
+                context.start > start && lines.len() <= limits::LINE_BYTES && next_crash_line(lines).is_none();
+            is_quiet.then(|| QuietLines { start, count: memchr_iter(b'\n', lines).count() as u64, context })
+        });
+        Self { bytes, quiet }
+    }
+}
+
 impl Scanner {
     /// One that also fills in [`Reading::first_error`], which takes another pass over the log.
     pub fn noting_errors() -> Self {
@@ -63,6 +94,19 @@ impl Scanner {
         }
     }
 
+    /// The same as [`Self::push`] with the piece's bytes.
+    pub fn push_searched(&mut self, Searched { bytes, quiet }: Searched<'_>) {
+        let Some(QuietLines { start, count, context }) = quiet else { return self.push(bytes) };
+        self.push(&bytes[..start]);
+        if self.lines_wanted > 0 || self.lacks_first_error() || self.is_full() {
+            return self.push(&bytes[start..]);
+        }
+        self.close_window();
+        self.lines_seen += count;
+        self.position = context.len();
+        bytes[context.start..].clone_into(&mut self.buffer);
+    }
+
     /// No more crashes will be read, so the caller may stop.
     pub fn is_full(&self) -> bool {
         self.assembler.is_full()
@@ -76,10 +120,14 @@ impl Scanner {
         Reading { first_error: self.first_error, ..self.assembler.finish() }
     }
 
+    fn lacks_first_error(&self) -> bool {
+        self.looks_for_errors && self.first_error.is_none()
+    }
+
     /// Looks at the whole lines in `position..end`.
     fn scan(&mut self, end: usize) {
         let mut buffer = std::mem::take(&mut self.buffer);
-        if self.looks_for_errors && self.first_error.is_none() {
+        if self.lacks_first_error() {
             self.first_error = diagnostic::first_error(&buffer[self.position..end]);
         }
         while self.position < end {

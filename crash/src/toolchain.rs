@@ -22,7 +22,8 @@ pub(crate) fn family_shown_by(names: &[&str]) -> Option<String> {
 /// `clang` for `C:\bin\clang-17.exe`.
 pub(crate) fn program_name(program: &str) -> &str {
     let name = file_name(program.trim_matches(['"', '\'']));
-    let name = [".exe", ".EXE", ".real", ".bin"].iter().fold(name, |name, ending| name.trim_end_matches(ending));
+    let name =
+        [".exe", ".EXE", ".real", ".bin"].iter().fold(name, |name, ending| name.strip_suffix(ending).unwrap_or(name));
     name.trim_end_matches(|c: char| c.is_ascii_digit() || c == '.').strip_suffix('-').unwrap_or(name)
 }
 
@@ -74,7 +75,10 @@ pub(crate) fn version_in_path(path: &str) -> Option<String> {
         name.match_indices(['-', '.']).filter(|_| in_name).find_map(|(at, _)| leading_version(&name[at + 1..]));
     from_name.or_else(|| {
         let folders = ["/lib/llvm-", "/lib/llvm/", "/compiler-explorer/clang-assertions-", "/compiler-explorer/clang-"];
-        folders.iter().find_map(|folder| leading_version(path.split_once(folder)?.1))
+        folders
+            .iter()
+            .filter(|folder| path.contains(**folder))
+            .find_map(|folder| leading_version(path.split_once(folder)?.1))
     })
 }
 

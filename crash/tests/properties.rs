@@ -1,6 +1,6 @@
 //! What must hold for any log. Seeded, so that every run tries the same cases.
 
-use kb_crash::{Limit, Scanner, read};
+use kb_crash::{Limit, Scanner, Searched, read};
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
 
@@ -66,6 +66,15 @@ proptest! {
         let text = format!("{filler}{log}{filler}{log}");
         let mut scanner = Scanner::default();
         text.as_bytes().chunks(size).for_each(|piece| scanner.push(piece));
+        prop_assert_eq!(scanner.finish().crashes, read(&text).crashes);
+    }
+
+    #[test]
+    fn pieces_that_were_searched_apart_read_like_the_whole(log in any_log(), noise in 0..2000_usize, size in 1..20_000_usize) {
+        let filler = "[1/9] Building CXX object a.o\n".repeat(noise);
+        let text = format!("{filler}{log}{filler}{log}{filler}");
+        let mut scanner = Scanner::default();
+        text.as_bytes().chunks(size).for_each(|piece| scanner.push_searched(Searched::new(piece)));
         prop_assert_eq!(scanner.finish().crashes, read(&text).crashes);
     }
 }

@@ -157,7 +157,7 @@ fn continues(&Wrapped { line, next, is_after_blank, .. }: &Wrapped<'_>) -> Optio
     } else if line.ends_with(": internal") || line.ends_with(": internal compiler") {
         true
     } else {
-        let (before, text) = line.split_once(PHRASE)?;
+        let (before, text) = line.contains(PHRASE).then(|| line.split_once(PHRASE))??;
         let is_cut =
             ["", "Segmentation"].contains(&text.trim()) || [" in", ",", " at"].iter().any(|end| text.ends_with(end));
         let is_printed = before.is_empty() || (before.ends_with(": ") && !before.ends_with("error: "));

@@ -8,6 +8,7 @@ mod driver;
 pub(crate) mod entry;
 mod gcc;
 mod llvm;
+mod phrases;
 mod rustc;
 mod system;
 mod vendors;
@@ -23,16 +24,20 @@ use crate::event::{Entry, Event};
 use crate::layout::{self, loose};
 use crate::line::Line;
 use cue::{Above, Around, Cue, Dialect, Found, Wrapped};
+use phrases::Phrases;
 
 const DIALECTS: [&Dialect; 6] =
     [&llvm::DIALECT, &driver::DIALECT, &gcc::DIALECT, &rustc::DIALECT, &vendors::DIALECT, &system::DIALECT];
 /// No line of a crash has more, and a hostile one must not cost more.
 const MOST_CUES_IN_LINE: usize = 8;
 
-pub(crate) static ANCHORS: LazyLock<AhoCorasick> =
-    LazyLock::new(|| searcher(DIALECTS.iter().flat_map(|dialect| dialect.anchors).copied()));
-static CUES: LazyLock<Vec<&Cue>> = LazyLock::new(|| DIALECTS.iter().flat_map(|dialect| dialect.cues).collect());
-static PHRASES: LazyLock<AhoCorasick> = LazyLock::new(|| searcher(CUES.iter().map(|cue| cue.phrase)));
+pub(crate) static ANCHORS: LazyLock<AhoCorasick> = LazyLock::new(|| {
+    let mut builder = AhoCorasick::builder();
+    // The SIMD prefilter does the searching, so the automaton is the one that is quickest to build.
+    builder.match_kind(MatchKind::LeftmostFirst).kind(Some(AhoCorasickKind::NoncontiguousNFA)).dense_depth(0);
+    builder.build(DIALECTS.iter().flat_map(|dialect| dialect.anchors)).expect("the anchors are a few short literals")
+});
+static PHRASES: LazyLock<Phrases> = LazyLock::new(|| Phrases::new(DIALECTS.iter().flat_map(|dialect| dialect.cues)));
 
 pub(crate) fn classify<'a>(lines: &'a [Line], index: usize, loose: &loose::Reader<'a>) -> Option<Event<'a>> {
     let line = lines[index].text.as_str();
@@ -74,13 +79,5 @@ pub(crate) fn continues(line: &str, next: &str, is_after_blank: bool) -> bool {
 }
 
 fn cues_in(line: &str) -> impl Iterator<Item = (&'static Cue, Around<'_>)> {
-    PHRASES.find_iter(line).take(MOST_CUES_IN_LINE).map(|found| {
-        (CUES[found.pattern().as_usize()], Around { before: &line[..found.start()], after: &line[found.end()..] })
-    })
-}
-
-fn searcher(phrases: impl Iterator<Item = &'static str>) -> AhoCorasick {
-    let mut builder = AhoCorasick::builder();
-    builder.match_kind(MatchKind::LeftmostFirst).kind(Some(AhoCorasickKind::ContiguousNFA));
-    builder.build(phrases).expect("the phrases are a few short literals")
+    PHRASES.all_in(line).take(MOST_CUES_IN_LINE)
 }
