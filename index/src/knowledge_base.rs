@@ -26,6 +26,8 @@ pub struct KnowledgeBase {
     /// The store's edition when this was opened.
     edition: (String, i64),
     is_empty: bool,
+    /// Most stores have none, and then a match need not ask.
+    pub(crate) has_notes: bool,
     uses_starter: bool,
     is_behind: bool,
     /// If `own` is only a sample for one crash, the index of the store that it was joined with.
@@ -33,18 +35,24 @@ pub struct KnowledgeBase {
 }
 
 struct Indexed {
-    store: Mutex<Store>,
+    /// An empty one is made only if it is asked something, which a first match is spared.
+    store: OnceLock<Mutex<Store>>,
     /// Replaced only if reading it fails.
     snapshot: Mutex<Arc<Snapshot>>,
 }
 
 impl Indexed {
     fn new(store: Store, snapshot: Snapshot) -> Self {
-        Self { store: Mutex::new(store), snapshot: Mutex::new(Arc::new(snapshot)) }
+        Self { store: Mutex::new(store).into(), snapshot: Mutex::new(Arc::new(snapshot)) }
+    }
+
+    fn empty() -> Result<Self> {
+        Ok(Self { store: OnceLock::new(), snapshot: Mutex::new(Arc::new(Snapshot::empty()?)) })
     }
 
     fn store(&self) -> MutexGuard<'_, Store> {
-        self.store.lock().unwrap_or_else(PoisonError::into_inner)
+        let empty = || Mutex::new(Store::in_memory().expect("an empty store needs no disk"));
+        self.store.get_or_init(empty).lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     fn snapshot(&self) -> Arc<Snapshot> {
@@ -78,17 +86,28 @@ impl KnowledgeBase {
     pub fn open(folder: &Path, on_rebuild: &dyn Fn()) -> Result<Self> {
         let told = Once::new();
         let on_rebuild = &|| told.call_once(on_rebuild);
-        let (store, is_empty) = match Store::open(folder, on_rebuild)? {
-            Some(store) if !store.is_empty()? => (store, false),
-            _ => (Store::in_memory()?, true),
-        };
+        let Some(store) = Store::open(folder, on_rebuild)? else { return Ok(Self::new(Indexed::empty()?, folder)) };
+        if store.is_empty()? {
+            return Ok(Self::new(Indexed::empty()?, folder));
+        }
         let edition = if store.is_copy() { Self::edition_in(folder)?.unwrap_or_default() } else { store.edition()? };
-        let snapshot =
-            if is_empty { Indexer::in_memory(&store)? } else { upkeep::current(folder, &store, on_rebuild)? };
-        let is_behind = *snapshot.position() != store.position()?;
-        let (own, starter_as_store) = (Indexed::new(store, snapshot), OnceLock::new());
-        let folder = folder.to_owned();
-        Ok(Self { own, starter_as_store, folder, edition, is_empty, uses_starter: true, is_behind, sampled_from: None })
+        let snapshot = upkeep::current(folder, &store, on_rebuild)?;
+        let (is_behind, has_notes) = (*snapshot.position() != store.position()?, store.has_notes()?);
+        Ok(Self { edition, is_empty: false, has_notes, is_behind, ..Self::new(Indexed::new(store, snapshot), folder) })
+    }
+
+    fn new(own: Indexed, folder: &Path) -> Self {
+        Self {
+            own,
+            starter_as_store: OnceLock::new(),
+            folder: folder.to_owned(),
+            edition: Default::default(),
+            is_empty: true,
+            has_notes: false,
+            uses_starter: true,
+            is_behind: false,
+            sampled_from: None,
+        }
     }
 
     /// One that answers from `sample`, and goes by this one for what is common.
@@ -103,12 +122,6 @@ impl KnowledgeBase {
             sampled_from: Some(self.own.snapshot()),
             ..*self
         })
-    }
-
-    /// Starts unpacking the starter set on another thread, which takes a few milliseconds off the first answer.
-    pub fn prepare_starter() {
-        // Without a thread, the first answer unpacks it.
-        _ = std::thread::Builder::new().spawn(|| Starter.len());
     }
 
     /// Leaves the starter set out of every answer.
@@ -219,7 +232,7 @@ impl KnowledgeBase {
 
     /// Where the issues came from.
     pub fn sources(&self) -> Result<Vec<Source>> {
-        self.own.store().sources()
+        if self.is_empty { Ok(Vec::new()) } else { self.own.store().sources() }
     }
 
     /// The issues folded into this one, directly or through others.

@@ -23,6 +23,7 @@
 
 #![warn(missing_docs)]
 
+mod clue_table;
 mod derived;
 mod error;
 mod evidence;

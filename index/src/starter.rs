@@ -1,25 +1,25 @@
 //! The issues that are built into kb: runs of their reproducers on stock compilers, and no text.
 //!
 //! `examples/starter.rs` makes `data/starter.jsonl.zst`. Reading its logs takes far longer than a match,
-//! so `data/starter.records.zst` holds what matching needs of them, and a test keeps that fresh.
+//! so `data/starter.records` holds what matching needs of them, and a test keeps that fresh. That file is not
+//! compressed: a match decodes only the records that it weighs.
 
-use std::ops::Range;
-use std::sync::LazyLock;
+use std::sync::{LazyLock, OnceLock};
 
 use kb_matcher::{Clue, Overlap, Query, Term};
-use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
+use crate::clue_table::ClueTable;
 use crate::derived::Record;
 use crate::error::Result;
 use crate::store::Store;
 use crate::{Issue, IssueId, Report, Run};
 
-static CONTENTS: LazyLock<Contents> = LazyLock::new(|| {
-    let records =
-        zstd::decode_all(&include_bytes!("../data/starter.records.zst")[..]).expect("the starter set is zstd");
-    Contents::new(postcard::from_bytes(&records).expect("the starter set's records are fresh"))
-});
+const FRESH: &str = "the starter set's records are fresh";
+
+static PACKED: LazyLock<Packed<'static>> =
+    LazyLock::new(|| postcard::from_bytes(include_bytes!("../data/starter.records")).expect(FRESH));
+static RECORDS: LazyLock<Vec<OnceLock<Box<Record>>>> = LazyLock::new(|| vec![OnceLock::new(); Starter.len()]);
 /// A line for each issue, in the order of the records.
 static LINES: LazyLock<String> = LazyLock::new(|| {
     let lines = zstd::decode_all(&include_bytes!("../data/starter.jsonl.zst")[..]).expect("the starter set is zstd");
@@ -30,57 +30,42 @@ static LINES: LazyLock<String> = LazyLock::new(|| {
 #[derive(Clone, Copy)]
 pub(crate) struct Starter;
 
-struct Contents {
-    records: Vec<Record>,
-    by_key: FxHashMap<u64, usize>,
-    /// The records that have each clue, one clue's after another's.
-    holders: Vec<u16>,
-    by_clue: FxHashMap<Clue, Range<u32>>,
-}
-
 #[derive(Deserialize)]
 struct Line {
     report: Report,
     runs: Vec<Run>,
 }
 
-/// What `data/starter.records.zst` holds.
+/// What `data/starter.records` holds.
 #[derive(Serialize, Deserialize)]
-struct Packed {
-    records: Vec<Record>,
-    holders: Vec<u16>,
-    /// Each clue, and how many of `holders` are its.
-    clues: Vec<(Clue, u32)>,
-}
-
-impl Contents {
-    fn new(Packed { records, holders, clues }: Packed) -> Self {
-        let by_key = records.iter().enumerate().map(|(index, record)| (record.summary.id.key(), index)).collect();
-        let mut end = 0;
-        let range = |(clue, count): (Clue, u32)| {
-            end += count;
-            (clue, end - count..end)
-        };
-        Self { records, by_key, holders, by_clue: clues.into_iter().map(range).collect() }
-    }
+struct Packed<'a> {
+    /// Each issue's `IssueId::key` and its place among the records, sorted.
+    keys: Vec<(u64, usize)>,
+    /// Where each record starts in `records`.
+    starts: Vec<usize>,
+    records: &'a [u8],
+    /// A [`ClueTable`] of places in `holders`.
+    clues: &'a [u8],
+    /// Little-endian `u16`s: for each clue, how many records have it, and then, at its place, which.
+    holders: &'a [u8],
 }
 
 impl Starter {
     pub(crate) fn len(self) -> usize {
-        CONTENTS.records.len()
+        PACKED.starts.len()
     }
 
     pub(crate) fn record(self, id: &IssueId) -> Option<&'static Record> {
-        CONTENTS.by_key.get(&id.key()).map(|&index| &CONTENTS.records[index])
+        self.place_of(id).map(|place| self.record_at(place))
     }
 
     pub(crate) fn numbered(self, number: u64) -> Option<&'static IssueId> {
-        CONTENTS.records.iter().map(|record| &record.summary.id).find(|id| id.number() == Some(number))
+        (0..self.len()).map(|place| &self.record_at(place).summary.id).find(|id| id.number() == Some(number))
     }
 
     /// The issue with its runs, and no body.
     pub(crate) fn issue(self, id: &IssueId) -> Option<Issue> {
-        LINES.lines().nth(*CONTENTS.by_key.get(&id.key())?).and_then(|line| Line::parse(line).into_issue())
+        LINES.lines().nth(self.place_of(id)?).and_then(|line| Line::parse(line).into_issue())
     }
 
     pub(crate) fn with_clue(self, clue: Clue) -> u32 {
@@ -88,21 +73,32 @@ impl Starter {
     }
 
     /// The records that have much of what the best one has of a query's clues, highest overlap first.
-    pub(crate) fn overlapping(self, query: &Query) -> Vec<(&'static Record, Overlap)> {
-        let mut all: Vec<_> = CONTENTS.records.iter().map(|record| (record, Overlap::default())).collect();
+    pub(crate) fn overlapping(self, query: &Query) -> impl Iterator<Item = (&'static Record, Overlap)> {
+        let mut all: Vec<_> = (0..self.len()).map(|place| (place, Overlap::default())).collect();
         for wanted in query.wanted() {
             if let Term::Clue(clue) = wanted.term {
-                self.holding(clue).iter().for_each(|&index| all[usize::from(index)].1.add(wanted));
+                self.holding(clue).for_each(|place| all[place].1.add(wanted));
             }
         }
         let best = all.iter().map(|(_, overlap)| overlap.total()).fold(0.0, f32::max);
         all.retain(|(_, overlap)| overlap.total() > best / 3.0);
         all.sort_by(|(_, a), (_, b)| b.total().total_cmp(&a.total()));
-        all
+        all.into_iter().map(move |(place, overlap)| (self.record_at(place), overlap))
     }
 
-    fn holding(self, clue: Clue) -> &'static [u16] {
-        CONTENTS.by_clue.get(&clue).map_or(&[], |range| &CONTENTS.holders[range.start as usize..range.end as usize])
+    fn place_of(self, id: &IssueId) -> Option<usize> {
+        PACKED.keys.binary_search_by_key(&id.key(), |&(key, _)| key).ok().map(|found| PACKED.keys[found].1)
+    }
+
+    fn record_at(self, place: usize) -> &'static Record {
+        RECORDS[place].get_or_init(|| postcard::from_bytes(&PACKED.records[PACKED.starts[place]..]).expect(FRESH))
+    }
+
+    fn holding(self, clue: Clue) -> impl ExactSizeIterator<Item = usize> {
+        let (numbers, _) = PACKED.holders.as_chunks();
+        let read = |number: &[u8; 2]| usize::from(u16::from_le_bytes(*number));
+        let start = ClueTable::new(PACKED.clues).get(clue).map(|start| start as usize);
+        start.map_or(&[][..], |start| &numbers[start..][..read(&numbers[start - 1])]).iter().map(read)
     }
 }
 
@@ -156,13 +152,26 @@ mod tests {
                 holders.entry(clue).or_default().insert(index);
             }
         }
-        let clues = holders.iter().map(|(clue, holders)| (*clue, holders.len() as u32)).collect();
-        let fresh = postcard::to_stdvec(&Packed { records, holders: holders.into_values().flatten().collect(), clues })
-            .unwrap();
-        if std::env::var_os("KB_UPDATE_STARTER").is_some() {
-            return std::fs::write("data/starter.records.zst", zstd::encode_all(&fresh[..], 19).unwrap()).unwrap();
+        let (mut clues, mut numbers) = (Vec::new(), Vec::new());
+        for (clue, places) in holders {
+            numbers.push(places.len() as u16);
+            clues.push((clue.value(), (numbers.len() as u32).try_into().unwrap()));
+            numbers.extend(places);
         }
-        let is_fresh = zstd::decode_all(&include_bytes!("../data/starter.records.zst")[..]).unwrap() == fresh;
+        let (mut keys, mut starts, mut encoded) = (Vec::new(), Vec::new(), Vec::new());
+        for (place, record) in records.iter().enumerate() {
+            keys.push((record.summary.id.key(), place));
+            starts.push(encoded.len());
+            encoded.extend(postcard::to_stdvec(record).unwrap());
+        }
+        keys.sort_unstable();
+        let holders: Vec<u8> = numbers.into_iter().flat_map(u16::to_le_bytes).collect();
+        let packed = Packed { keys, starts, records: &encoded, clues: &ClueTable::pack(&clues), holders: &holders };
+        let fresh = postcard::to_stdvec(&packed).unwrap();
+        if std::env::var_os("KB_UPDATE_STARTER").is_some() {
+            return std::fs::write("data/starter.records", fresh).unwrap();
+        }
+        let is_fresh = fresh == include_bytes!("../data/starter.records");
         assert!(is_fresh, "run `KB_UPDATE_STARTER=1 cargo test --workspace --lib starter`");
     }
 }

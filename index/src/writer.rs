@@ -203,18 +203,17 @@ impl Writer {
 
     /// Publishes everything, and counts what was saved.
     pub fn finish(self) -> Result<Tally> {
-        if let Err(error) = self.indexer.finish() {
+        let snapshot = self.indexer.finish(&self.folder).or_else(|error| {
             // A merge reads parts of the index that nothing else has.
             if Snapshot::open(&self.folder).and_then(|snapshot| snapshot.check()).is_ok() {
                 return Err(error);
             }
             tracing::warn!("the search index is damaged, and is being rebuilt from the store");
-            Indexer::rebuild(&self.folder, &self.store, &self.lock)?.finish()?;
-        }
+            Indexer::rebuild(&self.folder, &self.store, &self.lock)?.finish(&self.folder)
+        })?;
         let count = |wanted| self.outcomes.values().filter(|outcome| **outcome == wanted).count() as u64;
         let mut with_crash = 0;
-        Snapshot::open(&self.folder)?
-            .each_crash_count(|key, _| with_crash += u64::from(self.outcomes.contains_key(&key)))?;
+        snapshot.each_crash_count(|key, _| with_crash += u64::from(self.outcomes.contains_key(&key)))?;
         Ok(Tally {
             new: count(Outcome::New),
             updated: count(Outcome::Updated),

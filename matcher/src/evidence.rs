@@ -114,10 +114,10 @@ pub struct Comparison {
 /// Compares two crashes, from the same compiler or from different releases. Their order does not
 /// change the [`Sameness`].
 pub fn compare(first: &Crash, second: &Crash) -> Comparison {
-    let (a, b) = (Profile::of(first), Profile::of(second));
+    let ((a, names), b) = (Profile::with_names(first), Profile::of(second));
     Comparison {
         sameness: same::sameness(&a, &b),
-        evidence: Evidence::new(first, Some(&b), &Features::evenly(&a, &b), &WEIGHTS.same, None),
+        evidence: Evidence::new(&a, &names, Some(&b), &Features::evenly(&a, &b), &WEIGHTS.same, None),
     }
 }
 
@@ -152,7 +152,8 @@ impl MessageKind {
 
 impl Evidence {
     pub(crate) fn new(
-        crash: &Crash,
+        ours: &Profile,
+        names: &[Option<&str>],
         theirs: Option<&Profile>,
         features: &Features,
         model: &Model,
@@ -160,7 +161,7 @@ impl Evidence {
     ) -> Self {
         let mut evidence = Self { shares: shares(features, model), ..Self::default() };
         match theirs {
-            Some(theirs) => evidence.compare(crash, theirs, features, spread),
+            Some(theirs) => evidence.compare(ours, names, theirs, features, spread),
             None => evidence.findings.push(Finding::NoCrashInIssue),
         }
         let has_words =
@@ -173,16 +174,22 @@ impl Evidence {
         evidence
     }
 
-    fn compare(&mut self, crash: &Crash, theirs: &Profile, features: &Features, spread: Option<Spread>) {
-        let (ours, names) = Profile::with_names(crash);
-        self.findings.extend(about_messages(&ours, theirs, features, spread));
+    fn compare(
+        &mut self,
+        ours: &Profile,
+        names: &[Option<&str>],
+        theirs: &Profile,
+        features: &Features,
+        spread: Option<Spread>,
+    ) {
+        self.findings.extend(about_messages(ours, theirs, features, spread));
         self.findings.extend(match &theirs.pass_name {
             Some(_) if ours.pass == theirs.pass => Some(Finding::SamePass),
             Some(name) if features.has(Feature::OtherPass) => Some(Finding::OtherPass(name.clone())),
             _ => None,
         });
 
-        let stack = Agreement::evenly(&ours, theirs);
+        let stack = Agreement::evenly(ours, theirs);
         self.shared_frames = stack.pairs.iter().filter_map(|pair| names[pair.ours]).map(str::to_owned).collect();
         self.findings.extend(self.shared_frames.first().map(|first| Finding::SharedFrames {
             first: first.clone(),

@@ -56,8 +56,9 @@ impl Judgement {
     }
 }
 
-/// Judges `candidates`. The first `deciding` of them set the verdict, and the rest only lengthen the list.
-pub fn judge<I: Ord>(query: &Query, candidates: &[Candidate<I>], deciding: usize) -> Judgement {
+/// Judges `candidates`, and lists up to `limit`. The first `deciding` of them set the verdict, and the rest only
+/// lengthen the list.
+pub fn judge<I: Ord>(query: &Query, candidates: &[Candidate<I>], deciding: usize, limit: usize) -> Judgement {
     let ours = &query.profile;
     let chances_among =
         |count| verdict::chances(ours, rank(candidates.iter().enumerate().take(count), &WEIGHTS.rank), &WEIGHTS);
@@ -85,7 +86,7 @@ pub fn judge<I: Ord>(query: &Query, candidates: &[Candidate<I>], deciding: usize
         all.extend(further.map(|one| Chanced { chance: one.chance.min(most), ..one }));
         all.sort_by(|a, b| b.chance.total_cmp(&a.chance));
     }
-    Judgement { verdict, matches: all.iter().map(Placed::new).collect(), shared_by }
+    Judgement { verdict, matches: all.iter().take(limit).map(Placed::new).collect(), shared_by }
 }
 
 /// The candidates that show the same crash as `query`, and one that belongs to a single bug. Best first.
@@ -101,17 +102,19 @@ pub fn twins<I: Ord>(query: &Query, candidates: &[Candidate<I>]) -> Vec<Placed> 
 }
 
 impl Placed {
-    /// Why it is there. `crash` is the one that was looked up.
-    pub fn evidence<C: Counts>(&self, crash: &Crash, counts: &C) -> Result<Evidence, C::Error> {
-        let spread = match self.profile.as_ref().and_then(|theirs| theirs.message) {
-            Some(message) => {
-                Some(Spread { issues: counts.with_clue(message)?, issues_with_crash: counts.with_clue(Clue::crash())? })
-            }
-            None => None,
+    /// Why each of `matches` is there. `crash` is the one that was looked up.
+    pub fn evidence<C: Counts>(matches: &[Self], crash: &Crash, counts: &C) -> Result<Vec<Evidence>, C::Error> {
+        let (ours, names) = Profile::with_names(crash);
+        let issues_with_crash = counts.with_clue(Clue::crash())?;
+        let explain = |placed: &Self| {
+            let theirs = placed.profile.as_ref();
+            let with_message = theirs.and_then(|theirs| theirs.message).map(|message| counts.with_clue(message));
+            let spread = with_message.transpose()?.map(|issues| Spread { issues, issues_with_crash });
+            let mut evidence = Evidence::new(&ours, &names, theirs, &placed.features, &WEIGHTS.rank, spread);
+            evidence.findings.extend(placed.doubt.map(Finding::Doubt));
+            Ok(evidence)
         };
-        let mut evidence = Evidence::new(crash, self.profile.as_ref(), &self.features, &WEIGHTS.rank, spread);
-        evidence.findings.extend(self.doubt.map(Finding::Doubt));
-        Ok(evidence)
+        matches.iter().map(explain).collect()
     }
 
     /// Whether its sighting is the same crash as the one that was looked up.

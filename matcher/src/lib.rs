@@ -50,7 +50,7 @@ pub use judgement::{Judgement, Placed, judge, twins};
 pub use outlook::{Backport, Fix, FixOutlook, Trial, TrialResult};
 pub use profile::Profile;
 pub use query::{Overlap, Query, Term, Wanted};
-pub use rarity::Counts;
+pub use rarity::{Counts, is_common};
 pub use same::{Sameness, first_occurrences};
 pub use stacks::side_by_side;
 pub use verdict::{Doubt, Verdict};

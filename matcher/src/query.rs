@@ -6,7 +6,7 @@
 use std::ops::RangeInclusive;
 
 use jiff::civil::Date;
-use kb_crash::{Crash, FrameRole};
+use kb_crash::{Crash, FrameRole, Identity};
 
 use crate::clue::Clue;
 use crate::profile::{self, Profile};
@@ -88,12 +88,12 @@ impl Query {
     /// Looks for a crash by its clues and by its rare words.
     pub fn new<C: Counts>(crash: &Crash, counts: &C) -> Result<Self, C::Error> {
         let mut query = Self { source_dates: crash.source_dates(), ..Self::by_clues(Profile::of(crash), counts)? };
-        let options = crash.options();
+        let (identity, options) = (crash.identity(), crash.options());
         let option_words = distinct_words(options.iter().take(24).map(|option| (option.as_str(), 1.0)));
         for (channel, in_title, wanted) in [
-            (Channel::Words, Some(Channel::TitleWords), telling_words(crash)),
+            (Channel::Words, Some(Channel::TitleWords), telling_words(crash, &identity)),
             (Channel::OptionWords, None, option_words),
-            (Channel::Parts, Some(Channel::TitleParts), name_parts(crash)),
+            (Channel::Parts, Some(Channel::TitleParts), name_parts(&identity)),
         ] {
             for (word, weight) in wanted {
                 let holders = counts.with_word(&word)?;
@@ -157,8 +157,7 @@ impl Query {
 }
 
 /// Words that a report may use in its title or in a partial paste.
-fn telling_words(crash: &Crash) -> Vec<(String, f32)> {
-    let identity = crash.identity();
+fn telling_words(crash: &Crash, identity: &Identity<'_>) -> Vec<(String, f32)> {
     let checked = profile::checking_function(crash);
     let mut names: Vec<&str> =
         checked.into_iter().chain(identity.frames.iter().filter_map(|frame| frame.function.as_deref())).collect();
@@ -181,8 +180,8 @@ fn telling_words(crash: &Crash) -> Vec<(String, f32)> {
 }
 
 /// The words that the top frames' names are made of, which a report may use where it quotes no name.
-fn name_parts(crash: &Crash) -> Vec<(String, f32)> {
-    let names = crash.identity().frames.into_iter().filter_map(|frame| frame.function.as_deref());
+fn name_parts(identity: &Identity<'_>) -> Vec<(String, f32)> {
+    let names = identity.frames.iter().filter_map(|frame| frame.function.as_deref());
     let mut parts = Vec::new();
     for (name, depth) in names.take(FRAMES_AS_PARTS).zip(1_u8..) {
         let is_start = |&(at, letter): &(usize, char)| {

@@ -77,7 +77,7 @@ impl Issues {
             let Ok(candidate) = Candidate::new(&query, standing, vec![log.profile()], overlap, self);
             candidate
         };
-        judge(&query, &self.0.iter().enumerate().map(candidate).collect::<Vec<_>>(), Judgement::DECIDING)
+        judge(&query, &self.0.iter().enumerate().map(candidate).collect::<Vec<_>>(), Judgement::DECIDING, usize::MAX)
     }
 }
 

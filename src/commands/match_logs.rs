@@ -51,9 +51,6 @@ pub struct Options {
 }
 
 pub fn run(options: &Options, context: &Context, out: &mut dyn Write) -> Result<Status> {
-    if context.uses_starter() {
-        KnowledgeBase::prepare_starter();
-    }
     let mut filter = Filter::default();
     filter.state = [State::Open, State::Closed, State::Unknown]
         .into_iter()

@@ -3,7 +3,7 @@
 use jiff::Timestamp;
 use kb_crash::Crash;
 use kb_matcher::{Clue, Fix, Profile};
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxBuildHasher, FxHashSet};
 use serde::{Deserialize, Serialize};
 use tantivy::TantivyDocument;
 
@@ -14,6 +14,8 @@ use crate::{Issue, IssueId, Note, Place, Replayed, Sighting, Summary};
 /// A tracking issue may paste hundreds of different crashes.
 pub(crate) const MOST_PROFILES: usize = 32;
 const SHORTEST_REPEAT: usize = 16;
+/// About what a record and its clues take, and again for each crash.
+const BYTES_BESIDE_TEXT: usize = 1536;
 
 /// All that ranking needs, so that no body is loaded to rank.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -102,21 +104,22 @@ impl Record {
     }
 }
 
-pub(super) fn document(issue: Issue, notes: &[Note], crashes: Crashes) -> postcard::Result<TantivyDocument> {
+/// The document, and about how much memory it takes.
+pub(super) fn document(issue: Issue, notes: &[Note], crashes: Crashes) -> postcard::Result<(TantivyDocument, usize)> {
     let Crashes { distinct: crashes, occurrences: count, .. } = crashes;
     let Summary { id, url, title, status } = &issue.summary;
-    let mut document = TantivyDocument::with_capacity(issue.texts().map(str::len).sum::<usize>() + 4096);
+    let mut seen = FxHashSet::with_capacity_and_hasher(256, FxBuildHasher);
+    let texts = std::iter::once(title.as_str()).chain(issue.texts()).chain(notes.iter().map(|note| note.text.as_str()));
+    let texts: Vec<String> = texts.map(|text| without_repeats(text, &mut seen)).collect();
+    let bytes = texts.iter().map(String::len).sum::<usize>() + BYTES_BESIDE_TEXT * (1 + crashes.len());
+    let mut document = TantivyDocument::with_capacity(bytes);
     document.add_u64(schema::KEY, id.key());
     document.add_u64(schema::CRASHES, count as u64);
     document.add_text(schema::TITLE, title);
     for (field, time) in [(schema::CREATED, issue.created_at), (schema::CLOSED, status.closed_at)] {
         time.into_iter().for_each(|time| document.add_i64(field, time.as_second()));
     }
-    let mut seen = FxHashSet::default();
-    for text in std::iter::once(title.as_str()).chain(issue.texts()).chain(notes.iter().map(|note| note.text.as_str()))
-    {
-        document.add_text(schema::TEXT, without_repeats(text, &mut seen));
-    }
+    texts.iter().for_each(|text| document.add_text(schema::TEXT, text));
 
     let mut clues = vec![clues::state(status.state), clues::repository(id.repository())];
     clues.extend((count > 0).then(Clue::crash));
@@ -126,8 +129,9 @@ pub(super) fn document(issue: Issue, notes: &[Note], crashes: Crashes) -> postca
     if let Some(former) = url.as_deref().filter(|_| id.has_host()).map(format_1::former_id) {
         clues.extend([clues::former_id(&former), clues::former_repository(former.repository())]);
     }
-    let has_mangled_frames =
-        issue.texts().any(|text| text.contains("(_Z") || text.contains("\n_Z") || text.contains(" _Z"));
+    let has_mangled_name =
+        |text: &str| memchr::memmem::find_iter(text.as_bytes(), "_Z").any(|at| text[..at].ends_with(['(', '\n', ' ']));
+    let has_mangled_frames = !crashes.is_empty() && issue.texts().any(has_mangled_name);
     for Distinct { crash, profile, .. } in &crashes {
         profile.add_clues(crash, &mut clues);
         clues.push(clues::signature(&crash.signature()));
@@ -154,7 +158,7 @@ pub(super) fn document(issue: Issue, notes: &[Note], crashes: Crashes) -> postca
         ids.iter().for_each(|id| document.add_u64(field, id.key()));
     }
     document.add_bytes(schema::RECORD, &record.to_bytes()?);
-    Ok(document)
+    Ok((document, bytes))
 }
 
 /// Leaves out repeated lines, and of each frame the parameters and a module already seen. They are

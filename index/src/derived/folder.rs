@@ -8,8 +8,9 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
-use tantivy::Index;
+use tantivy::{Index, IndexMeta};
 
+use super::common_clues;
 use crate::error::{Error, Result};
 
 const USUAL_NAME: &str = "index";
@@ -60,14 +61,16 @@ impl Folder {
         fs::create_dir_all(&self.0)?;
         fs::File::options().create(true).append(true).open(self.0.join(MARKER))?;
         let mut names = self.file_names()?;
-        names.retain(|name| name == META || name == ".managed.json" || segment_of(name).is_some());
+        names.retain(|name| {
+            [META, ".managed.json", common_clues::FILE_NAME].contains(&name.as_str()) || segment_of(name).is_some()
+        });
         // Readers that come in between must find no index, not half of one.
         names.sort_by_key(|name| name != META);
         names.iter().try_for_each(|name| fs::remove_file(self.0.join(name)))
     }
 
-    pub(super) fn segment_files(&self, index: &Index) -> Result<SegmentFiles> {
-        let segments: Vec<String> = index.searchable_segment_ids()?.iter().map(|id| id.uuid_string()).collect();
+    pub(super) fn segment_files(&self, commit: &IndexMeta) -> Result<SegmentFiles> {
+        let segments: Vec<String> = commit.segments.iter().map(|segment| segment.id().uuid_string()).collect();
         let mut names = self.file_names()?;
         names.retain(|name| segment_of(name).is_some_and(|segment| segments.iter().any(|live| live == segment)));
         Ok(SegmentFiles(names.into_iter().filter_map(|name| SegmentFile::at(self.0.join(name))).collect()))

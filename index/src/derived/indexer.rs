@@ -2,7 +2,7 @@
 //!
 //! Importing, recovering from a kill and rebuilding are all this one operation.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, VecDeque};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
@@ -19,21 +19,28 @@ use crate::IssueId;
 use crate::error::{Error, Result};
 use crate::store::{Changed, Lock, Position, Store};
 
-const MEMORY_PER_THREAD: usize = 96 << 20;
-const MOST_THREADS: usize = 4;
-/// tantivy queues whole documents without regard to their size; a commit drains the queue.
-const MOST_UNCOMMITTED_BYTES: usize = 384 << 20;
-const LONGEST_UNCOMMITTED: Duration = Duration::from_secs(15);
-/// A merge maps its segments into memory, so large ones are left alone.
-const LARGEST_MERGED_SEGMENT: usize = 12_000;
+/// Each thread fills segments of its own, and a match looks every term up in every segment.
+const MOST_THREADS: usize = 3;
+/// Reading an issue's crashes and storing it take about twice as long as indexing it.
+const CORES_PER_THREAD: usize = 3;
+const MEMORY_OF_THREADS: usize = 240 << 20;
+/// tantivy queues this many documents without regard to their size; a commit drains the queue.
+const QUEUE_LENGTH: usize = 10_000;
+const MOST_QUEUED_BYTES: usize = 160 << 20;
+/// Each commit ends a segment and leaves cores idle, so after one that took long the next is put off.
+const USUAL_TIME_BETWEEN_COMMITS: Duration = Duration::from_secs(15);
+const WORK_PER_COMMIT_TIME: u32 = 20;
+/// A merge maps its segments into memory, so the largest are left alone.
+const LARGEST_MERGED_SEGMENT: usize = 100_000;
 
 pub(crate) struct Indexer {
     writer: IndexWriter,
     path: PathBuf,
     stamp: Stamp,
     committed: Option<Stamp>,
-    committed_at: Instant,
-    uncommitted_bytes: usize,
+    next_commit_at: Instant,
+    /// The size of each document that may still be queued.
+    queued_bytes: VecDeque<usize>,
     /// Known if the index started empty. Any other issue needs no delete, which would be looked up in every segment.
     all_keys: Option<FxHashSet<u64>>,
     /// The issues indexed so far that have more crashes than are matched against.
@@ -82,25 +89,25 @@ impl Indexer {
     /// An index that lasts as long as the process, for the starter set or a read-only store.
     pub(crate) fn in_memory(store: &Store) -> Result<Snapshot> {
         let index = Index::builder().schema(schema::schema()).settings(schema::settings()).create_in_ram()?;
-        Self::start(&index, PathBuf::from("memory"), store, None)?.complete(store)?.finish()?;
-        Snapshot::of(&index)
+        Self::start(&index, PathBuf::from("memory"), store, None)?.complete(store)?.close()?;
+        Snapshot::of(&index, index.load_metas()?)
     }
 
     fn start(index: &Index, path: PathBuf, store: &Store, committed: Option<Stamp>) -> Result<Self> {
         schema::register_tokenizer(index);
-        let threads = rayon::current_num_threads().min(MOST_THREADS);
-        let writer = index
-            .writer_with_num_threads(threads, threads * MEMORY_PER_THREAD)
-            .map_err(|error| failure(&path, &error))?;
+        let threads = rayon::current_num_threads().div_ceil(CORES_PER_THREAD).min(MOST_THREADS);
+        let writer =
+            index.writer_with_num_threads(threads, MEMORY_OF_THREADS).map_err(|error| failure(&path, &error))?;
         let mut policy = LogMergePolicy::default();
         policy.set_max_docs_before_merge(LARGEST_MERGED_SEGMENT);
         policy.set_min_layer_size(200);
         policy.set_del_docs_ratio_before_merge(0.4);
         writer.set_merge_policy(Box::new(policy));
         let stamp = committed.clone().unwrap_or(Stamp::empty(position_at(store, 0)?));
-        let (committed_at, past_crash_limit) = (Instant::now(), BTreeSet::new());
         let all_keys = (stamp.position.change == 0).then(FxHashSet::default);
-        Ok(Self { writer, path, stamp, committed, all_keys, committed_at, uncommitted_bytes: 0, past_crash_limit })
+        let next_commit_at = Instant::now() + USUAL_TIME_BETWEEN_COMMITS;
+        let (queued_bytes, past_crash_limit) = Default::default();
+        Ok(Self { writer, path, stamp, committed, next_commit_at, queued_bytes, all_keys, past_crash_limit })
     }
 
     fn complete(mut self, store: &Store) -> Result<Self> {
@@ -114,44 +121,46 @@ impl Indexer {
     pub(crate) fn catch_up(&mut self, store: &Store) -> Result<()> {
         let store_path = store.path();
         loop {
-            let changed = store.changed_after(self.stamp.position.change)?;
-            let Some(last) = changed.last() else { return Ok(()) };
+            let mut changed = store.changed_after(self.stamp.position.change)?;
+            let Some(last_change) = changed.last().map(|last| last.change) else { return Ok(()) };
             let queued =
-                changed.par_iter().map(|changed| self.replace(changed, store_path)).collect::<Result<Vec<_>>>()?;
+                changed.par_iter_mut().map(|changed| self.replace(changed, store_path)).collect::<Result<Vec<_>>>()?;
             for (changed, queued) in changed.iter().zip(queued) {
-                self.uncommitted_bytes += queued.bytes;
+                self.queued_bytes.push_back(queued.bytes);
                 self.all_keys.iter_mut().for_each(|keys| _ = keys.insert(changed.id.key()));
                 self.past_crash_limit.extend(queued.is_past_crash_limit.then(|| changed.id.clone()));
             }
-            self.stamp.position = position_at(store, last.change)?;
+            self.queued_bytes.drain(..self.queued_bytes.len().saturating_sub(QUEUE_LENGTH));
+            self.stamp.position = position_at(store, last_change)?;
             // Readers have nothing to answer from until a new store's first issues are committed.
             let is_first = self.committed.as_ref().is_some_and(|stamp| stamp.position.change == 0);
             if is_first
-                || self.uncommitted_bytes > MOST_UNCOMMITTED_BYTES
-                || self.committed_at.elapsed() > LONGEST_UNCOMMITTED
+                || self.queued_bytes.iter().sum::<usize>() > MOST_QUEUED_BYTES
+                || Instant::now() > self.next_commit_at
             {
                 self.commit()?;
             }
         }
     }
 
-    fn replace(&self, changed: &Changed, store_path: &Path) -> Result<Queued> {
+    fn replace(&self, changed: &mut Changed, store_path: &Path) -> Result<Queued> {
         let key = changed.id.key();
         if self.all_keys.as_ref().is_none_or(|keys| keys.contains(&key)) {
             self.writer.delete_term(Term::from_field_u64(schema::KEY, key));
         }
-        let Some(issue) = changed.unpack().map_err(|error| Error::sqlite(store_path, &error))? else {
+        let Some(issue) = changed.take_issue().map_err(|error| Error::sqlite(store_path, &error))? else {
             return Ok(Queued::default());
         };
         let crashes = Record::crashes(&issue);
-        let queued = Queued { bytes: issue.texts().map(str::len).sum(), is_past_crash_limit: crashes.is_past_limit };
-        let document =
+        let is_past_crash_limit = crashes.is_past_limit;
+        let (document, bytes) =
             document::document(issue, &changed.notes, crashes).map_err(|error| Error::Index(error.to_string()))?;
         self.writer.add_document(document).map_err(|error| failure(&self.path, &error))?;
-        Ok(queued)
+        Ok(Queued { bytes, is_past_crash_limit })
     }
 
     pub(crate) fn commit(&mut self) -> Result<()> {
+        let started_at = Instant::now();
         if self.committed.as_ref() != Some(&self.stamp) {
             let payload = serde_json::to_string(&self.stamp).map_err(|error| Error::Index(error.to_string()))?;
             let committed = self.writer.prepare_commit().and_then(|mut commit| {
@@ -160,11 +169,21 @@ impl Indexer {
             });
             committed.map_err(|error| failure(&self.path, &error))?;
         }
-        (self.committed, self.committed_at, self.uncommitted_bytes) = (Some(self.stamp.clone()), Instant::now(), 0);
+        self.committed = Some(self.stamp.clone());
+        self.next_commit_at =
+            Instant::now() + USUAL_TIME_BETWEEN_COMMITS.max(started_at.elapsed() * WORK_PER_COMMIT_TIME);
+        self.queued_bytes.clear();
         Ok(())
     }
 
-    pub(crate) fn finish(mut self) -> Result<()> {
+    /// Publishes everything, and opens it for reading.
+    pub(crate) fn finish(self, store_folder: &Path) -> Result<Snapshot> {
+        let path = self.path.clone();
+        self.close()?;
+        Snapshot::open(store_folder)?.with_common_clues_written(&path)
+    }
+
+    fn close(mut self) -> Result<()> {
         self.commit()?;
         self.writer.wait_merging_threads().map_err(|error| failure(&self.path, &error))
     }

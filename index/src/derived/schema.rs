@@ -4,13 +4,14 @@ use serde::{Deserialize, Serialize};
 use tantivy::schema::{
     FAST, Field, INDEXED, IndexRecordOption, NumericOptions, STORED, Schema, TextFieldIndexing, TextOptions,
 };
+use tantivy::store::Compressor;
 use tantivy::{Index, IndexSettings};
 
 use super::tokenizer::CodeTokenizer;
 use crate::store::Position;
 
 /// Raise this when the schema, the tokenizer, `Record`, `Clue` or the reading of links changes.
-const INDEX_VERSION: u32 = 5;
+const INDEX_VERSION: u32 = 6;
 const TOKENIZER: &str = "code";
 
 /// The issue's `IssueId::key`.
@@ -74,8 +75,13 @@ pub(super) fn schema() -> Schema {
 }
 
 pub(super) fn settings() -> IndexSettings {
-    // Reranking fetches scattered records, and each fetch decompresses a whole block.
-    IndexSettings { docstore_blocksize: 4096, docstore_compress_dedicated_thread: false, ..IndexSettings::default() }
+    // A match fetches scattered records, each with its whole block, and they hardly compress: most of each is hashes.
+    IndexSettings {
+        docstore_compression: Compressor::None,
+        docstore_blocksize: 1024,
+        docstore_compress_dedicated_thread: false,
+        ..IndexSettings::default()
+    }
 }
 
 pub(super) fn register_tokenizer(index: &Index) {

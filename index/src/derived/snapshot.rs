@@ -1,39 +1,28 @@
 //! One commit of the index, open for reading.
 
 use std::path::Path;
-use std::sync::{Arc, Mutex, PoisonError, RwLock};
+use std::sync::{Arc, Mutex};
 
 use kb_matcher::{Clue, Counts};
 use rustc_hash::FxHashMap;
-use tantivy::columnar::Column;
-use tantivy::schema::IndexRecordOption;
-use tantivy::store::StoreReader;
-use tantivy::{DocAddress, DocId, Index, InvertedIndexReader, ReloadPolicy, Searcher, SegmentReader, Term};
+use tantivy::{DocAddress, Index, IndexMeta, ReloadPolicy, Searcher, Term};
 
+use super::common_clues::CommonClues;
 use super::directory::{Access, SharedDirectory};
 use super::folder::{Folder, SegmentFiles};
+use super::postings::{Entry, Remembered};
 use super::schema::{self, Stamp};
-use super::{Record, clues};
+use super::{Record, Segment, clues};
 use crate::error::{Error, Result, catching_panics};
 use crate::store::{Position, Store};
 
-/// Replaced issues linger in the postings until a merge. Up to this frequency they are counted
-/// out exactly, so that rarity does not depend on the store's history.
-const LARGEST_EXACT_COUNT: u32 = 4096;
-/// Enough for a walk over all records. Those of one match are scattered.
-const CACHED_BLOCKS: usize = 4;
-const MOST_CACHED_FREQUENCIES: usize = 200_000;
-
-/// How many issues hold a term.
-type Frequency = u32;
-
 pub(crate) struct Snapshot {
     searcher: Searcher,
-    keys: Vec<Column<u64>>,
-    records: Vec<StoreReader>,
+    segments: Vec<Segment>,
     stamp: Stamp,
     files: SegmentFiles,
-    frequencies: RwLock<FxHashMap<Clue, Frequency>>,
+    common_clues: Option<CommonClues>,
+    terms: Remembered,
     pub(super) links: Mutex<Links>,
 }
 
@@ -52,9 +41,11 @@ impl Snapshot {
         let folder = Folder::of(store_folder)?;
         let attempt = || {
             let index = Index::open(SharedDirectory::open(folder.path(), Access::Read)?)?;
-            let files = folder.segment_files(&index)?;
+            let commit = index.load_metas()?;
+            let files = folder.segment_files(&commit)?;
             folder.check_if_suspect(&index, &files)?;
-            Ok(Self { files, ..Self::of(&index)? })
+            let snapshot = Self::of(&index, commit)?;
+            Ok(Self { files, common_clues: CommonClues::read(folder.path(), snapshot.segments()), ..snapshot })
         };
         catching_panics(attempt).or_else(|_| catching_panics(attempt))
     }
@@ -80,30 +71,44 @@ impl Snapshot {
         Ok(None)
     }
 
-    pub(super) fn of(index: &Index) -> Result<Self> {
-        // Read before the segments: a stamp that is too old only causes a needless check.
-        let payload = index.load_metas()?.payload.unwrap_or_default();
-        let stamp = serde_json::from_str(&payload).map_err(|error| Error::Index(error.to_string()))?;
+    /// `commit` is read before the segments are: a stamp that is too old only causes a needless check.
+    pub(super) fn of(index: &Index, commit: IndexMeta) -> Result<Self> {
+        let stamp = serde_json::from_str(&commit.payload.unwrap_or_default());
+        Self::stamped(index, stamp.map_err(|error| Error::Index(error.to_string()))?)
+    }
+
+    fn stamped(index: &Index, stamp: Stamp) -> Result<Self> {
         if index.schema() != schema::schema() {
             return Err(Error::Index("its schema is another version's".to_owned()));
         }
         schema::register_tokenizer(index);
         let searcher = index.reader_builder().reload_policy(ReloadPolicy::Manual).try_into()?.searcher();
-        let keys = searcher
-            .segment_readers()
-            .iter()
-            .map(|segment| segment.fast_fields().u64("key"))
-            .collect::<tantivy::Result<_>>()?;
-        let records = searcher.segment_readers().iter().map(|segment| segment.get_store_reader(CACHED_BLOCKS));
+        let segments = (0..).zip(searcher.segment_readers()).map(|(ordinal, reader)| Segment::open(ordinal, reader));
         Ok(Self {
-            records: records.collect::<std::io::Result<_>>().map_err(tantivy::TantivyError::from)?,
+            segments: segments.collect::<Result<_>>()?,
             searcher,
-            keys,
             stamp,
             files: SegmentFiles::default(),
-            frequencies: RwLock::default(),
+            common_clues: None,
+            terms: Remembered::default(),
             links: Mutex::default(),
         })
+    }
+
+    /// Spares later readers of this commit from counting its common clues. `folder` is the index's.
+    pub(super) fn with_common_clues_written(self, folder: &Path) -> Result<Self> {
+        if self.common_clues.is_some() {
+            return Ok(self);
+        }
+        let counted = catching_panics(|| CommonClues::count(self.segments(), self.with_clue(Clue::crash())?))?;
+        counted.write(folder, self.segments()).map_err(|error| Error::writing(folder, &error))?;
+        Ok(Self { common_clues: Some(counted), ..self })
+    }
+
+    /// That of an empty store. It is made without a writer, whose threads would cost more than a match.
+    pub(crate) fn empty() -> Result<Self> {
+        let index = Index::builder().schema(schema::schema()).create_in_ram()?;
+        Self::stamped(&index, Stamp::empty(Position::default()))
     }
 
     pub(super) fn stamp(&self) -> &Stamp {
@@ -132,75 +137,28 @@ impl Snapshot {
         &self.searcher
     }
 
+    pub(crate) fn segments(&self) -> &[Segment] {
+        &self.segments
+    }
+
     pub(crate) fn issues(&self) -> u64 {
         self.searcher.num_docs()
     }
 
-    /// Breaks ties: the order of documents differs from one build of the index to the next.
-    pub(crate) fn key(&self, document: DocAddress) -> u64 {
-        self.keys[document.segment_ord as usize].first(document.doc_id).unwrap_or_default()
-    }
-
     pub(crate) fn load(&self, document: DocAddress) -> Result<Record> {
-        let stored = self.records[document.segment_ord as usize].get_document_bytes(document.doc_id)?;
-        Record::ending(&stored).ok_or_else(|| Error::Index("a record cannot be read".to_owned()))
+        self.segments[document.segment_ord as usize].record(document.doc_id)
     }
 
-    fn clue_frequency(&self, clue: Clue) -> Result<Frequency> {
-        if let Some(&frequency) = self.frequencies.read().unwrap_or_else(PoisonError::into_inner).get(&clue) {
-            return Ok(frequency);
-        }
-        let frequency = self.frequency(&clues::term(clue))?;
-        let mut cache = self.frequencies.write().unwrap_or_else(PoisonError::into_inner);
-        if cache.len() == MOST_CACHED_FREQUENCIES {
-            cache.clear();
-        }
-        cache.insert(clue, frequency);
-        Ok(frequency)
+    pub(crate) fn entry(&self, term: Term) -> Result<Arc<Entry>> {
+        Ok(self.terms.look_up(term, self.segments())?.0)
     }
 
-    fn frequency(&self, term: &Term) -> Result<Frequency> {
-        let mut total = 0;
-        for segment in self.searcher.segment_readers() {
-            let postings: Arc<InvertedIndexReader> = segment.inverted_index(term.field())?;
-            let count = postings.doc_freq(term)?;
-            if !segment.has_deletes() {
-                total += count;
-            } else if count <= LARGEST_EXACT_COUNT {
-                Self::each_holder(segment, term, |_| total += 1)?;
-            } else {
-                total += (u64::from(count) * u64::from(segment.num_docs()) / u64::from(segment.max_doc())) as u32;
-            }
-        }
-        Ok(total)
+    fn count(&self, term: Term) -> Result<u32> {
+        Ok(self.terms.look_up(term, self.segments())?.1)
     }
 
-    /// Visits the live documents of one segment that hold `term`.
-    pub(crate) fn each_holder(segment: &SegmentReader, term: &Term, mut visit: impl FnMut(DocId)) -> Result<()> {
-        let Some(mut postings) =
-            segment.inverted_index(term.field())?.read_block_postings(term, IndexRecordOption::Basic)?
-        else {
-            return Ok(());
-        };
-        while !postings.docs().is_empty() {
-            let documents = postings.docs().iter().copied();
-            match segment.alive_bitset() {
-                Some(alive) if segment.has_deletes() => {
-                    documents.filter(|&document| alive.is_alive(document)).for_each(&mut visit)
-                }
-                _ => documents.for_each(&mut visit),
-            }
-            postings.advance();
-        }
-        Ok(())
-    }
-
-    pub(super) fn holders(&self, term: &Term) -> Result<Vec<DocAddress>> {
-        let mut holders = Vec::new();
-        for (ordinal, segment) in (0..).zip(self.searcher.segment_readers()) {
-            Self::each_holder(segment, term, |document| holders.push(DocAddress::new(ordinal, document)))?;
-        }
-        Ok(holders)
+    pub(crate) fn holders(&self, term: &Term) -> Result<Vec<DocAddress>> {
+        Entry::of(term, self.segments())?.holders(self.segments())
     }
 
     pub(crate) fn documents_with(&self, clue: Clue) -> Result<Vec<DocAddress>> {
@@ -210,16 +168,16 @@ impl Snapshot {
     /// Finds the issues of a repository. Format 1 left out its host, and scripts may still.
     pub(crate) fn repository_clue(&self, name: &str) -> Result<Clue> {
         let exact = clues::repository(name);
-        Ok(if self.clue_frequency(exact)? > 0 { exact } else { clues::former_repository(name) })
+        Ok(if self.with_clue(exact)? > 0 { exact } else { clues::former_repository(name) })
     }
 
     /// Visits each issue that shows a crash, with its key and its number of crashes.
     pub(crate) fn each_crash_count(&self, mut visit: impl FnMut(u64, u64)) -> Result<()> {
-        for (segment, keys) in self.searcher.segment_readers().iter().zip(&self.keys) {
-            let counts = segment.fast_fields().u64("crashes")?;
-            for document in segment.doc_ids_alive() {
+        for segment in &self.segments {
+            let counts = segment.reader.fast_fields().u64("crashes")?;
+            for document in segment.reader.doc_ids_alive() {
                 if let Some(count) = counts.first(document).filter(|&count| count > 0) {
-                    visit(keys.first(document).unwrap_or_default(), count);
+                    visit(segment.key(document), count);
                 }
             }
         }
@@ -235,10 +193,15 @@ impl Counts for Snapshot {
     }
 
     fn with_clue(&self, clue: Clue) -> Result<u32> {
-        self.clue_frequency(clue)
+        let if_common = self.common_clues.as_ref().and_then(|common| common.get(clue));
+        if_common.map_or_else(|| self.count(clues::term(clue)), Ok)
+    }
+
+    fn with_common_clue(&self, clue: Clue) -> Result<u32> {
+        self.common_clues.as_ref().map_or_else(|| self.with_clue(clue), |common| Ok(common.get(clue).unwrap_or(0)))
     }
 
     fn with_word(&self, word: &str) -> Result<u32> {
-        self.frequency(&Term::from_field_text(schema::TEXT, word))
+        self.count(Term::from_field_text(schema::TEXT, word))
     }
 }

@@ -58,12 +58,11 @@ pub(crate) fn owns(store_folder: &Path, file: &Path) -> bool {
 }
 
 fn or_in_memory(indexer: Result<Indexer>, folder: &Path, store: &Store) -> Result<Snapshot> {
-    match indexer.and_then(Indexer::finish) {
-        Ok(()) => Snapshot::open(folder),
+    match indexer.and_then(|indexer| indexer.finish(folder)) {
         Err(error @ (Error::ReadOnly(_) | Error::Write { .. })) => {
             tracing::debug!("the index is built in memory, because {error}");
             Indexer::in_memory(store)
         }
-        Err(other) => Err(other),
+        other => other,
     }
 }

@@ -22,11 +22,12 @@ struct Links {
 pub(crate) fn about_crashes(store: &Store) -> Result<BTreeSet<IssueId>> {
     let (mut all, mut change) = (Vec::new(), 0);
     loop {
-        let changed = store.changed_after(change)?;
+        let mut changed = store.changed_after(change)?;
         let Some(last) = changed.last() else { break };
         change = last.change;
-        let read =
-            changed.par_iter().filter_map(|changed| changed.unpack().map(|issue| issue.map(Links::of)).transpose());
+        let read = changed
+            .par_iter_mut()
+            .filter_map(|changed| changed.take_issue().map(|issue| issue.map(Links::of)).transpose());
         all.extend(read.collect::<rusqlite::Result<Vec<_>>>().map_err(|error| Error::sqlite(store.path(), &error))?);
     }
     let (mut chosen, mut originals) = (BTreeSet::new(), BTreeSet::new());

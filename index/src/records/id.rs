@@ -76,7 +76,8 @@ impl IssueId {
 
     /// All before the `#`: `owner/name`, a host and a path, `llvm-bugzilla` or `local`.
     pub fn repository(&self) -> &str {
-        self.0.split('#').next().unwrap_or_default()
+        // The `#` is near the end, and a search that is set up for long texts would be slower.
+        &self.0[..self.0.bytes().rposition(|byte| byte == b'#').unwrap_or_default()]
     }
 
     /// The issue's number in its tracker. A local report has none.
@@ -196,8 +197,12 @@ impl Ord for IssueId {
         fn lower(text: &str) -> impl Iterator<Item = u8> {
             text.bytes().map(|byte| byte.to_ascii_lowercase())
         }
-        lower(self.repository())
-            .cmp(lower(other.repository()))
+        let (ours, theirs) = (self.repository(), other.repository());
+        if ours == theirs && !self.is_local() {
+            return (self.0.len(), &self.0).cmp(&(other.0.len(), &other.0));
+        }
+        lower(ours)
+            .cmp(lower(theirs))
             .then(self.0.len().cmp(&other.0.len()))
             .then_with(|| lower(&self.0).cmp(lower(&other.0)))
     }

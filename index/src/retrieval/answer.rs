@@ -97,12 +97,14 @@ impl KnowledgeBase {
             let query = Query::new(crash, &corpus)?;
             let candidates =
                 Candidates::find(corpus, &query, filter, limit.clamp(Judgement::DECIDING, Answer::MOST_MATCHES))?;
-            let judgement = kb_matcher::judge(&query, &candidates.measured, candidates.deciding);
-            let describe =
-                |placed: &Placed| self.describe(corpus, crash, &query, placed, &candidates.issues[placed.candidate]);
+            let judgement = kb_matcher::judge(&query, &candidates.measured, candidates.deciding, limit);
+            let evidence = Placed::evidence(&judgement.matches, crash, &corpus)?;
+            let describe = |(placed, evidence): (&Placed, _)| {
+                self.describe(corpus, &query, placed, evidence, &candidates.issues[placed.candidate])
+            };
             Ok(Answer {
                 verdict: judgement.verdict,
-                matches: judgement.matches.iter().take(limit).map(describe).collect::<Result<_>>()?,
+                matches: judgement.matches.iter().zip(evidence).map(describe).collect::<Result<_>>()?,
                 shared_by: judgement
                     .shared_by
                     .iter()
@@ -132,9 +134,9 @@ impl KnowledgeBase {
     fn describe(
         &self,
         corpus: Corpus<'_>,
-        crash: &Crash,
         query: &Query,
         placed: &Placed,
+        mut evidence: kb_matcher::Evidence,
         issue: &Proposed,
     ) -> Result<Match> {
         let head = issue.head();
@@ -142,11 +144,11 @@ impl KnowledgeBase {
             corpus.snapshot.duplicates(head)?.into_iter().map(|duplicate| duplicate.id).collect();
         let notes = std::iter::once(&head.summary.id)
             .chain(&duplicates)
+            .filter(|_| self.has_notes)
             .map(|id| self.notes(id))
             .collect::<Result<Vec<_>>>()?;
         let sightings = &issue.record.sightings;
         let first_built_in = sightings.iter().position(|sighting| sighting.place == Place::Starter);
-        let mut evidence = placed.evidence(crash, &corpus)?;
         // A sample cannot say how common a message is.
         for finding in evidence.findings.iter_mut().filter(|_| corpus.sampled_from.is_some()) {
             if let Finding::SameMessage { spread, .. } = finding {

@@ -19,6 +19,11 @@ impl<'a> Corpus<'a> {
     pub(super) fn of(snapshot: &'a Snapshot) -> Self {
         Self { snapshot, starter: None, sampled_from: None }
     }
+
+    fn largest_count(&self, clue: Clue, count: impl Fn(&Snapshot, Clue) -> Result<u32>) -> Result<u32> {
+        let in_whole = self.sampled_from.map_or(Ok(0), |whole| count(whole, clue))?;
+        Ok(count(self.snapshot, clue)?.max(in_whole).max(self.starter.map_or(0, |starter| starter.with_clue(clue))))
+    }
 }
 
 /// The parts share most of their issues, so the largest count stands for all. A sample by itself makes its
@@ -31,8 +36,11 @@ impl Counts for Corpus<'_> {
     }
 
     fn with_clue(&self, clue: Clue) -> Result<u32> {
-        let in_whole = self.sampled_from.map_or(Ok(0), |whole| whole.with_clue(clue))?;
-        Ok(self.snapshot.with_clue(clue)?.max(in_whole).max(self.starter.map_or(0, |starter| starter.with_clue(clue))))
+        self.largest_count(clue, Snapshot::with_clue)
+    }
+
+    fn with_common_clue(&self, clue: Clue) -> Result<u32> {
+        self.largest_count(clue, Snapshot::with_common_clue)
     }
 
     fn with_word(&self, word: &str) -> Result<u32> {

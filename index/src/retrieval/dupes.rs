@@ -121,7 +121,9 @@ impl KnowledgeBase {
     pub fn pair_evidence(&self, pair: &Pair) -> Result<Evidence> {
         let (id, index) = &pair.looked_up;
         let Some(crash) = self.distinct_crash(id, *index)? else { return Ok(Evidence::default()) };
-        self.reading(|snapshot| pair.found.evidence(&crash, snapshot)).map(Evidence::new)
+        let mut evidence =
+            self.reading(|snapshot| Placed::evidence(std::slice::from_ref(&pair.found), &crash, snapshot))?;
+        Ok(evidence.pop().map(Evidence::new).unwrap_or_default())
     }
 
     fn twins_of_each(&self, snapshot: &Snapshot, is_looked_up: impl Fn(&Record) -> bool + Sync) -> Result<Vec<Pair>> {

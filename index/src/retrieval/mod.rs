@@ -7,6 +7,7 @@ mod dupes;
 mod filter;
 #[cfg(feature = "fit")]
 pub mod fit;
+mod overlaps;
 mod sample;
 
 pub use answer::{Answer, Match, Replayed};

@@ -32,6 +32,10 @@ impl Store {
         self.run(|connection| notes_on(connection, id))
     }
 
+    pub(crate) fn has_notes(&self) -> Result<bool> {
+        self.run(|connection| connection.prepare("SELECT 1 FROM notes")?.exists([]))
+    }
+
     pub(crate) fn all_notes(&self) -> Result<Vec<Note>> {
         let sql = "SELECT issue, text, created_at FROM notes ORDER BY issue, created_at, text";
         self.run(|connection| connection.prepare(sql)?.query_map([], note)?.collect())

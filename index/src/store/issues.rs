@@ -10,7 +10,7 @@ use crate::error::Result;
 use crate::{Fact, Issue, IssueId, Note, Report};
 
 /// A moment in one store's history.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct Position {
     /// The edition that made this change, by which a diverged copy of the store is told.
     pub(crate) store: String,
@@ -21,7 +21,8 @@ pub(crate) struct Position {
 pub(crate) struct Changed {
     pub(crate) id: IssueId,
     pub(crate) change: i64,
-    reports: Vec<PackedVersion>,
+    reports: Vec<Report>,
+    packed_reports: Vec<PackedVersion>,
     facts: Vec<Fact>,
     pub(crate) notes: Vec<Note>,
 }
@@ -32,8 +33,10 @@ struct PackedVersion {
 }
 
 impl Changed {
-    pub(crate) fn unpack(&self) -> rusqlite::Result<Option<Issue>> {
-        Ok(Issue::merge(self.id.clone(), unpack_all(&self.reports)?).map(|issue| issue.with_facts(&self.facts)))
+    pub(crate) fn take_issue(&mut self) -> rusqlite::Result<Option<Issue>> {
+        let mut reports = std::mem::take(&mut self.reports);
+        reports.extend(unpack_all(&self.packed_reports)?);
+        Ok(Issue::merge(self.id.clone(), reports).map(|issue| issue.with_facts(&self.facts)))
     }
 }
 
@@ -71,13 +74,33 @@ impl Store {
             let (mut changed, mut bytes) = (Vec::new(), 0);
             while let Some(row) = rows.next()?.filter(|_| bytes < MOST_BYTES) {
                 let id = id_at(row, 0)?;
-                let reports = if row.get(2)? { packed_reports(connection, &id)? } else { Vec::new() };
-                bytes += reports.iter().map(|version| version.data.len()).sum::<usize>();
+                let (reports, packed_reports) = match row.get(2)? {
+                    false => Default::default(),
+                    true => match self.take_just_saved(&id)? {
+                        Some(reports) => (reports, Vec::new()),
+                        None => (Vec::new(), packed_reports(connection, &id)?),
+                    },
+                };
+                bytes += packed_reports.iter().map(|version| version.data.len()).sum::<usize>();
                 let (facts, notes) = (facts::about(connection, &id)?, facts::notes_on(connection, &id)?);
-                changed.push(Changed { id, change: row.get(1)?, reports, facts, notes });
+                changed.push(Changed { id, change: row.get(1)?, reports, packed_reports, facts, notes });
             }
             Ok(changed)
         })
+    }
+
+    /// All of an issue's reports, if the last page held them all.
+    fn take_just_saved(&self, id: &IssueId) -> rusqlite::Result<Option<Vec<Report>>> {
+        let mut statement = self.connection.prepare_cached("SELECT digest, learned_at FROM reports WHERE issue = ?")?;
+        let mut reports = Vec::new();
+        for id in with_alias(&self.connection, id)? {
+            let mut rows = statement.query([id.as_str()])?;
+            while let Some(row) = rows.next()? {
+                let Some(report) = self.just_saved.borrow_mut().remove(&row.get(0)?) else { return Ok(None) };
+                reports.push(Report { learned_at: optional_time_at(row, 1)?, ..report });
+            }
+        }
+        Ok(Some(reports))
     }
 
     pub(crate) fn issue(&self, id: &IssueId) -> Result<Option<Issue>> {

@@ -10,6 +10,7 @@ mod reports;
 mod rows;
 mod schema;
 
+use std::cell::RefCell;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
@@ -33,6 +34,8 @@ pub(crate) struct Store {
     path: PathBuf,
     /// An upgraded, private copy of a store that could not be written to.
     is_copy: bool,
+    /// The last page of reports, by digest, until the index takes them. It is then spared unpacking them.
+    just_saved: RefCell<reports::Saved>,
 }
 
 impl Store {
@@ -78,7 +81,7 @@ impl Store {
         // Write access, where there is any, lets a reader roll back what a killed writer left.
         let flags = OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_NO_MUTEX;
         let connection = Connection::open_with_flags(&path, flags).map_err(|error| Error::sqlite(&path, &error))?;
-        let store = Self { connection, path, is_copy: false };
+        let store = Self::new(connection, path);
         store.run(|connection| connection.busy_timeout(LONGEST_WAIT))?;
         // Spilling would lock readers out for the whole of a transaction.
         store.set_spilling(false)?;
@@ -112,7 +115,7 @@ impl Store {
         let path = PathBuf::from(":memory:");
         let connection = Connection::open_in_memory()
             .and_then(|mut connection| schema::create(&mut connection).map(|()| connection));
-        Ok(Self { connection: connection.map_err(|error| Error::sqlite(&path, &error))?, path, is_copy: false })
+        Ok(Self::new(connection.map_err(|error| Error::sqlite(&path, &error))?, path))
     }
 
     /// Reads every page, so it costs as much as the store is large.
@@ -137,6 +140,10 @@ impl Store {
 
     pub(crate) fn path(&self) -> &Path {
         &self.path
+    }
+
+    fn new(connection: Connection, path: PathBuf) -> Self {
+        Self { connection, path, is_copy: false, just_saved: RefCell::default() }
     }
 
     fn upgrade(&mut self) -> Result<()> {
@@ -171,7 +178,7 @@ impl Store {
             }
             Ok(copy)
         })?;
-        let mut copy = Self { connection, path: self.path, is_copy: true };
+        let mut copy = Self { is_copy: true, ..Self::new(connection, self.path) };
         copy.upgrade().map(|()| copy)
     }
 

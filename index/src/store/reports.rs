@@ -8,6 +8,7 @@ use std::collections::BTreeMap;
 use jiff::Timestamp;
 use rayon::prelude::*;
 use rusqlite::{Connection, params};
+use rustc_hash::FxHashMap;
 
 use super::rows::{Packed, optional_time_at, pack, unpack};
 use super::{Store, facts, issues};
@@ -23,6 +24,9 @@ pub(crate) enum Outcome {
     New,
 }
 
+/// Reports that were written, by digest.
+pub(super) type Saved = FxHashMap<i64, Report>;
+
 pub(super) struct Incoming {
     report: Report,
     packed: Packed,
@@ -32,10 +36,13 @@ impl Store {
     /// Stores a page of reports together with the cursor that follows it.
     pub(crate) fn save(&mut self, reports: Vec<Report>, source: Option<&Source>) -> Result<Vec<(IssueId, Outcome)>> {
         let incoming = pack_all(reports);
-        self.transact(|connection| {
+        let mut saved = Saved::default();
+        let outcomes = self.transact(|connection| {
             source.map_or(Ok(()), |source| facts::save_source(connection, source))?;
-            save(connection, incoming?)
-        })
+            save(connection, incoming?, &mut saved)
+        });
+        self.just_saved.replace(saved);
+        outcomes
     }
 
     /// Removes all that is known of an issue, and remembers where it can be fetched again.
@@ -83,13 +90,17 @@ pub(super) fn pack_all(reports: Vec<Report>) -> rusqlite::Result<Vec<Incoming>> 
     reports.into_par_iter().map(pack_one).collect()
 }
 
-pub(super) fn save(connection: &Connection, page: Vec<Incoming>) -> rusqlite::Result<Vec<(IssueId, Outcome)>> {
+pub(super) fn save(
+    connection: &Connection,
+    page: Vec<Incoming>,
+    saved: &mut Saved,
+) -> rusqlite::Result<Vec<(IssueId, Outcome)>> {
     let mut by_issue: BTreeMap<IssueId, Vec<Incoming>> = BTreeMap::new();
     for incoming in page {
         by_issue.entry(incoming.report.id.clone()).or_default().push(incoming);
     }
     let now = Timestamp::now();
-    by_issue.into_iter().map(|(id, reports)| save_issue(connection, &id, reports, now)).collect()
+    by_issue.into_iter().map(|(id, reports)| save_issue(connection, &id, reports, now, saved)).collect()
 }
 
 fn save_issue(
@@ -97,6 +108,7 @@ fn save_issue(
     id: &IssueId,
     mut reports: Vec<Incoming>,
     now: Timestamp,
+    saved: &mut Saved,
 ) -> rusqlite::Result<(IssueId, Outcome)> {
     let home = issues::home(connection, id)?;
     let was_present = issues::is_present(connection, &home)?;
@@ -107,7 +119,7 @@ fn save_issue(
     let stated_alias = |body: Option<&str>| links::migrated_from(id, body?);
     let may_have_alias = issues::claimed_alias(connection, id)?.is_some()
         || reports.iter().any(|incoming| stated_alias(incoming.report.body.as_deref()).is_some());
-    reports.drain(..).try_for_each(|incoming| save_version(connection, incoming, now))?;
+    reports.drain(..).try_for_each(|incoming| save_version(connection, incoming, now, saved))?;
 
     let mut has_absorbed = false;
     if may_have_alias {
@@ -140,7 +152,12 @@ fn are_all_stored(connection: &Connection, reports: &[Incoming]) -> rusqlite::Re
     Ok(true)
 }
 
-fn save_version(connection: &Connection, incoming: Incoming, now: Timestamp) -> rusqlite::Result<()> {
+fn save_version(
+    connection: &Connection,
+    incoming: Incoming,
+    now: Timestamp,
+    saved: &mut Saved,
+) -> rusqlite::Result<()> {
     let Incoming { report, packed } = incoming;
     let sql = "DELETE FROM reports WHERE issue = ? AND origin = ? AND part = ? RETURNING data, learned_at";
     let stored: Vec<Report> = connection
@@ -156,6 +173,7 @@ fn save_version(connection: &Connection, incoming: Incoming, now: Timestamp) -> 
         let learned_at = version.learned_at.map(|time| time.to_string());
         let values = params![version.id.as_str(), version.origin as u8, version.part, digest, learned_at, data];
         connection.prepare_cached("INSERT INTO reports VALUES (?, ?, ?, ?, ?, ?)")?.execute(values)?;
+        saved.insert(digest, version);
     }
     Ok(())
 }
