@@ -136,7 +136,7 @@ impl Writer {
         self.indexer.past_crash_limit.iter().cloned().collect()
     }
 
-    /// Lets readers see everything saved so far. Otherwise that happens every few seconds.
+    /// Lets readers see everything saved so far. Otherwise a large import does so now and then.
     pub fn publish(&mut self) -> Result<()> {
         self.indexer.commit()
     }

@@ -236,9 +236,9 @@ mod tests {
         let snapshot = Snapshot::open(folder.path()).unwrap();
         assert!(snapshot.segments().iter().any(|segment| segment.reader.has_deletes()));
 
-        for round in 0..60 {
+        for round in 0..240 {
             let query = Query::new(&kb_crash::read(&random_log(random)).crashes[0], &snapshot).unwrap();
-            let (count, required) = (1 + round, &[clues::state(State::Closed)][..round % 2]);
+            let (count, required) = (1 + round % 15, &[clues::state(State::Closed)][..round % 2]);
             let mut sums: FxHashMap<DocAddress, (Points, Overlap)> = FxHashMap::default();
             for wanted in query.wanted() {
                 for document in snapshot.holders(&index_term(&wanted.term)).unwrap() {
@@ -255,7 +255,7 @@ mod tests {
                 (std::cmp::Reverse(total), snapshot.segments()[document.segment_ord as usize].key(document.doc_id))
             });
             let expected: Vec<_> =
-                all[..count].iter().map(|(document, (_, overlap))| (*document, overlap.total())).collect();
+                all.iter().take(count).map(|(document, (_, overlap))| (*document, overlap.total())).collect();
             let found = highest(&snapshot, &query, required, count).unwrap();
             assert_eq!(Vec::from_iter(found.iter().map(|found| (found.document, found.overlap.total()))), expected);
         }
