@@ -8,10 +8,12 @@ use tantivy::schema::{Field, IndexRecordOption};
 use tantivy::{DocAddress, DocId, Term};
 
 use super::Segment;
+use super::schema::CLUE;
 use crate::error::Result;
 
-/// Replaced issues linger in the postings until a merge. Up to this many holders in a segment they are counted
-/// out exactly, so that rarity does not depend on the store's history.
+/// Replaced issues linger in the postings until a merge. They are counted out, so that rarity does not depend on
+/// the store's history. For a word with more holders than this in a segment, their share is only estimated. Such a
+/// clue is counted once for all matches, in `common_clues`.
 const LARGEST_EXACT_COUNT: u32 = 4096;
 const MOST_REMEMBERED_TERMS: usize = 50_000;
 
@@ -65,7 +67,7 @@ impl Entry {
             let length = self.length(segment);
             if !segment.reader.has_deletes() {
                 total += length;
-            } else if length <= LARGEST_EXACT_COUNT {
+            } else if self.field == CLUE || length <= LARGEST_EXACT_COUNT {
                 self.each_live(segment, |_| total += 1)?;
             } else {
                 total += (u64::from(length) * u64::from(segment.reader.num_docs())
@@ -112,5 +114,35 @@ impl Postings {
     pub(crate) fn has(&mut self, document: DocId) -> bool {
         let place = self.0.seek(document);
         self.0.doc(place) == document
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use kb_matcher::{Clue, Counts};
+
+    use super::*;
+    use crate::derived::Snapshot;
+    use crate::{IssueId, Origin, Report, Writer};
+
+    #[test]
+    fn a_clue_of_thousands_of_issues_is_counted_exactly_beside_replaced_ones() {
+        let (folder, crashes) = (tempfile::tempdir().unwrap(), 4 * u64::from(LARGEST_EXACT_COUNT));
+        let report = |number, body: &str| {
+            let mut report = Report::new(IssueId::tracker("llvm/llvm-project", number).unwrap(), Origin::Json);
+            report.body = Some(body.to_owned());
+            report
+        };
+        let mut writer = Writer::open(folder.path(), "a test", &|_| ()).unwrap();
+        let crash = |number| report(number, "LLVM ERROR: Broken module found, compilation aborted!\n");
+        let others = |body| (crashes + 1..crashes + 100).map(move |number| report(number, body));
+        writer.save((1..=crashes).map(crash).chain(others("A question")).collect(), None).unwrap();
+        writer.publish().unwrap();
+        writer.save(others("Another question").collect(), None).unwrap();
+        writer.finish().unwrap();
+
+        let snapshot = Snapshot::open(folder.path()).unwrap();
+        assert!(snapshot.segments().iter().any(|segment| segment.reader.has_deletes()));
+        assert_eq!(u64::from(snapshot.with_clue(Clue::crash()).unwrap()), crashes);
     }
 }
