@@ -75,6 +75,7 @@ pub(crate) fn version_in_path(path: &str) -> Option<String> {
         name.match_indices(['-', '.']).filter(|_| in_name).find_map(|(at, _)| leading_version(&name[at + 1..]));
     from_name.or_else(|| {
         let folders = ["/lib/llvm-", "/lib/llvm/", "/compiler-explorer/clang-assertions-", "/compiler-explorer/clang-"];
+        // Few paths have one, and `contains` finds that out much sooner than `split_once`.
         folders
             .iter()
             .filter(|folder| path.contains(**folder))

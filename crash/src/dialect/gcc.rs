@@ -157,6 +157,7 @@ fn continues(&Wrapped { line, next, is_after_blank, .. }: &Wrapped<'_>) -> Optio
     } else if line.ends_with(": internal") || line.ends_with(": internal compiler") {
         true
     } else {
+        // Few lines have it, and `contains` finds that out much sooner than `split_once`.
         let (before, text) = line.contains(PHRASE).then(|| line.split_once(PHRASE))??;
         let is_cut =
             ["", "Segmentation"].contains(&text.trim()) || [" in", ",", " at"].iter().any(|end| text.ends_with(end));

@@ -198,6 +198,7 @@ impl Ord for IssueId {
             text.bytes().map(|byte| byte.to_ascii_lowercase())
         }
         let (ours, theirs) = (self.repository(), other.repository());
+        // The usual case: they differ only in digits, which have no case to fold.
         if ours == theirs && !self.is_local() {
             return (self.0.len(), &self.0).cmp(&(other.0.len(), &other.0));
         }
