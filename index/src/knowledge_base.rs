@@ -26,8 +26,6 @@ pub struct KnowledgeBase {
     /// The store's edition when this was opened.
     edition: (String, i64),
     is_empty: bool,
-    /// Most stores have none, and then a match need not ask.
-    pub(crate) has_notes: bool,
     uses_starter: bool,
     is_behind: bool,
     /// If `own` is only a sample for one crash, the index of the store that it was joined with.
@@ -86,14 +84,14 @@ impl KnowledgeBase {
     pub fn open(folder: &Path, on_rebuild: &dyn Fn()) -> Result<Self> {
         let told = Once::new();
         let on_rebuild = &|| told.call_once(on_rebuild);
-        let Some(store) = Store::open(folder, on_rebuild)? else { return Ok(Self::new(Indexed::empty()?, folder)) };
-        if store.is_empty()? {
-            return Ok(Self::new(Indexed::empty()?, folder));
-        }
+        let store = match Store::open(folder, on_rebuild)? {
+            Some(store) if !store.is_empty()? => store,
+            _ => return Ok(Self::new(Indexed::empty()?, folder)),
+        };
         let edition = if store.is_copy() { Self::edition_in(folder)?.unwrap_or_default() } else { store.edition()? };
         let snapshot = upkeep::current(folder, &store, on_rebuild)?;
-        let (is_behind, has_notes) = (*snapshot.position() != store.position()?, store.has_notes()?);
-        Ok(Self { edition, is_empty: false, has_notes, is_behind, ..Self::new(Indexed::new(store, snapshot), folder) })
+        let is_behind = *snapshot.position() != store.position()?;
+        Ok(Self { edition, is_empty: false, is_behind, ..Self::new(Indexed::new(store, snapshot), folder) })
     }
 
     fn new(own: Indexed, folder: &Path) -> Self {
@@ -103,7 +101,6 @@ impl KnowledgeBase {
             folder: folder.to_owned(),
             edition: Default::default(),
             is_empty: true,
-            has_notes: false,
             uses_starter: true,
             is_behind: false,
             sampled_from: None,
@@ -223,6 +220,11 @@ impl KnowledgeBase {
     /// The issue with this id, now or before its move from Bugzilla.
     pub fn issue(&self, id: &IssueId) -> Result<Option<Issue>> {
         self.store().issue(id)
+    }
+
+    /// Most stores have none, and then an answer need not ask about each of its issues.
+    pub(crate) fn has_notes(&self) -> Result<bool> {
+        Ok(!self.is_empty && self.own.store().has_notes()?)
     }
 
     /// The notes on one issue, oldest first.

@@ -99,8 +99,9 @@ impl KnowledgeBase {
                 Candidates::find(corpus, &query, filter, limit.clamp(Judgement::DECIDING, Answer::MOST_MATCHES))?;
             let judgement = kb_matcher::judge(&query, &candidates.measured, candidates.deciding, limit);
             let evidence = Placed::evidence(&judgement.matches, crash, &corpus)?;
+            let has_notes = self.has_notes()?;
             let describe = |(placed, evidence): (&Placed, _)| {
-                self.describe(corpus, &query, placed, evidence, &candidates.issues[placed.candidate])
+                self.describe(corpus, &query, placed, evidence, &candidates.issues[placed.candidate], has_notes)
             };
             Ok(Answer {
                 verdict: judgement.verdict,
@@ -138,13 +139,14 @@ impl KnowledgeBase {
         placed: &Placed,
         mut evidence: kb_matcher::Evidence,
         issue: &Proposed,
+        has_notes: bool,
     ) -> Result<Match> {
         let head = issue.head();
         let duplicates: Vec<IssueId> =
             corpus.snapshot.duplicates(head)?.into_iter().map(|duplicate| duplicate.id).collect();
         let notes = std::iter::once(&head.summary.id)
             .chain(&duplicates)
-            .filter(|_| self.has_notes)
+            .filter(|_| has_notes)
             .map(|id| self.notes(id))
             .collect::<Result<Vec<_>>>()?;
         let sightings = &issue.record.sightings;
@@ -168,5 +170,26 @@ impl KnowledgeBase {
             notes: notes.concat(),
             crash: placed.sighting - first_built_in.filter(|&first| first <= placed.sighting).unwrap_or(0),
         })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::{Origin, Report, Writer};
+
+    #[test]
+    fn an_answer_has_a_stores_first_note_although_it_came_after_opening() {
+        let log = "opt: Loads.cpp:12: void llvm::hoist(llvm::Value *): Assertion `isSafeToHoist(V)' failed.\n";
+        let (folder, id) = (tempfile::tempdir().unwrap(), IssueId::tracker("llvm/llvm-project", 1).unwrap());
+        let mut report = Report::new(id.clone(), Origin::Json);
+        report.body = Some(log.to_owned());
+        let mut writer = Writer::open(folder.path(), "a test", &|_| ()).unwrap();
+        writer.save(vec![report], None).and_then(|()| writer.publish()).unwrap();
+
+        let base = KnowledgeBase::open(folder.path(), &|| ()).unwrap().without_starter();
+        writer.add_note(id, "Use -O1".to_owned()).unwrap();
+        let answer = base.answer(&kb_crash::read(log).crashes[0], &Filter::default(), 1).unwrap();
+        assert_eq!(Vec::from_iter(answer.matches[0].notes.iter().map(|note| note.text.as_str())), ["Use -O1"]);
     }
 }

@@ -33,7 +33,7 @@ impl Store {
     }
 
     pub(crate) fn has_notes(&self) -> Result<bool> {
-        self.run(|connection| connection.prepare("SELECT 1 FROM notes")?.exists([]))
+        self.run(|connection| connection.prepare_cached("SELECT 1 FROM notes")?.exists([]))
     }
 
     pub(crate) fn all_notes(&self) -> Result<Vec<Note>> {
