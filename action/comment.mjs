@@ -45,7 +45,9 @@ export async function comment(env) {
 function match(issue, env) {
   const words = ["match", "--json", "--online", "--api-url", env.GITHUB_API_URL, "--repo", env.GITHUB_REPOSITORY];
   const input = `${issue.body ?? ""}\n`.replaceAll(/[\0-\x06\x0e-\x1a]/g, " ");
-  const { status, stdout } = kb([...words, "--without", issue.html_url, "-"], { input, env: { GH_TOKEN: env.INPUT_TOKEN } });
+  // kb picks the variable by the API's host, and the token is that host's.
+  const tokens = { GH_TOKEN: env.INPUT_TOKEN, GH_ENTERPRISE_TOKEN: env.INPUT_TOKEN };
+  const { status, stdout } = kb([...words, "--without", issue.html_url, "-"], { input, env: tokens });
   if (status > 1) throw new Error("kb failed on the issue's text");
   return JSON.parse(stdout).crashes;
 }

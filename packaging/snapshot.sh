@@ -19,7 +19,7 @@ for_at_most() {
 }
 
 for_at_most "${IMPORT_TIME:-200m}" kb import github "$repository" ${API_URL:+--api-url "$API_URL"}
-unset GH_TOKEN GITHUB_TOKEN
+unset GH_TOKEN GITHUB_TOKEN GH_ENTERPRISE_TOKEN GITHUB_ENTERPRISE_TOKEN
 for llvm in "$@"; do
   for_at_most "${REPLAY_TIME:-30m}" kb replay --search is:crash --llvm "$llvm" --json > /dev/null
 done

@@ -4,10 +4,11 @@ use std::collections::BTreeSet;
 
 use kb_crash::Crash;
 use kb_index::{Error, Filter, Group, KnowledgeBase, Match, Verdict};
+use kb_matcher::Profile;
 use rayon::prelude::*;
 
 use crate::logs::Log;
-use crate::lookup::{self, Assessment};
+use crate::lookup::Assessment;
 use crate::output::prose;
 
 /// One bug, and the logs that show it.
@@ -27,10 +28,8 @@ pub struct Bug<'a> {
 
 /// The bug with most logs first. Each gets up to `limit` matches.
 pub fn of<'a>(logs: &'a [Log], knowledge: Option<&KnowledgeBase>, limit: usize) -> Result<Vec<Bug<'a>>, Error> {
-    let (owners, crashes): (Vec<&Log>, Vec<&Crash>) = logs
-        .iter()
-        .flat_map(|log| lookup::distinct(log).into_iter().map(move |first| (log, &log.crashes()[first.index])))
-        .unzip();
+    let (owners, crashes): (Vec<&Log>, Vec<&Crash>) =
+        logs.iter().flat_map(|log| without_repeats(log).map(move |crash| (log, crash))).unzip();
     let look_up = |group: &Group| {
         let mut bug = Bug::new(group, &owners, &crashes);
         let assessment =
@@ -42,6 +41,20 @@ pub fn of<'a>(logs: &'a [Log], knowledge: Option<&KnowledgeBase>, limit: usize) 
     let order = |bug: &Bug<'_>| (std::cmp::Reverse(bug.logs.len()), bug.verdict() == Some(Verdict::Thin));
     bugs.sort_by(|a, b| (order(a), &a.signature, &a.logs).cmp(&(order(b), &b.signature, &b.logs)));
     Ok(bugs)
+}
+
+/// Two crashes that say too little to be compared may look alike, and are repeats only if the compilation is too.
+fn without_repeats(log: &Log) -> impl Iterator<Item = &Crash> {
+    let has_several = log.crashes().len() > 1;
+    let mut seen = BTreeSet::new();
+    log.crashes().iter().zip(log.first_occurrences()).filter_map(move |(crash, first)| {
+        let is_comparable = || {
+            let profile = Profile::of(crash);
+            profile.is_same_crash(&profile)
+        };
+        let compilation = (has_several && !is_comparable()).then(|| (crash.inputs(), &crash.command, &crash.entries));
+        seen.insert((first, compilation)).then_some(crash)
+    })
 }
 
 /// `11 logs: 8 with a crash, in 5 groups (1 known, 3 thin); 1 with no crash, 1 killed, 1 unreadable`

@@ -18,7 +18,11 @@ const CHUNK_BYTES: usize = 256 << 10;
 /// Past this size, a log is searched on all cores, so many chunks at a time.
 const LARGEST_ON_ONE_CORE: u64 = 4 << 20;
 const CHUNKS_PER_ROUND: usize = 16;
-const BETWEEN_MEMBERS: [u8; 256] = [b'\n'; 256];
+/// Enough empty lines that one text's crash does not run on into the next's.
+pub const BETWEEN_LOGS: &str = match str::from_utf8(&[b'\n'; 256]) {
+    Ok(lines) => lines,
+    Err(_) => unreachable!(),
+};
 /// Logs are read in parallel this many at a time, while the round before is reported in order.
 const LOGS_PER_ROUND: usize = 128;
 
@@ -29,6 +33,8 @@ pub struct Log {
     /// Why it could not be read, or not to its end.
     pub error: Option<io::Error>,
     pub reading: Reading,
+    /// It is an archive, and no log was found in it.
+    pub holds_no_file: bool,
     first_occurrences: OnceLock<Vec<usize>>,
 }
 
@@ -53,7 +59,7 @@ impl Log {
             ControlFlow::Continue(())
         });
         if outcome.is_err() || logs.is_empty() {
-            logs.push(Self { error: outcome.err(), ..Self::empty(name) });
+            logs.push(Self { error: outcome.err(), holds_no_file: true, ..Self::empty(name) });
         }
         logs
     }
@@ -78,9 +84,8 @@ impl Log {
     fn read_with(mut scanner: Scanner, name: String, input: impl Read + Send, most_bytes: u64) -> Self {
         let mut log = Self::empty(name);
         log.error = each_log_text(input, most_bytes, |text| {
-            // Far enough apart that one member's crash does not run on into the next's.
             let has_earlier = log.bytes > 0;
-            scanner.push(if has_earlier { &BETWEEN_MEMBERS } else { &[] });
+            scanner.push(if has_earlier { BETWEEN_LOGS.as_bytes() } else { &[] });
             log.scan(text, &mut scanner)
         })
         .err();
@@ -88,7 +93,14 @@ impl Log {
     }
 
     fn empty(name: String) -> Self {
-        Self { name, bytes: 0, error: None, reading: Reading::default(), first_occurrences: OnceLock::new() }
+        Self {
+            name,
+            bytes: 0,
+            error: None,
+            reading: Reading::default(),
+            holds_no_file: false,
+            first_occurrences: OnceLock::new(),
+        }
     }
 
     fn scan(&mut self, mut text: impl Read + Send, scanner: &mut Scanner) -> io::Result<()> {
@@ -169,7 +181,7 @@ pub fn whole_text(path: &Path, most_mib: u64) -> io::Result<String> {
         let mut member = Vec::new();
         text.take(most_bytes + 1).read_to_end(&mut member)?;
         refuse_binary(&member)?;
-        bytes.extend(if bytes.is_empty() { &[][..] } else { &BETWEEN_MEMBERS }.iter().chain(&member));
+        bytes.extend(if bytes.is_empty() { "" } else { BETWEEN_LOGS }.as_bytes().iter().chain(&member));
         if bytes.len() as u64 <= most_bytes {
             return Ok(());
         }

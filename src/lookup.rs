@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use kb_crash::{Compiler, Crash};
-use kb_index::{Answer, Error, Filter, KnowledgeBase, Verdict};
+use kb_index::{Answer, Coverage, Error, Filter, KnowledgeBase, Verdict};
 use rayon::prelude::*;
 
 use crate::logs::Log;
@@ -13,64 +13,41 @@ use crate::online::Lookup;
 #[derive(Clone)]
 pub struct Assessment {
     pub answer: Answer,
-    /// What was there to search without going online.
-    pub stored: Coverage,
+    /// Whose tracker the answer's coverage is of.
+    pub compiler: Compiler,
+    /// How many issues the starter set has, unless it is left out.
+    pub starter_issues: Option<u64>,
     pub online: Option<Arc<Lookup>>,
-}
-
-/// How much of the tracker an answer has seen.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Coverage {
-    /// The starter set alone, which has this many issues.
-    Starter(u64),
-    /// Nothing of this compiler's tracker, for which there is no starter set.
-    Nothing(Compiler),
-    Store,
-    /// GitHub's search answered in full.
-    Tracker,
 }
 
 impl Assessment {
     pub fn offline(knowledge: &KnowledgeBase, crash: &Crash, filter: &Filter, limit: usize) -> Result<Self, Error> {
         let answer = knowledge.answer(crash, filter, limit)?;
-        Ok(Self { answer, stored: Coverage::stored(knowledge, crash.compiler)?, online: None })
+        Ok(Self { answer, compiler: crash.compiler, starter_issues: knowledge.starter_issues(), online: None })
     }
 
-    pub fn coverage(&self) -> Coverage {
-        if self.online.as_ref().is_some_and(|lookup| lookup.trouble.is_none()) {
-            Coverage::Tracker
-        } else {
-            self.stored
+    /// Whoever asks for `--online` does not trust the store alone, so the lookup decides between `new` and `unsure`.
+    pub fn with_lookup(mut self, lookup: Lookup) -> Self {
+        self.online = Some(Arc::new(lookup));
+        if self.answer.has_nothing_close() {
+            self.answer.verdict = if self.is_partial() { Verdict::Unsure } else { Verdict::New };
         }
+        self
     }
 
-    /// Issues that the user would expect to have been searched were not.
+    /// GitHub's search answered in full.
+    pub fn has_searched_tracker(&self) -> bool {
+        self.online.as_ref().is_some_and(|lookup| lookup.trouble.is_none())
+    }
+
+    /// Issues that the user would expect to have been searched may not have been.
     pub fn is_partial(&self) -> bool {
-        match self.coverage() {
-            Coverage::Starter(_) | Coverage::Nothing(_) => true,
-            Coverage::Store => self.online.is_some(),
-            Coverage::Tracker => false,
-        }
-    }
-
-    /// Nothing close was found, and that shows little.
-    pub fn is_unsure(&self) -> bool {
-        self.answer.verdict == Verdict::New && self.is_partial()
+        self.online.as_ref().map_or(self.answer.coverage != Coverage::Whole, |lookup| !lookup.is_conclusive())
     }
 
     /// What holds the matches' issues. `stored` is what was asked.
     pub fn knowledge<'a>(&'a self, stored: &'a KnowledgeBase) -> &'a KnowledgeBase {
         self.online.as_ref().and_then(|lookup| lookup.joined.as_ref()).unwrap_or(stored)
-    }
-}
-
-impl Coverage {
-    pub fn stored(knowledge: &KnowledgeBase, compiler: Compiler) -> Result<Self, Error> {
-        Ok(match compiler {
-            _ if knowledge.has_tracker_of(compiler)? => Self::Store,
-            Compiler::Llvm => knowledge.starter_issues().map_or(Self::Store, Self::Starter),
-            other => Self::Nothing(other),
-        })
     }
 }
 

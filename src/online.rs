@@ -1,13 +1,11 @@
 //! Answers with what GitHub's issue search finds, beside the store and the starter set.
 
-use std::sync::Arc;
-
 use anyhow::Result;
-use kb_crash::{Compiler, Crash};
+use kb_crash::{Compiler, Crash, ForeignSign};
 use kb_importers::{Hits, IssueSearch, Preference};
 use kb_index::{Answer, Filter, IssueId, KnowledgeBase};
 
-use crate::lookup::{Assessment, Coverage};
+use crate::lookup::Assessment;
 
 /// Each costs one of the 60 requests that an hour has without a token.
 const MOST_ISSUES_WITH_COMMENTS: usize = 3;
@@ -28,6 +26,10 @@ pub struct Lookup {
     pub searches: Vec<(String, Option<u64>)>,
     /// Why issues may be missing.
     pub trouble: Option<String>,
+    /// Why some of the crash's words were not searched for.
+    pub withheld_for: Option<ForeignSign>,
+    /// Only issues in one state were wanted.
+    is_filtered: bool,
     /// What the answer came from, if any issue was found.
     pub joined: Option<KnowledgeBase>,
 }
@@ -38,6 +40,13 @@ pub fn home_of(crash: &Crash) -> Option<&'static str> {
         (Compiler::Gcc, _) => None,
         (_, Some("rustc")) => Some(RUST_TRACKER),
         _ => Some(LLVM_TRACKER),
+    }
+}
+
+impl Lookup {
+    /// Whether finding nothing close shows that there is nothing. No hit at all may only be how GitHub splits words.
+    pub fn is_conclusive(&self) -> bool {
+        self.trouble.is_none() && self.withheld_for.is_none() && self.joined.is_some() && !self.is_filtered
     }
 }
 
@@ -53,17 +62,24 @@ impl<'a> Online<'a> {
         filter: &Filter,
         limit: usize,
     ) -> Result<Assessment> {
+        let is_filtered = filter.state.is_some();
         let Some(repository) = filter.repository.as_deref().or(home_of(crash)) else {
             let trouble = Some("GCC's tracker is a Bugzilla, and --online searches only GitHub".to_owned());
-            let lookup = Lookup { repository: GCC_TRACKER.to_owned(), searches: Vec::new(), trouble, joined: None };
-            return Ok(Assessment {
-                online: Some(Arc::new(lookup)),
-                ..Assessment::offline(knowledge, crash, filter, limit)?
-            });
+            let lookup = Lookup {
+                repository: GCC_TRACKER.to_owned(),
+                searches: Vec::new(),
+                trouble,
+                withheld_for: None,
+                is_filtered,
+                joined: None,
+            };
+            return Ok(Assessment::offline(knowledge, crash, filter, limit)?.with_lookup(lookup));
         };
         let is_same = |(earlier, _): &&(Crash, Hits)| {
+            let [theirs, ours] = [earlier, crash].map(kb_index::public_words);
             home_of(earlier) == home_of(crash)
-                && (earlier.public_words() == crash.public_words() || kb_index::compare(earlier, crash).is_same)
+                && (theirs == ours
+                    || (theirs.withheld_for == ours.withheld_for && kb_index::compare(earlier, crash).is_same))
         };
         let hits = match self.earlier.iter().find(is_same) {
             Some((_, hits)) => hits.clone(),
@@ -73,17 +89,22 @@ impl<'a> Online<'a> {
                 hits
             }
         };
-        let Hits { searches, reports, trouble, .. } = hits;
+        let Hits { searches, reports, trouble, withheld_for, .. } = hits;
         let joined = (!reports.is_empty()).then(|| knowledge.joined_with(reports, crash, filter, limit)).transpose()?;
-        Ok(Assessment {
-            answer: joined.as_ref().unwrap_or(knowledge).answer(crash, filter, limit)?,
-            stored: Coverage::stored(knowledge, crash.compiler)?,
-            online: Some(Arc::new(Lookup { repository: repository.to_owned(), searches, trouble, joined })),
-        })
+        let mut assessment = Assessment::offline(joined.as_ref().unwrap_or(knowledge), crash, filter, limit)?;
+        assessment.answer.coverage = knowledge.coverage(crash.compiler, filter)?;
+        Ok(assessment.with_lookup(Lookup {
+            repository: repository.to_owned(),
+            searches,
+            trouble,
+            withheld_for,
+            is_filtered,
+            joined,
+        }))
     }
 
     fn look_up(&mut self, knowledge: &KnowledgeBase, crash: &Crash, filter: &Filter, repository: &str) -> Result<Hits> {
-        let is_stored = knowledge.sources()?.iter().any(|source| kb_importers::has_all_crashes_of(source, repository));
+        let is_stored = knowledge.sources().iter().any(|source| source.covers(repository));
         let preference = if is_stored { Preference::Latest } else { Preference::BestMatch };
         let mut hits = self.search.find(crash, repository, preference)?;
         if hits.reports.is_empty() {

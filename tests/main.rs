@@ -16,7 +16,6 @@ mod matching;
 mod online;
 mod published;
 mod records;
-mod released_api;
 mod replay;
 mod search;
 mod serve;

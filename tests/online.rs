@@ -29,7 +29,7 @@ fn parameter(request: &Message, name: &str) -> String {
 }
 
 fn online(sandbox: &Sandbox, server: &Server, arguments: &[&str]) -> Run {
-    Run::of(sandbox.command(&[arguments, &["--online", "--api-url", &server.url]].concat()).env_remove("GH_TOKEN"))
+    Run::of(sandbox.command(&[arguments, &["--online", "--api-url", &server.url]].concat()).env_remove("GH_ENTERPRISE_TOKEN"))
 }
 
 #[test]

@@ -105,5 +105,5 @@ fn a_colleagues_export_syncs_without_a_token() {
     *file.lock().unwrap() = export_of(&publisher, &[]);
     let sandbox = Sandbox::new();
     sandbox.json(&["import", "files", &format!("{}/team.zst", server.url)]);
-    Run::of(sandbox.command(&["sync"]).env_remove("GH_TOKEN")).expect(0, &["only as new as the snapshot"]);
+    Run::of(sandbox.command(&["sync"]).env_remove("GH_ENTERPRISE_TOKEN")).expect(0, &["only as new as the snapshot"]);
 }

@@ -162,7 +162,7 @@ fn even_a_compiler_that_was_taken_over_reaches_nothing() {
         sandbox.import(&[reproducing(number, order, "")]);
         sandbox.json(&[&["replay", "--llvm", "rogue", &number.to_string()], flags].concat())["outcome"] == "clean"
     };
-    assert!(succeeds("write scratch", &[]) && !succeeds("variable GH_TOKEN", &[]) && !succeeds("variable PATH", &[]));
+    assert!(succeeds("write scratch", &[]) && !succeeds("variable GH_ENTERPRISE_TOKEN", &[]) && !succeeds("variable PATH", &[]));
     assert!(outside.iter().all(|order| !succeeds(order, &[])));
     assert!(!sandbox.path("escaped").exists() && !sandbox.path("rogue/escaped").exists());
     assert!(outside.iter().all(|order| succeeds(order, &["--no-sandbox"])));

@@ -5,12 +5,12 @@
 
 use std::collections::BTreeMap;
 
-use crate::event::{Entry, Event, Message, Role};
+use crate::event::{Entry, Event, FailedStep, Message, Role};
 use crate::layout::{RawFrame, loose};
 use crate::limits::{self, Limit};
 use crate::line::Line;
 use crate::printed::{Printed, Stack};
-use crate::{Compiler, Crash, Kind, Reading, dialect, normalise, toolchain};
+use crate::{Compiler, Crash, Kind, Reading, command, dialect, normalise, toolchain};
 
 /// Parts further apart than this many lines are not of one crash.
 const LONGEST_SILENCE: u64 = 200;
@@ -42,6 +42,8 @@ pub(crate) struct Assembler {
     version_line: Option<String>,
     target: Option<String>,
     own_versions: BTreeMap<Compiler, String>,
+    folder: Option<String>,
+    has_plugin: bool,
 }
 
 impl Assembler {
@@ -57,6 +59,10 @@ impl Assembler {
             }
             if line.number.saturating_sub(self.last_line) > LONGEST_SILENCE {
                 self.close_all();
+            }
+            if index == 0 {
+                // make may have moved on in the lines that were skipped.
+                self.folder = None;
             }
             if let Some(event) = dialect::classify(lines, index, &loose) {
                 self.apply(event, lines, index);
@@ -126,7 +132,12 @@ impl Assembler {
                 self.frame(&lines[index], &frame);
             }
             Event::LooseFrame(frame) => self.loose_frame(line, &frame),
-            Event::Signal { program, is_epilogue } => self.signal(line, program, is_epilogue),
+            Event::Signal { program } => _ = self.signal(line, program, false),
+            Event::Died { program, command } => {
+                let crash = self.signal(line, Some(program), true);
+                crash.inputs.extend(command.map(command::inputs).unwrap_or_default());
+            }
+            Event::StepDied(step) => self.step_died(line, &step),
             Event::Thread { crashed } => self.thread(crashed),
             Event::CommandDied { driver } => {
                 let crash = self.latest_lacking(line, |crash| !crash.has_died && !crash.has_failed);
@@ -198,6 +209,19 @@ impl Assembler {
             {
                 crash.program.get_or_insert(program);
             }
+            (Event::StepFailed, Some(crash)) => crash.has_failed_step = true,
+            (Event::FailedCrate(name), Some(crash)) if crash.compiler == Compiler::Rustc && !crash.has_failed_step => {
+                crash.inputs.push(name.to_owned());
+                crash.has_failed_step = true;
+            }
+            (Event::EnteredFolder(folder), _) => self.folder = Some(folder.to_owned()),
+            (Event::LeftFolder(folder), _) => {
+                self.folder = None;
+                for crash in self.open.iter_mut().filter(|crash| crash.has_failed_step) {
+                    crash.left_folder.get_or_insert_with(|| folder.to_owned());
+                }
+            }
+            (Event::Plugin, _) => self.has_plugin = true,
             (Event::FailedPass(pass), Some(crash)) => crash.failed_pass = Some(pass.to_owned()),
             _ => {}
         }
@@ -257,26 +281,47 @@ impl Assembler {
     /// The current crash, if a part that `compiler` printed at `line` can belong to it.
     fn current_of(&mut self, compiler: Compiler, line: u64) -> Option<&mut Printed> {
         let is_near = line.saturating_sub(self.last_line) <= LONGEST_WAY_TO_NOTICE;
-        self.open.last_mut().filter(|crash| crash.compiler == compiler && (is_near || crash.is_certain()))
+        self.open
+            .last_mut()
+            .filter(|crash| crash.compiler == compiler && !crash.is_silent && (is_near || crash.is_certain()))
     }
 
-    fn signal(&mut self, line: u64, program: Option<String>, is_epilogue: bool) {
+    fn signal(&mut self, line: u64, program: Option<String>, is_epilogue: bool) -> &mut Printed {
         let family = program.as_deref().and_then(toolchain::known_family);
         let can_take = |crash: &Printed| match crash.compiler.tool() {
             Some(tool) => is_epilogue && !crash.has_epilogue && crash.is_certain() && family.as_deref() == Some(tool),
             None if is_epilogue => !crash.has_epilogue,
-            None => crash.stack.len() <= 1 && !crash.has_ended(),
+            None => crash.stack.len() <= 1 && !crash.has_ended() && !crash.is_silent,
         };
         // Parallel jobs' epilogues may all come after their dumps.
         let earliest = if is_epilogue { 0 } else { self.open.len().saturating_sub(1) };
-        let crash = match self.open.iter().rposition(can_take).filter(|&index| index >= earliest) {
+        let index = self.open.iter().rposition(can_take).filter(|&index| index >= earliest).unwrap_or_else(|| {
+            self.start(line);
+            self.open.len() - 1
+        });
+        self.end_thread();
+        self.skips_frames = false;
+        let crash = &mut self.open[index];
+        (crash.has_signal, crash.has_epilogue) = (true, crash.has_epilogue || is_epilogue);
+        crash.program = crash.program.take().or(program);
+        crash
+    }
+
+    fn step_died(&mut self, line: u64, step: &FailedStep<'_>) {
+        let crash = match self.open.iter().rposition(|crash| crash.is_of(step)) {
             Some(index) => &mut self.open[index],
             None => self.start(line),
         };
-        (crash.has_signal, crash.has_epilogue) = (true, crash.has_epilogue || is_epilogue);
-        crash.program = crash.program.take().or(program);
-        self.end_thread();
-        self.skips_frames = false;
+        crash.has_failed_step |= step.target.is_some();
+        if crash.has_trace() || crash.message.is_some() || crash.has_ended() {
+            return;
+        }
+        (crash.is_silent, crash.has_epilogue) = (true, true);
+        crash.command = crash.command.take().or(step.command.map(str::to_owned));
+        crash.inputs.extend(step.target.map(str::to_owned));
+        if step.command.is_some_and(|command| toolchain::is_gcc(&command::program(command))) {
+            crash.compiler = Compiler::Gcc;
+        }
     }
 
     /// Beside a stack in a known layout, such lines are its wrapped ends or somebody's excerpt.
@@ -380,16 +425,14 @@ impl Assembler {
     /// The current crash, or a new one if that is not LLVM's or `is_past` says that it cannot take this part.
     fn current_unless(&mut self, line: u64, is_past: impl Fn(&Printed) -> bool) -> &mut Printed {
         match self.open.len().checked_sub(1) {
-            Some(last) if self.open[last].compiler == Compiler::Llvm && !is_past(&self.open[last]) => {
-                &mut self.open[last]
-            }
+            Some(last) if self.open[last].is_unfinished_llvm() && !is_past(&self.open[last]) => &mut self.open[last],
             _ => self.start(line),
         }
     }
 
     /// The latest open crash that still lacks this part, or a new one.
     fn latest_lacking(&mut self, line: u64, lacks: impl Fn(&Printed) -> bool) -> &mut Printed {
-        match self.open.iter().rposition(|crash| crash.compiler == Compiler::Llvm && lacks(crash)) {
+        match self.open.iter().rposition(|crash| crash.is_unfinished_llvm() && lacks(crash)) {
             Some(index) => &mut self.open[index],
             None => self.start(line),
         }
@@ -406,6 +449,8 @@ impl Assembler {
             announced_program: self.program.take(),
             announced_version: self.version.clone(),
             announced_target: self.target.clone(),
+            entered_folder: self.folder.clone(),
+            has_plugin: std::mem::take(&mut self.has_plugin),
             ..Printed::default()
         })
     }

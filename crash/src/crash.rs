@@ -52,6 +52,14 @@ pub struct Crash {
     pub frames: Vec<Frame>,
     /// The command line, as printed.
     pub command: Option<String>,
+    /// What other lines than the command say was being compiled: make's target, cargo's crate, GCC's place in the source.
+    pub other_inputs: Vec<String>,
+    /// The folder that make was in.
+    pub folder: Option<String>,
+    /// The compiler printed nothing, and only the build tool says that it died.
+    pub is_silent: bool,
+    /// The compiler says that it had loaded a plugin.
+    pub has_plugin: bool,
     /// The family: `clang` for clang++ and clang-cl.
     pub tool: Option<String>,
     /// An LLVM version, never a vendor's own.
@@ -60,7 +68,7 @@ pub struct Crash {
     pub version_line: Option<String>,
     /// The triple being compiled for.
     pub target: Option<String>,
-    /// The address at which the log asks for a bug report.
+    /// Where the log asks for a bug report: an address, or a vendor's words.
     pub report_to: Option<String>,
     /// Files that the log asks to have attached to a report.
     pub reproducers: Vec<String>,

@@ -17,12 +17,17 @@ pub(crate) enum Event<'a> {
     Frame(RawFrame<'a>),
     /// A frame in no known layout.
     LooseFrame(RawFrame<'a>),
-    /// A debugger, a runtime or the system reports a fatal signal; the stack follows,
-    /// unless this is a shell's or a build tool's epilogue.
+    /// A debugger, a runtime or the system reports a fatal signal; the stack follows.
     Signal {
         program: Option<String>,
-        is_epilogue: bool,
     },
+    /// A shell or a driver says that a compiler has died, after whatever that printed.
+    Died {
+        program: String,
+        command: Option<&'a str>,
+    },
+    /// A build tool says that a compilation has died, and the compiler may have printed nothing.
+    StepDied(FailedStep<'a>),
     /// The start of one thread's stack among several.
     Thread {
         crashed: bool,
@@ -67,6 +72,22 @@ pub(crate) enum Event<'a> {
     FailedPass(&'a str),
     /// A build tool says that this one ended with an ordinary error code.
     FailedProgram(String),
+    /// make says that a step ended with an ordinary error code.
+    StepFailed,
+    /// cargo names what it could not compile.
+    FailedCrate(&'a str),
+    EnteredFolder(&'a str),
+    LeftFolder(&'a str),
+    /// The compiler says that it has loaded a plugin.
+    Plugin,
+}
+
+/// A step of a build, as far as the log shows it.
+#[derive(Debug)]
+pub(crate) struct FailedStep<'a> {
+    /// The file that it was to make.
+    pub(crate) target: Option<&'a str>,
+    pub(crate) command: Option<&'a str>,
 }
 
 /// A numbered line that says what the compiler was doing.
@@ -93,6 +114,8 @@ pub(crate) struct Message {
     /// The function as printed, with its signature.
     pub(crate) function: Option<String>,
     pub(crate) program: Option<String>,
+    /// The place in the user's source.
+    pub(crate) input: Option<String>,
     pub(crate) from_verifier: bool,
     pub(crate) verifier_line: Option<String>,
     pub(crate) running_pass: Option<String>,

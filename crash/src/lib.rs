@@ -24,40 +24,48 @@ mod crash;
 mod diagnostic;
 mod dialect;
 mod event;
+mod excerpt;
 mod function;
 mod headline;
 mod identity;
+mod inputs;
 mod layout;
 mod limits;
 mod line;
 mod normalise;
 mod pass;
 mod printed;
-mod public;
+
 mod release;
 mod rust;
 mod scan;
+mod shareable;
 mod symbol;
 mod tables;
 mod text;
 mod toolchain;
+mod upstream;
 mod wording;
+mod write;
 
 pub use command::{is_option, words as command_words};
 pub use compiler::Compiler;
 pub use crash::{Crash, Frame, Kind, Reading};
+pub use excerpt::excerpt;
 pub use function::{FrameRole, FunctionName};
 pub use identity::Identity;
 pub use layout::function_in_frame;
 pub use limits::Limit;
 pub use pass::pass_key;
-pub use public::PublicWords;
 pub use release::Release;
 pub use scan::{Scanner, Searched};
+pub use shareable::Names;
+pub use upstream::{ForeignSign, PublicWords, UpstreamName};
 pub use wording::speaks_of_crash;
+pub use write::LogSize;
 
 /// Grows whenever the same text would be read differently, so that derived data is rebuilt.
-pub const READER_VERSION: u32 = 4;
+pub const READER_VERSION: u32 = 5;
 
 /// Reads every crash in `text`. For input that may not fit in memory, use [`Scanner`].
 pub fn read(text: &str) -> Reading {

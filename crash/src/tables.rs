@@ -27,7 +27,7 @@ pub(crate) struct Frames {
     pub(crate) helpers: Patterns,
     pub(crate) reporters: Patterns,
     pub(crate) compiler_namespaces: Patterns,
-    pub(crate) compiler_modules: Patterns,
+
     pub(crate) main_namespaces: Vec<String>,
     pub(crate) other_public_namespaces: Patterns,
     pub(crate) unexported_classes: Patterns,
@@ -59,9 +59,12 @@ pub(crate) struct Passes {
 pub(crate) struct Tools {
     pub(crate) standalone: Patterns,
     pub(crate) source_folders: Patterns,
+    pub(crate) source_endings: Patterns,
+    pub(crate) compiled_endings: Patterns,
+    pub(crate) other_endings: Patterns,
     pub(crate) own_numbering: Patterns,
     pub(crate) private_options: Patterns,
-    pub(crate) plugin_options: Patterns,
+
     pub(crate) pasted_options: Patterns,
     pub(crate) ordinary_options: Patterns,
     pub(crate) languages: std::collections::BTreeMap<String, Patterns>,
@@ -127,6 +130,6 @@ impl Patterns {
     }
 }
 
-fn parse<T: DeserializeOwned>(table: &str) -> T {
+pub(crate) fn parse<T: DeserializeOwned>(table: &str) -> T {
     toml::from_str(table).expect("a table in data/ fits its type")
 }

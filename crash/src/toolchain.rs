@@ -13,6 +13,11 @@ pub(crate) fn known_family(program: &str) -> Option<String> {
     family.map(|family| family.name.clone()).or_else(|| TOOLS.standalone.matches(&name).then_some(name))
 }
 
+/// `gcc`, `g++-12`, `aarch64-linux-gnu-gfortran`
+pub(crate) fn is_gcc(program: &str) -> bool {
+    program_name(program).rsplit('-').next().is_some_and(|name| ["gcc", "g++", "gfortran"].contains(&name))
+}
+
 /// The tool that has one of these libraries or functions to itself.
 pub(crate) fn family_shown_by(names: &[&str]) -> Option<String> {
     let shown = TOOLS.shown_by.iter().find(|(_, own)| names.iter().any(|name| own.matches(name)));

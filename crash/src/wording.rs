@@ -66,7 +66,7 @@ fn stable_text(kind: Kind, message: &str) -> (String, Option<String>) {
 }
 
 /// `Cannot select: t5: i32 = opcode …` and GlobalISel's `unable to legalize instruction: %1:_(s32) = G_OP …`
-fn selection_failure(message: &str) -> Option<(String, Option<String>)> {
+pub(crate) fn selection_failure(message: &str) -> Option<(String, Option<String>)> {
     let (verb, node) = message.split_once(": ")?;
     if !verb.eq_ignore_ascii_case("cannot select") && !verb.starts_with("unable to ") {
         return None;
@@ -112,7 +112,7 @@ fn is_users_word(word: &str) -> bool {
 }
 
 /// `i128`, `v4f32` and `nxv2i64`, which tell bugs apart.
-fn is_type(word: &str) -> bool {
+pub(crate) fn is_type(word: &str) -> bool {
     let element =
         word.trim_start_matches("nx").trim_start_matches('v').trim_start_matches(|c: char| c.is_ascii_digit());
     let has_width =

@@ -9,8 +9,9 @@ use kb_index::{IssueId, Origin, Report, Resolution, State, Status};
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 
-/// Where a record with a number and no URL is taken to be, unless the user says otherwise.
-pub(crate) const DEFAULT_REPOSITORY: &str = "llvm/llvm-project";
+/// Why a record has no id. Any tracker has an issue 7, and a guess could replace LLVM's.
+pub(crate) const NEEDS_REPOSITORY: &str =
+    "it has a number and no URL; say whose number that is with --repo, such as --repo llvm/llvm-project";
 
 #[derive(Debug, Default, Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -186,8 +187,8 @@ impl IssueJson {
         self.number.is_none() && self.iid.is_none() && texts.iter().all(|text| text.is_none())
     }
 
-    /// `repository` is assumed for an issue that has a number and no URL.
-    pub(crate) fn into_report(mut self, origin: Origin, repository: &str) -> Result<Report, String> {
+    /// `repository` is that of an issue that has a number and no URL.
+    pub(crate) fn into_report(mut self, origin: Origin, repository: Option<&str>) -> Result<Report, String> {
         if self.noteable_iid.is_some() {
             return Err("it is a GitLab note, which does not name its issue's URL".to_owned());
         }
@@ -198,7 +199,7 @@ impl IssueJson {
             return self.into_comment(url, origin);
         }
         // GitLab's issue 7 must not replace LLVM's.
-        let number = self.number.or(self.iid.filter(|_| repository != DEFAULT_REPOSITORY));
+        let number = self.number.or(self.iid.filter(|_| takes_any_number(repository)));
         let body = self.body.take().or(self.description.take());
         let words = if url.is_none() {
             [self.title.as_deref(), body.as_deref()].map(Option::unwrap_or_default).concat()
@@ -209,7 +210,7 @@ impl IssueJson {
         if report.id.is_local() && self.title.is_none() && body.is_none() {
             return Err("it is no issue: it has no title or body, and its URL is not an issue's".to_owned());
         }
-        report.url = url;
+        report.url = url.or_else(|| own_trackers_url(&report.id));
         report.status = self.status(&report)?;
         (report.title, report.body) = (self.title, body);
         (report.created_at, report.updated_at) = (time(self.created_at)?, time(self.updated_at)?);
@@ -268,11 +269,27 @@ impl IssueJson {
     }
 }
 
+/// Whether another kind of tracker's number, such as GitLab's or Bugzilla's, may be an issue's in `repository`.
+pub(crate) fn takes_any_number(repository: Option<&str>) -> bool {
+    repository.is_some_and(|repository| repository != "llvm/llvm-project")
+}
+
+/// A record that the user has said is from a compiler's own tracker shows so by its URL, as the tracker's own do.
+pub(crate) fn own_trackers_url(id: &IssueId) -> Option<String> {
+    id.compiler().and(id.default_url())
+}
+
 /// From the URL, else from the number, else made of the record's `words`.
-pub(crate) fn id_of(url: Option<&str>, number: Option<u64>, repository: &str, words: &str) -> Result<IssueId, String> {
+pub(crate) fn id_of(
+    url: Option<&str>,
+    number: Option<u64>,
+    repository: Option<&str>,
+    words: &str,
+) -> Result<IssueId, String> {
     match (url, number) {
         (Some(url), _) => Ok(IssueId::parse(url).unwrap_or_else(|| IssueId::local(url))),
         (None, Some(number)) => {
+            let repository = repository.ok_or(NEEDS_REPOSITORY)?;
             IssueId::tracker(repository, number).ok_or_else(|| format!("{repository:?} is not OWNER/REPO"))
         }
         (None, None) if words.is_empty() => Err("it has no number, url, title or body".to_owned()),
@@ -306,11 +323,23 @@ pub(crate) fn resolution(word: &str, state: State) -> Option<Resolution> {
 pub(crate) fn time(text: Option<String>) -> Result<Option<Timestamp>, String> {
     const JIRA_FORM: &str = "%d/%b/%y %I:%M %p";
     let Some(text) = text.filter(|text| !text.is_empty() && !text.starts_with("0001-")) else { return Ok(None) };
+    // Spreadsheets write `2024/3/5 9:11` and `2024.03.05`.
+    let with_year_first = |time: &str| {
+        let time = time.replacen(['/', '.'], "-", 2);
+        let forms = ["%Y-%m-%d %H:%M:%S", "%Y-%m-%d %H:%M", "%Y-%m-%d %I:%M:%S %p", "%Y-%m-%d %I:%M %p", "%Y-%m-%d"];
+        let has_year = time.bytes().take_while(u8::is_ascii_digit).count() == 4;
+        forms.iter().filter(|_| has_year).find_map(|form| DateTime::strptime(form, &time).ok())
+    };
     let without_zone = || {
-        let time = text.trim_end_matches(" UTC").parse().or_else(|_| DateTime::strptime(JIRA_FORM, &text))?;
+        let time = text.trim_end_matches(" UTC");
+        let time = time
+            .parse()
+            .ok()
+            .or_else(|| with_year_first(time))
+            .map_or_else(|| DateTime::strptime(JIRA_FORM, time), Ok)?;
         TimeZone::UTC.to_timestamp(time)
     };
-    let time = text.parse().or_else(|_| without_zone());
+    let time = text.parse().or_else(|_| text.replacen('/', "-", 2).parse()).or_else(|_| without_zone());
     time.map(Some).map_err(|_| format!("{text:?} is not a time like 2024-03-05T18:11:12Z"))
 }
 

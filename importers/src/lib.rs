@@ -6,7 +6,7 @@
 //! prints: it tells an [`Observer`].
 //!
 //! ```
-//! let json = br#"[{"number": 7, "title": "SROA crashes", "state": "OPEN"}]"#;
+//! let json = br#"[{"url": "https://github.com/llvm/llvm-project/issues/7", "title": "SROA crashes"}]"#;
 //! let reports = kb_importers::read_reports(json)?;
 //! assert_eq!(reports[0].id.as_str(), "llvm/llvm-project#7");
 //! # Ok::<(), std::io::Error>(())
@@ -29,12 +29,12 @@ mod text;
 mod unpack;
 
 pub use error::Error;
-pub use files::{import_files, read_reports};
+pub use files::{FileOptions, import_files, read_reports};
 pub use github::{Github, Tracker};
 pub use http::Network;
 pub use mail::{DEFAULT_ARCHIVE, import_mail};
 pub use online::{Hits, IssueSearch, Preference};
 pub use progress::{Event, Observer};
-pub use sync::{dating_the_store, has_all_crashes_of, is_syncable, sync};
+pub use sync::sync;
 pub use text::{is_binary, open_text};
 pub use unpack::{Found, each_text, files_below};

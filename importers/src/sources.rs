@@ -3,7 +3,7 @@
 use std::pin::pin;
 use std::time::Duration;
 
-use kb_index::{Source, Writer};
+use kb_index::{Source, SourceKind, Writer};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use tokio::time::Instant;
@@ -36,22 +36,17 @@ pub(crate) enum Occasion {
 }
 
 /// The stored source of this name, or a new one.
-pub(crate) fn named(writer: &Writer, name: String) -> Result<Source> {
+pub(crate) fn named(writer: &Writer, name: String, kind: SourceKind) -> Result<Source> {
     let stored = writer.sources()?.into_iter().find(|source| source.name.eq_ignore_ascii_case(&name));
-    Ok(stored.unwrap_or_else(|| Source::new(name)))
+    Ok(stored.unwrap_or_else(|| Source::new(name, kind)))
 }
 
 /// Once a whole source is in, the filtered imports of it have nothing left to add.
 pub(crate) fn drop_filtered(writer: &mut Writer, whole: &Source) -> Result<()> {
-    for source in writer.sources()?.iter().filter(|source| is_part_of(&source.name, whole)) {
-        writer.remove_source(&source.name)?;
+    for source in writer.sources()?.iter().filter(|source| source.is_part_of(whole)) {
+        writer.retire_source(source)?;
     }
     Ok(())
-}
-
-/// Whether the source of this name is `whole` with a filter.
-pub(crate) fn is_part_of(name: &str, whole: &Source) -> bool {
-    name.to_ascii_lowercase().starts_with(&format!("{} --", whole.name.to_ascii_lowercase()))
 }
 
 /// Lets readers see what has arrived every few seconds, also while an importer waits an hour for its quota.

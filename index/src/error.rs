@@ -67,6 +67,9 @@ pub enum Error {
         /// The ids of those records.
         ids: String,
     },
+    /// A repository was named, and the store has none of its issues.
+    #[error("the store has no issue of {0}\n  give the repository as its issues' ids have it, before the #")]
+    UnknownRepository(String),
     /// A search query cannot be understood.
     #[error("{0}")]
     Query(String),

@@ -4,17 +4,13 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, MutexGuard, Once, OnceLock, PoisonError};
 
-use kb_matcher::Counts;
-
-use kb_crash::Compiler;
-
 use crate::derived::{Indexer, MOST_PROFILES, Record, Snapshot, clues, upkeep};
 use crate::error::{Error, Result, catching_panics};
-use crate::records::TRACKERS;
+
 use crate::retrieval::Corpus;
 use crate::starter::Starter;
 use crate::store::{Lock, Store};
-use crate::{Issue, IssueId, Note, Source, State, Summary, export, starter};
+use crate::{Issue, IssueId, LeftOut, Note, Scope, Source, State, Summary, export, starter};
 
 /// A store and its index, safe to share between threads.
 pub struct KnowledgeBase {
@@ -25,6 +21,7 @@ pub struct KnowledgeBase {
     folder: PathBuf,
     /// The store's edition when this was opened.
     edition: (String, i64),
+    sources: Vec<Source>,
     is_empty: bool,
     uses_starter: bool,
     is_behind: bool,
@@ -89,9 +86,11 @@ impl KnowledgeBase {
             _ => return Ok(Self::new(Indexed::empty()?, folder)),
         };
         let edition = if store.is_copy() { Self::edition_in(folder)?.unwrap_or_default() } else { store.edition()? };
+        // Read first, so that they never speak of issues that the index lacks.
+        let sources = store.sources()?;
         let snapshot = upkeep::current(folder, &store, on_rebuild)?;
         let is_behind = *snapshot.position() != store.position()?;
-        Ok(Self { edition, is_empty: false, is_behind, ..Self::new(Indexed::new(store, snapshot), folder) })
+        Ok(Self { edition, sources, is_empty: false, is_behind, ..Self::new(Indexed::new(store, snapshot), folder) })
     }
 
     fn new(own: Indexed, folder: &Path) -> Self {
@@ -100,6 +99,7 @@ impl KnowledgeBase {
             starter_as_store: OnceLock::new(),
             folder: folder.to_owned(),
             edition: Default::default(),
+            sources: Vec::new(),
             is_empty: true,
             uses_starter: true,
             is_behind: false,
@@ -115,6 +115,7 @@ impl KnowledgeBase {
             starter_as_store: OnceLock::new(),
             folder: self.folder.clone(),
             edition: self.edition.clone(),
+            sources: self.sources.clone(),
             is_empty: false,
             sampled_from: Some(self.own.snapshot()),
             ..*self
@@ -141,55 +142,30 @@ impl KnowledgeBase {
         folder.canonicalize().is_ok_and(|folder| Store::owns(&folder, file) || upkeep::owns(&folder, file))
     }
 
-    /// Writes the whole store as one compressed file; `name` is for error messages.
-    /// Returns `false`, having written nothing, if there is nothing to export.
-    pub fn export(folder: &Path, output: impl Write, name: &Path, on_wait: &dyn Fn(&str)) -> Result<bool> {
-        Self::holding_still(folder, on_wait, |store| export::write(store, None, output, name))
-    }
-
-    /// Like [`Self::export`], with only what matching needs: the issues that show a crash or name one, and their
-    /// runs. It has nothing of the user's own, and no sync cursors.
-    pub fn export_crashes(folder: &Path, output: impl Write, name: &Path, on_wait: &dyn Fn(&str)) -> Result<bool> {
-        Self::holding_still(folder, on_wait, |store| {
-            export::write(store, Some(&export::about_crashes(store)?), output, name)
-        })
-    }
-
-    /// Says whether there was a store, with issues, to `read`.
-    fn holding_still(folder: &Path, on_wait: &dyn Fn(&str), read: impl FnOnce(&Store) -> Result<()>) -> Result<bool> {
-        let Some(store) = Store::open(folder, &|| ())? else { return Ok(false) };
+    /// Writes the store in `folder` as one compressed file; `name` is for error messages. Returns `None`, having written
+    /// nothing, if the store is empty.
+    pub fn export(
+        folder: &Path,
+        scope: &Scope,
+        output: impl Write,
+        name: &Path,
+        on_wait: &dyn Fn(&str),
+    ) -> Result<Option<LeftOut>> {
+        let Some(store) = Store::open(folder, &|| ())? else { return Ok(None) };
         // Cursors must not run ahead of the reports. A read-only store has no writer to keep out.
         let _lock = match Lock::acquire(folder, "kb export", on_wait) {
             Err(Error::ReadOnly(_)) => None,
             other => Some(other?),
         };
         if store.is_empty()? {
-            return Ok(false);
+            return Ok(None);
         }
-        read(&store).map(|()| true)
+        export::write(&store, scope, output, name).map(Some)
     }
 
     /// The store is empty, so the answers come from the built-in starter set alone.
     pub fn is_starter(&self) -> bool {
         self.is_empty && self.uses_starter
-    }
-
-    /// Whether the store has issues of `compiler`'s tracker. Any that kb does not know counts as one about LLVM, but
-    /// crashes of the user's own do not.
-    pub fn has_tracker_of(&self, compiler: Compiler) -> Result<bool> {
-        self.matching(|snapshot, _| {
-            let count = |repository: &str| snapshot.with_clue(clues::repository(repository)).map(u64::from);
-            let in_trackers = |is_wanted: &dyn Fn(Compiler) -> bool| -> Result<u64> {
-                TRACKERS.iter().filter(|(_, owner)| is_wanted(*owner)).map(|(repository, _)| count(repository)).sum()
-            };
-            Ok(match compiler {
-                Compiler::Llvm => {
-                    in_trackers(&|owner| owner != compiler)? + count(IssueId::local("").repository())?
-                        < snapshot.issues()
-                }
-                _ => in_trackers(&|owner| owner == compiler)? > 0,
-            })
-        })
     }
 
     /// How many issues the starter set has, unless it is left out.
@@ -233,8 +209,8 @@ impl KnowledgeBase {
     }
 
     /// Where the issues came from.
-    pub fn sources(&self) -> Result<Vec<Source>> {
-        if self.is_empty { Ok(Vec::new()) } else { self.own.store().sources() }
+    pub fn sources(&self) -> &[Source] {
+        &self.sources
     }
 
     /// The issues folded into this one, directly or through others.
@@ -254,7 +230,7 @@ impl KnowledgeBase {
 
     fn count(&self, snapshot: &Snapshot) -> Result<Stats> {
         let notes = self.own.store().all_notes()?.len() as u64;
-        let sources = self.sources()?;
+        let sources = self.sources.clone();
         let (mut issues_with_crash, mut crashes) = (0, 0);
         snapshot
             .each_crash_count(|_, count| (issues_with_crash, crashes) = (issues_with_crash + 1, crashes + count))?;

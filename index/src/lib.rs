@@ -24,6 +24,7 @@
 #![warn(missing_docs)]
 
 mod clue_table;
+mod coverage;
 mod derived;
 mod error;
 mod evidence;
@@ -38,18 +39,20 @@ mod starter;
 mod store;
 mod writer;
 
+pub use coverage::Coverage;
 pub use error::Error;
 pub use evidence::{Comparison, Evidence, compare};
-pub use export::{Export, ExportLine};
+pub use export::{Export, LeftOut, Provenance, Scope};
 pub use kb_matcher::{FixOutlook, Group, Verdict, cluster, side_by_side};
 pub use knowledge_base::{KnowledgeBase, Stats};
 pub use overview::Overview;
 pub use records::{
     Compiler, Conclusion, Fact, Gap, GapCause, Issue, IssueId, Note, Origin, Outcome, Pane, Place, Report, Resolution,
-    Run, ShortLink, Sighting, Source, State, Status, Summary, Unfinished,
+    Run, ShortLink, Sighting, Source, SourceKind, State, Status, Summary, Unfinished,
 };
 #[cfg(feature = "fit")]
 pub use retrieval::fit;
 pub use retrieval::{Answer, Filter, Match, Pair, Replayed};
 pub use search::{Hit, Page, Snippet};
+pub use starter::public_words;
 pub use writer::{Tally, Writer};

@@ -6,6 +6,7 @@
 
 use std::sync::{LazyLock, OnceLock};
 
+use kb_crash::{Crash, PublicWords, UpstreamName};
 use kb_matcher::{Clue, Overlap, Query, Term};
 use serde::{Deserialize, Serialize};
 
@@ -57,6 +58,10 @@ impl Starter {
 
     pub(crate) fn record(self, id: &IssueId) -> Option<&'static Record> {
         self.place_of(id).map(|place| self.record_at(place))
+    }
+
+    pub(crate) fn is_of(self, tracker: &str) -> bool {
+        self.record_at(0).summary.id.repository().eq_ignore_ascii_case(tracker)
     }
 
     pub(crate) fn numbered(self, number: u64) -> Option<&'static IssueId> {
@@ -111,6 +116,19 @@ impl Line {
         let facts: Vec<_> = self.runs.iter().map(|run| run.to_fact(self.report.id.clone())).collect();
         Issue::merge(self.report.id.clone(), vec![self.report]).map(|issue| issue.with_facts(&facts))
     }
+}
+
+/// The words of `crash` that may be sent to a tracker's search. The starter set comes from stock compilers alone, so any
+/// name in it is upstream's.
+pub fn public_words(crash: &Crash) -> PublicWords {
+    crash.public_words(|name| {
+        let clue = match name {
+            UpstreamName::Function(function) => Clue::frame(function),
+            UpstreamName::Message(message) => Clue::message(message),
+            UpstreamName::Pass(pass) => Clue::pass(pass),
+        };
+        Starter.with_clue(clue) > 0
+    })
 }
 
 /// The set as a store in memory, to be searched and shown while the real one is empty.

@@ -4,24 +4,37 @@ use std::path::{Path, PathBuf};
 
 use jiff::Timestamp;
 use kb_crash::Crash;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::derived::{Indexer, Snapshot};
 use crate::error::{Error, Result};
-use crate::records::{AddedLog, Dismissal};
+use crate::records::{AddedLog, Dismissal, ItemKey};
 use crate::store::{Lock, Outcome, Store};
-use crate::{Export, Gap, IssueId, Note, Report, Run, ShortLink, Source, Unfinished};
+use crate::{Fact, Gap, IssueId, Note, Report, Run, ShortLink, Source, Unfinished};
 
 /// A store up to this size is checked page by page before each write, in a few milliseconds.
 const LARGEST_CHECKED_STORE: u64 = 32 << 20;
 
 /// The only writer of a store, for as long as it lives.
 pub struct Writer {
-    store: Store,
+    pub(crate) store: Store,
     indexer: Indexer,
     folder: PathBuf,
     outcomes: FxHashMap<u64, Outcome>,
     lock: Lock,
+    mode: Mode,
+    forgotten: FxHashSet<ItemKey>,
+    withdrawn: u64,
+    /// Something was removed whose text must not stay in any file.
+    must_erase: bool,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Mode {
+    /// The user names what comes in, so an issue that was forgotten comes back.
+    Edit,
+    Sync,
+    Rebuild,
 }
 
 /// How many issues an import touched, and how.
@@ -36,22 +49,30 @@ pub struct Tally {
     pub unchanged: u64,
     /// Of all those, the ones that show a crash.
     pub with_crash: u64,
+    /// Reports, notes, logs and other facts that a loaded export no longer has.
+    pub withdrawn: u64,
 }
 
 impl Writer {
     /// Opens or creates the store. While another writer has it, tells `on_wait` who, and waits.
     /// `purpose` is what this writer is called in turn.
     pub fn open(folder: &Path, purpose: &str, on_wait: &dyn Fn(&str)) -> Result<Self> {
-        Self::start(folder, purpose, on_wait, false)
+        Self::start(folder, purpose, on_wait, Mode::Edit)
+    }
+
+    /// Like [`Self::open`], but what the user has forgotten is never saved, and a damaged index of any size is found and rebuilt.
+    pub fn open_for_sync(folder: &Path, on_wait: &dyn Fn(&str)) -> Result<Self> {
+        Self::start(folder, "kb sync", on_wait, Mode::Sync)
     }
 
     /// Checks the whole store, and derives its index anew. Returns the number of issues.
     pub fn rebuild(folder: &Path, on_wait: &dyn Fn(&str)) -> Result<u64> {
-        Self::start(folder, "kb rebuild", on_wait, true)?.finish()?;
+        Self::start(folder, "kb rebuild", on_wait, Mode::Rebuild)?.finish()?;
         Ok(Snapshot::open(folder)?.issues())
     }
 
-    fn start(folder: &Path, purpose: &str, on_wait: &dyn Fn(&str), rebuilds: bool) -> Result<Self> {
+    fn start(folder: &Path, purpose: &str, on_wait: &dyn Fn(&str), mode: Mode) -> Result<Self> {
+        let rebuilds = mode == Mode::Rebuild;
         if let Some(store) =
             Store::open_as_it_is(folder)?.filter(|store| rebuilds || store.bytes() <= LARGEST_CHECKED_STORE)
         {
@@ -60,39 +81,42 @@ impl Writer {
         std::fs::create_dir_all(folder).map_err(|error| Error::writing(folder, &error))?;
         let lock = Lock::acquire(folder, purpose, on_wait)?;
         let store = Store::open_or_create(folder, &lock)?;
-        let indexer =
-            if rebuilds { Indexer::rebuild(folder, &store, &lock)? } else { Indexer::open(folder, &store, &lock)? };
-        Ok(Self { store, indexer, folder: folder.to_owned(), outcomes: FxHashMap::default(), lock })
+        let is_damaged = mode == Mode::Sync && Snapshot::open(folder).is_ok_and(|snapshot| snapshot.check().is_err());
+        if is_damaged {
+            tracing::warn!("the search index is damaged, and is being rebuilt from the store");
+        }
+        let indexer = if rebuilds || is_damaged {
+            Indexer::rebuild(folder, &store, &lock)?
+        } else {
+            Indexer::open(folder, &store, &lock)?
+        };
+        let (outcomes, forgotten) = (FxHashMap::default(), store.forgotten()?);
+        Ok(Self {
+            store,
+            indexer,
+            folder: folder.to_owned(),
+            outcomes,
+            lock,
+            mode,
+            forgotten,
+            withdrawn: 0,
+            must_erase: rebuilds,
+        })
     }
 
     /// Stores a page of reports and its source's cursor in one transaction.
-    pub fn save(&mut self, reports: Vec<Report>, source: Option<&Source>) -> Result<()> {
+    pub fn save(&mut self, mut reports: Vec<Report>, source: Option<&Source>) -> Result<()> {
+        if self.mode == Mode::Sync {
+            reports.retain(|report| !self.is_forgotten(ItemKey::issue(&report.id)));
+        } else if !self.forgotten.is_empty() {
+            let keys = reports.iter().map(|report| ItemKey::issue(&report.id));
+            let returning: Vec<ItemKey> = keys.filter(|key| self.forgotten.remove(key)).collect();
+            self.store.unforget(&returning)?;
+        }
         for (id, outcome) in self.store.save(reports, source)? {
             self.outcomes.entry(id.key()).and_modify(|earlier| *earlier = outcome.max(*earlier)).or_insert(outcome);
         }
         self.indexer.catch_up(&self.store)
-    }
-
-    /// Joins an export to the store. Of a damaged one, only the issues that the store lacks are
-    /// taken, and no cursor: without all the issues before it, a sync would skip them for good.
-    pub fn load(&mut self, export: Export) -> Result<()> {
-        let is_whole = export.damage().is_none();
-        let unreadable = |error: std::io::Error| Error::Store { path: std::env::temp_dir(), reason: error.to_string() };
-        for batch in export.into_batches().map_err(unreadable)? {
-            let mut batch = batch.map_err(unreadable)?;
-            if !is_whole {
-                batch.reports = self.without_earlier_issues(batch.reports, |report| &report.id)?;
-                batch.notes = self.without_earlier_issues(batch.notes, |note| &note.issue)?;
-                batch.facts = self.without_earlier_issues(batch.facts, |fact| &fact.issue)?;
-                batch.sources.clear();
-            }
-            self.save(batch.reports, None)?;
-            self.store.add_notes(&batch.notes)?;
-            self.store.add_facts(&batch.facts)?;
-            self.indexer.catch_up(&self.store)?;
-            batch.sources.into_iter().try_for_each(|source| self.restore_source(source))?;
-        }
-        Ok(())
     }
 
     /// Stores a run of an issue's reproducer, in place of an earlier one with the same build.
@@ -143,7 +167,7 @@ impl Writer {
 
     /// Whether anything saved through this writer was news.
     pub fn has_changed(&self) -> bool {
-        self.outcomes.values().any(|outcome| *outcome != Outcome::Unchanged)
+        self.withdrawn > 0 || self.outcomes.values().any(|outcome| *outcome != Outcome::Unchanged)
     }
 
     /// Whether a report with this [`Report::part`] is stored.
@@ -156,38 +180,37 @@ impl Writer {
         self.store.sources()
     }
 
+    /// Drops a source that another has made needless.
+    pub fn retire_source(&mut self, source: &Source) -> Result<()> {
+        self.store.remove_source(&source.name).map(drop)
+    }
+
     /// Stops syncing a source; its issues stay. Says whether there was one of that name.
-    pub fn remove_source(&mut self, name: &str) -> Result<bool> {
-        self.store.remove_source(name)
+    pub fn forget_source(&mut self, name: &str) -> Result<bool> {
+        self.store.forget_source(name)
     }
 
     /// Attaches a note, unless the issue has the same one already.
     pub fn add_note(&mut self, issue: IssueId, text: String) -> Result<()> {
-        self.restore_note(&Note { issue, text, created_at: Timestamp::now() })
+        self.add_notes_and_facts(&[Note { issue, text, created_at: Timestamp::now(), loaded_from: None }], &[])
     }
 
-    /// Adds a note from an export.
-    pub fn restore_note(&mut self, note: &Note) -> Result<()> {
-        self.store.add_notes(std::slice::from_ref(note))?;
-        self.indexer.catch_up(&self.store)
-    }
-
-    /// Returns how many there were.
-    pub fn remove_notes(&mut self, id: &IssueId) -> Result<usize> {
-        let removed = self.store.remove_notes(id)?;
-        self.indexer.catch_up(&self.store).map(|()| removed)
+    /// Removes an issue's notes, whoever wrote them. Returns how many there were.
+    pub fn forget_notes(&mut self, id: &IssueId) -> Result<usize> {
+        let removed = self.store.forget_notes(id)?;
+        self.after_removal().map(|()| removed)
     }
 
     /// Remembers that `crash`, one of those in `log`, is this issue's.
     pub fn add_log(&mut self, issue: &IssueId, log: &str, crash: &Crash) -> Result<()> {
-        self.store.add_facts(&[AddedLog::around(crash, log).to_fact(issue.clone())])?;
+        self.store.add_facts(&[AddedLog::of(crash, log).to_fact(issue.clone())])?;
         self.indexer.catch_up(&self.store)
     }
 
     /// Undoes [`Self::add_log`]. Returns how many logs there were.
-    pub fn remove_logs(&mut self, id: &IssueId) -> Result<usize> {
-        let removed = self.store.remove_added_logs(id)?;
-        self.indexer.catch_up(&self.store).map(|()| removed)
+    pub fn forget_logs(&mut self, id: &IssueId) -> Result<usize> {
+        let removed = self.store.forget_added_logs(id)?;
+        self.after_removal().map(|()| removed)
     }
 
     /// Remembers that two issues are different bugs, or takes that back.
@@ -196,14 +219,19 @@ impl Writer {
     }
 
     /// Removes an issue, with its notes and runs.
-    pub fn remove_issue(&mut self, id: &IssueId) -> Result<()> {
-        self.store.remove_issue(id)?;
-        self.indexer.catch_up(&self.store)
+    pub fn forget_issue(&mut self, id: &IssueId) -> Result<()> {
+        self.store.forget_issue(id)?;
+        self.after_removal()
     }
 
     /// Publishes everything, and counts what was saved.
     pub fn finish(self) -> Result<Tally> {
-        let snapshot = self.indexer.finish(&self.folder).or_else(|error| {
+        let mut indexer = self.indexer;
+        if self.must_erase {
+            self.store.erase_deleted()?;
+            indexer.erase_deleted();
+        }
+        let snapshot = indexer.finish(&self.folder).or_else(|error| {
             // A merge reads parts of the index that nothing else has.
             if Snapshot::open(&self.folder).and_then(|snapshot| snapshot.check()).is_ok() {
                 return Err(error);
@@ -219,29 +247,34 @@ impl Writer {
             updated: count(Outcome::Updated),
             unchanged: count(Outcome::Unchanged),
             with_crash,
+            withdrawn: self.withdrawn,
         })
     }
 
-    /// Leaves out what is about an issue that was stored before this writer opened.
-    fn without_earlier_issues<T>(&self, items: Vec<T>, issue_of: fn(&T) -> &IssueId) -> Result<Vec<T>> {
-        let mut kept = Vec::new();
-        for item in items {
-            let id = issue_of(&item);
-            if self.outcomes.get(&id.key()) == Some(&Outcome::New) || !self.store.has_issue(id)? {
-                kept.push(item);
-            }
-        }
-        Ok(kept)
+    pub(crate) fn add_notes_and_facts(&mut self, notes: &[Note], facts: &[Fact]) -> Result<()> {
+        self.store.add_notes(notes)?;
+        self.store.add_facts(facts)?;
+        self.indexer.catch_up(&self.store)
     }
 
-    /// Either cursor is true of the joined store; the later one saves requests.
-    fn restore_source(&mut self, source: Source) -> Result<()> {
-        let own = self.sources()?.into_iter().find(|own| own.name.eq_ignore_ascii_case(&source.name));
-        match own {
-            _ if source.is_snapshot() => Ok(()),
-            Some(own) if own.synced_at >= source.synced_at => Ok(()),
-            own => self
-                .save(Vec::new(), Some(&Source { token_variable: own.and_then(|own| own.token_variable), ..source })),
-        }
+    /// Removes the rows of the export `name` that are not in `kept`.
+    pub(crate) fn withdraw(&mut self, name: &str, kept: &FxHashSet<ItemKey>) -> Result<()> {
+        let withdrawn = self.store.withdraw(name, kept)?;
+        self.withdrawn += withdrawn;
+        if withdrawn > 0 { self.after_removal() } else { Ok(()) }
+    }
+
+    pub(crate) fn is_forgotten(&self, key: ItemKey) -> bool {
+        self.forgotten.contains(&key)
+    }
+
+    /// Whether the store had this issue before this writer opened.
+    pub(crate) fn had_issue(&self, id: &IssueId) -> Result<bool> {
+        Ok(self.outcomes.get(&id.key()) != Some(&Outcome::New) && self.store.has_issue(id)?)
+    }
+
+    fn after_removal(&mut self) -> Result<()> {
+        self.must_erase = true;
+        self.indexer.catch_up(&self.store)
     }
 }

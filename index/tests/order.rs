@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use jiff::Timestamp;
-use kb_index::{Export, Issue, IssueId, KnowledgeBase, Origin, Report, Resolution, State, Writer};
+use kb_index::{Export, Issue, IssueId, KnowledgeBase, Origin, Provenance, Report, Resolution, Scope, State, Writer};
 use proptest::prelude::*;
 use proptest::sample::select;
 use proptest::test_runner::{Config, RngSeed};
@@ -73,7 +73,7 @@ fn change(folder: &Path, work: impl FnOnce(&mut Writer)) {
 
 fn export(folder: &Path) -> String {
     let mut bytes = Vec::new();
-    KnowledgeBase::export(folder, &mut bytes, Path::new("memory"), &|_| ()).unwrap();
+    KnowledgeBase::export(folder, &Scope::Everything, &mut bytes, Path::new("memory"), &|_| ()).unwrap();
     String::from_utf8(zstd::decode_all(&bytes[..]).unwrap()).unwrap()
 }
 
@@ -110,7 +110,8 @@ proptest! {
             change(original.path(), |writer| writer.save(reports, None).unwrap());
             export(original.path())
         }).collect();
-        change(copy.path(), |writer| order.iter().for_each(|&step: &usize| writer.load(Export::read(exports[step].as_bytes()).unwrap()).unwrap()));
+        let backup = Provenance { name: "backup".into(), location: "/backup".into(), is_subscribed: false, is_users: true };
+        change(copy.path(), |writer| order.iter().for_each(|&step: &usize| writer.load(Export::read(exports[step].as_bytes()).unwrap(), &backup).unwrap()));
         prop_assert_eq!(&export(copy.path()), &exports[2]);
         prop_assert_eq!(issues(copy.path()), issues(original.path()));
     }

@@ -6,7 +6,7 @@ use kb_crash::Compiler;
 
 use crate::features::{Feature, Features, flag, saturate};
 use crate::outlook::{Fix, FixOutlook, Trial, TrialResult};
-use crate::profile::Profile;
+use crate::profile::{Profile, Voucher};
 use crate::query::{Channel, Overlap, Query};
 use crate::rarity::{Counts, Rarities};
 use crate::{stacks, verdict};
@@ -40,8 +40,8 @@ pub struct Candidate<I> {
 pub(crate) struct Measured {
     pub(crate) profile: Option<Profile>,
     pub(crate) features: Features,
-    /// The user has said of this very crash that it is the issue's.
-    pub(crate) is_vouched_for: bool,
+    /// Who has said of this very crash that it is the issue's.
+    pub(crate) voucher: Option<Voucher>,
     /// It is no match, however alike.
     pub(crate) is_of_other_compiler: bool,
 }
@@ -122,12 +122,12 @@ impl<I> Candidate<I> {
             features[Feature::CompilesHere] = flag(compiles_here);
             features[Feature::CrashesOtherwiseHere] = flag(crashes_otherwise_here);
             features[Feature::FixedBefore] = flag(matches!(outlook, Some(FixOutlook::FixedEarlier { .. })));
-            let is_vouched_for = verdict::is_vouched_for(&query.profile, theirs, &features);
+            let voucher = theirs.voucher.filter(|_| verdict::word_holds_for(&query.profile, theirs, &features));
             let is_of_other_compiler = match &profile {
                 Some(theirs) => theirs.compiler != query.profile.compiler,
                 None => standing.tracker.is_some_and(|compiler| !query.profile.may_be_filed_with(compiler)),
             };
-            Ok(Measured { profile, features, is_vouched_for, is_of_other_compiler })
+            Ok(Measured { profile, features, voucher, is_of_other_compiler })
         };
         let no_crash = profiles.is_empty().then_some(None);
         let sightings = profiles.into_iter().map(Some).chain(no_crash).map(measure).collect::<Result<_, _>>()?;

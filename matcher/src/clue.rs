@@ -57,7 +57,8 @@ impl Clue {
         Self::of_kind(b'n', name)
     }
 
-    pub(crate) fn message(text: &str) -> Self {
+    /// A message, without what varies from run to run.
+    pub fn message(text: &str) -> Self {
         Self::of_kind(b'm', text)
     }
 

@@ -67,7 +67,7 @@ pub fn judge<I: Ord>(query: &Query, candidates: &[Candidate<I>], deciding: usize
     let is_shared = all.first().is_some_and(|first| {
         let features = &first.ranked.features;
         let is_specific = first.ranked.profile().is_some_and(|theirs| verdict::is_specific(ours, theirs, features));
-        !first.ranked.is_vouched_for()
+        first.ranked.voucher().is_none()
             && first.is_twin
             && first.chance >= WEIGHTS.verdict.related
             && (is_specific || features.has(Feature::SameMessage))

@@ -48,7 +48,7 @@ pub use cluster::{Group, cluster};
 pub use evidence::{Comparison, Evidence, Finding, MessageKind, Spread, compare};
 pub use judgement::{Judgement, Placed, judge, twins};
 pub use outlook::{Backport, Fix, FixOutlook, Trial, TrialResult};
-pub use profile::Profile;
+pub use profile::{Profile, Voucher};
 pub use query::{Overlap, Query, Term, Wanted};
 pub use rarity::{Counts, is_common};
 pub use same::{Sameness, first_occurrences};

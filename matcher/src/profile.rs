@@ -28,8 +28,8 @@ pub struct Profile {
     pub(crate) is_check: bool,
     /// It comes from a run of an issue's reproducer, not from what somebody posted.
     pub(crate) is_run: bool,
-    /// The user has said that it is the issue's.
-    pub(crate) is_vouched_for: bool,
+    /// Who has said that it is the issue's.
+    pub(crate) voucher: Option<Voucher>,
     pub(crate) major: Option<u16>,
     /// The outermost activity, which says at what kind of token a parser stood.
     pub(crate) position: Option<Clue>,
@@ -51,6 +51,15 @@ pub struct Profile {
     pub(crate) message_text: Option<String>,
     pub(crate) pass_name: Option<String>,
     pub(crate) top_name: Option<String>,
+}
+
+/// Who says that a crash is an issue's. The later in this list outranks the earlier.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub enum Voucher {
+    /// Somebody whose knowledge the user has loaded.
+    Other,
+    /// The user.
+    User,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -132,9 +141,9 @@ impl Profile {
         Self { is_run: true, ..Self::of(crash) }
     }
 
-    /// Boils down a crash that the user says is an issue's. The same crash is then `known` as that issue.
-    pub fn vouched_for(crash: &Crash) -> Self {
-        Self { is_vouched_for: true, ..Self::of(crash) }
+    /// Boils down a crash that `voucher` says is an issue's. The same crash is then `known` as that issue.
+    pub fn vouched_for(crash: &Crash, voucher: Voucher) -> Self {
+        Self { voucher: Some(voucher), ..Self::of(crash) }
     }
 
     /// The clues that a [`Query`](crate::Query) may look up or count.
@@ -180,7 +189,7 @@ impl Profile {
             compiler: crash.compiler,
             is_check: crash.is_failed_check(),
             is_run: false,
-            is_vouched_for: false,
+            voucher: None,
             major: crash.major(),
             position: identity.activities.last().map(|activity| Clue::other(activity)),
             language: crash.language().map(Clue::other),

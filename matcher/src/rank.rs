@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 
 use crate::candidate::Candidate;
 use crate::features::{Feature, Features};
-use crate::profile::Profile;
+use crate::profile::{Profile, Voucher};
 use crate::weights::Model;
 
 /// A candidate with the sighting of its that fits best.
@@ -22,13 +22,13 @@ impl<'a, I> Ranked<'a, I> {
         self.candidate.sightings[self.sighting].profile.as_ref()
     }
 
-    pub(crate) fn is_vouched_for(&self) -> bool {
-        self.candidate.sightings[self.sighting].is_vouched_for
+    pub(crate) fn voucher(&self) -> Option<Voucher> {
+        self.candidate.sightings[self.sighting].voucher
     }
 
     /// The better is the greater.
     fn merit(&self, other: &Self) -> Ordering {
-        self.is_vouched_for().cmp(&other.is_vouched_for()).then(self.score().total_cmp(&other.score()))
+        self.voucher().cmp(&other.voucher()).then(self.score().total_cmp(&other.score()))
     }
 
     pub(crate) fn score(&self) -> f32 {

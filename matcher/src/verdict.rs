@@ -31,6 +31,8 @@ pub enum Verdict {
     Related,
     /// Nothing close.
     New,
+    /// Nothing close, but only part of the tracker was searched. Whoever chose the candidates says this in place of `New`.
+    Unsure,
     /// The log says too little to tell.
     Thin,
 }
@@ -67,6 +69,7 @@ impl Verdict {
             Self::Known => "known",
             Self::Related => "related",
             Self::New => "new",
+            Self::Unsure => "unsure",
             Self::Thin => "thin",
         }
     }
@@ -112,7 +115,8 @@ pub(crate) fn chances<'a, I>(ours: &Profile, ranked: Vec<Ranked<'a, I>>, weights
     let is_several_bugs = fix_days.len() >= SEPARATE_FIXES || twins >= SEPARATE_ISSUES;
 
     // A user who has given one crash to two issues has settled nothing.
-    let is_settled = ranked.iter().filter(|one| one.is_vouched_for()).count() == 1;
+    let voucher = first.and_then(Ranked::voucher);
+    let is_settled = voucher.is_some() && ranked.iter().filter(|one| one.voucher() == voucher).count() == 1;
 
     let chanced = |(mut ranked, is_twin): (Ranked<'a, I>, bool)| {
         let rivals =
@@ -120,7 +124,7 @@ pub(crate) fn chances<'a, I>(ours: &Profile, ranked: Vec<Ranked<'a, I>>, weights
         let odds = ranked.score() - rivals.ln_1p() as f32;
         ranked.features[Feature::Odds] = odds.min(LARGEST_ODDS);
         ranked.features[Feature::Crowd] = if is_twin { (twins as f32).ln() } else { 0.0 };
-        if is_settled && ranked.is_vouched_for() {
+        if is_settled && ranked.voucher() == voucher {
             return Chanced { ranked, chance: HIGHEST_CHANCE, doubt: None, is_twin };
         }
         let most = if is_settled { weights.verdict.doubted } else { HIGHEST_CHANCE };
@@ -145,14 +149,14 @@ fn doubt<I>(ours: &Profile, ranked: &Ranked<'_, I>, is_several_bugs: bool) -> Op
     doubts.into_iter().find_map(|(doubt, holds)| holds.then_some(doubt))
 }
 
-/// Whether the user's word on `theirs` holds for `ours` too. It does not reach a later compiler that should have
+/// Whether somebody's word on `theirs` holds for `ours` too. It does not reach a later compiler that should have
 /// the fix.
-pub(crate) fn is_vouched_for(ours: &Profile, theirs: &Profile, features: &Features) -> bool {
+pub(crate) fn word_holds_for(ours: &Profile, theirs: &Profile, features: &Features) -> bool {
     let is_that_crash = || {
         same::settled(ours, theirs)
             .unwrap_or_else(|| same::sameness(ours, theirs).is_same() && is_specific(ours, theirs, features))
     };
-    theirs.is_vouched_for && !(features.has(Feature::FixedBefore) && ours.major > theirs.major) && is_that_crash()
+    !(features.has(Feature::FixedBefore) && ours.major > theirs.major) && is_that_crash()
 }
 
 /// Whether the crashes agree on something that belongs to one bug, and contradict each other nowhere.

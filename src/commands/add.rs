@@ -5,7 +5,8 @@ use std::path::PathBuf;
 
 use anyhow::{Context as _, Result, bail};
 use kb_crash::Crash;
-use kb_index::{Filter, IssueId, Origin, Report, Summary, Verdict};
+use kb_index::{Filter, Issue, IssueId, Origin, Report, Summary, Verdict};
+use rayon::prelude::*;
 use serde_json::json;
 
 use super::{Context, Status};
@@ -54,10 +55,12 @@ pub fn run(options: Options, context: &Context, out: &mut dyn Write) -> Result<S
 
     let knowledge = context.knowledge()?;
     let id = IssueId::local(&text);
-    let earlier_title = knowledge.issue(&id)?.map(|issue| issue.summary.title);
-    let title = options.title.clone().or(earlier_title).unwrap_or_else(|| crash.headline());
+    let earlier = knowledge.issue(&id)?.filter(|issue| issue.loaded_from.is_none());
+    // What an earlier `kb add` stored stays as it is.
+    let body = (!earlier.as_ref().is_some_and(Issue::was_added)).then(|| excerpts(&text, &crashes));
+    let title = options.title.clone().or(earlier.map(|issue| issue.summary.title)).unwrap_or_else(|| crash.headline());
     let mut report = Report::new(id.clone(), Origin::User);
-    (report.title, report.url, report.body) = (options.title, options.url, Some(text));
+    (report.title, report.url, report.body) = (options.title, options.url, body);
     let mut writer = context.writer("kb add")?;
     writer.save(vec![report], None)?;
     options.note.map_or(Ok(()), |note| writer.add_note(id.clone(), note))?;
@@ -69,6 +72,19 @@ pub fn run(options: Options, context: &Context, out: &mut dyn Write) -> Result<S
         writeln!(out, "added {id}  {}", safe(&title))?;
     }
     Ok(Status::Found)
+}
+
+/// The lines of each different crash, and nothing else of the build's output.
+fn excerpts(log: &str, crashes: &[Crash]) -> String {
+    let firsts = kb_matcher::first_occurrences(crashes).into_iter().enumerate().filter(|(index, first)| index == first);
+    // One more than is matched against, so that the limit is still told.
+    let distinct: Vec<&Crash> =
+        firsts.map(|(index, _)| &crashes[index]).take(Issue::MOST_MATCHED_CRASHES + 1).collect();
+    let excerpts: Vec<String> = distinct.par_iter().map(|crash| kb_crash::excerpt(log, crash)).collect();
+    let signatures = |crashes: Vec<&Crash>| crashes.into_iter().map(Crash::signature).collect::<Vec<_>>();
+    let close_together = excerpts.join("\n");
+    let stay_apart = signatures(kb_crash::read(&close_together).crashes.iter().collect()) == signatures(distinct);
+    if stay_apart { close_together } else { excerpts.join(logs::BETWEEN_LOGS) }
 }
 
 /// A wrong choice would make another bug `known`, so nothing is guessed.

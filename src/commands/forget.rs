@@ -12,7 +12,7 @@ use crate::output::{json, prose};
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   kb forget local#3fa9c1d2e4b5               a crash that you added, with its notes
-  kb forget 75428                            your notes on an imported issue
+  kb forget 75428                            the notes on an imported issue
   kb forget --logs 75428                     the logs that you added to it
   kb forget --issue 75428                    the imported issue itself
   kb forget --source 'github iree-org/iree'  stop syncing a source")]
@@ -44,7 +44,7 @@ pub fn run(options: &Options, context: &Context, out: &mut dyn Write) -> Result<
 }
 
 fn forget_source(name: &str, context: &Context) -> Result<String> {
-    if !context.has_store()? || !context.writer("kb forget")?.remove_source(name)? {
+    if !context.has_store()? || !context.writer("kb forget")?.forget_source(name)? {
         bail!("there is no source named {name:?}\n  `kb stats` lists them");
     }
     Ok(format!("the source {name}"))
@@ -54,15 +54,15 @@ fn forget_issue(options: &Options, context: &Context) -> Result<String> {
     let id = context.stored_issue(&options.id)?.summary.id;
     let mut writer = context.writer("kb forget")?;
     let removed = if options.logs {
-        match writer.remove_logs(&id)? {
+        match writer.forget_logs(&id)? {
             0 => bail!("no log was added to {id}"),
             count => format!("{} from {id}", prose::count(count as u64, "log")),
         }
     } else if options.issue || (id.is_local() && !options.notes) {
-        writer.remove_issue(&id)?;
+        writer.forget_issue(&id)?;
         id.to_string()
     } else {
-        match writer.remove_notes(&id)? {
+        match writer.forget_notes(&id)? {
             0 => bail!(
                 "{id} has no notes\n  to remove the logs that you added to it, add --logs; for the issue itself, --issue"
             ),

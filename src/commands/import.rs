@@ -6,28 +6,32 @@ use std::time::Duration;
 
 use anyhow::Result;
 use jiff::Timestamp;
-use kb_importers::{Event, Github, Network, Tracker};
+use kb_importers::{Event, FileOptions, Github, Network, Tracker};
 use kb_index::Writer;
 use serde_json::json;
 
 use super::{Context, Status};
 use crate::dates;
 use crate::output::progress::Progress;
-use crate::output::{json, terminal};
+use crate::output::{json, prose, terminal};
 
 #[derive(clap::Subcommand)]
 pub enum Options {
     /// Saved reports, mbox, issues as JSON or CSV, or a kb export
     #[command(after_help = "Examples:
   kb import files reports/ issues.jsonl.gz
+  kb import files --repo acme/dsp tracker.csv
   kb import files https://files.example.com/kb-export.jsonl.zst")]
     Files {
         /// Files (compressed or not), zip and tar archives, folders, URLs, or -
         #[arg(required = true, value_name = "PATH")]
         paths: Vec<PathBuf>,
-        /// The repository of records that have a number and no URL
-        #[arg(long, value_name = "OWNER/REPO", default_value = "llvm/llvm-project")]
-        repo: String,
+        /// The repository of records that have a number and no URL; without it they are refused
+        #[arg(long, value_name = "OWNER/REPO")]
+        repo: Option<String>,
+        /// The export is your own backup, so its notes and logs are yours
+        #[arg(long)]
+        mine: bool,
         #[command(flatten)]
         network: NetworkOptions,
     },
@@ -36,7 +40,7 @@ pub enum Options {
   kb import github llvm/llvm-project     run it again to resume
 
 Matching works from the first pass on: reports come newest first, then comments on crashes, then the rest.
-The token comes from GH_TOKEN, GITHUB_TOKEN or `gh auth token`.")]
+The token comes from GH_TOKEN, GITHUB_TOKEN or `gh auth token`. Any host but github.com gets GH_ENTERPRISE_TOKEN.")]
     Github {
         #[arg(value_name = "OWNER/REPO")]
         repository: String,
@@ -85,9 +89,10 @@ pub fn run(options: Options, context: &Context, out: &mut dyn Write) -> Result<S
     let progress = Progress::new();
     let observer = &|event: Event<'_>| progress.show(event);
     match options {
-        Options::Files { paths, repo, network } => {
+        Options::Files { paths, repo, mine, network } => {
+            let options = FileOptions { repository: repo.as_deref(), is_users: mine };
             with_writer(context.writer("kb import files")?, &progress, context, out, |writer| {
-                kb_importers::import_files(writer, &paths, &repo, network.network(), observer)
+                kb_importers::import_files(writer, &paths, options, network.network(), observer)
             })
         }
         Options::Github { repository, api_url, label, since, network } => {
@@ -122,12 +127,17 @@ pub(super) fn with_writer(
     if context.json {
         json::line(
             out,
-            &json!({ "new": tally.new, "updated": tally.updated, "unchanged": tally.unchanged, "with_crash": tally.with_crash, "failed": failed }),
+            &json!({ "new": tally.new, "updated": tally.updated, "unchanged": tally.unchanged, "with_crash": tally.with_crash, "withdrawn": tally.withdrawn, "failed": failed }),
         )?;
     } else {
+        let withdrawn = if tally.withdrawn > 0 {
+            format!("; the source withdrew {}", prose::count(tally.withdrawn, "record"))
+        } else {
+            String::new()
+        };
         writeln!(
             out,
-            "{} new, {} updated, {} unchanged, {} with a crash, {failed} failed",
+            "{} new, {} updated, {} unchanged, {} with a crash, {failed} failed{withdrawn}",
             tally.new, tally.updated, tally.unchanged, tally.with_crash
         )?;
     }

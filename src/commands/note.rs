@@ -6,7 +6,8 @@ use anyhow::Result;
 use serde_json::json;
 
 use super::{Context, Status};
-use crate::output::json;
+use crate::output::json::{self, NotesJson};
+use crate::output::prose;
 use crate::output::terminal::{field, safe};
 
 #[derive(clap::Args)]
@@ -33,12 +34,12 @@ pub fn run(options: &Options, context: &Context, out: &mut dyn Write) -> Result<
         writer.add_note(id.clone(), text.trim().to_owned())?;
         writer.finish()?;
     }
-    let notes: Vec<String> = context.knowledge()?.notes(&id)?.into_iter().map(|note| note.text).collect();
+    let notes = context.knowledge()?.notes(&id)?;
     if context.json {
-        json::line(out, &json!({ "id": id, "notes": notes }))?;
+        json::line(out, &json::joined(json!({ "id": id }), &NotesJson::new(&notes)))?;
     } else {
         writeln!(out, "{}{}", safe(id.as_str()), if notes.is_empty() { " has no notes" } else { "" })?;
-        notes.iter().try_for_each(|note| field(out, 2, "note", note))?;
+        notes.iter().try_for_each(|note| field(out, 2, "note", &prose::note(note)))?;
     }
     Ok(Status::Found)
 }

@@ -4,11 +4,12 @@ use std::io::{self, Write};
 use std::time::Duration;
 
 use anyhow::Result;
+use kb_crash::Compiler;
 use kb_importers::{Event, IssueSearch, Network};
-use kb_index::KnowledgeBase;
+use kb_index::{Coverage, KnowledgeBase};
 
 use super::import::parse_seconds;
-use crate::lookup::{Assessment, Coverage};
+use crate::lookup::Assessment;
 use crate::online::Online;
 use crate::output::coverage::{self, Caveat};
 use crate::output::{progress, terminal};
@@ -57,7 +58,8 @@ impl Warnings {
         mut say: impl FnMut(&str) -> io::Result<()>,
     ) -> io::Result<()> {
         for assessment in assessments {
-            self.has_offline_answer |= matches!(assessment.coverage(), Coverage::Starter(_) | Coverage::Store);
+            self.has_offline_answer |= !assessment.has_searched_tracker()
+                && (assessment.compiler == Compiler::Llvm || assessment.answer.coverage != Coverage::Nothing);
             if let Some(warning) = coverage::warning(assessment).filter(|warning| !self.said.contains(warning)) {
                 say(&warning)?;
                 self.said.push(warning);

@@ -163,7 +163,11 @@ fn print(
         }
     }
     out.flush()?;
-    notes.extend(known.iter().flat_map(|found| &found.notes).map(|note| format!("your note: {}", note.text)));
+    notes.extend(
+        known.iter().flat_map(|found| &found.notes).map(|note| {
+            if note.loaded_from.is_some() { prose::note(note) } else { format!("your note: {}", note.text) }
+        }),
+    );
     notes.iter().for_each(|note| terminal::note(note));
     Ok(())
 }

@@ -43,17 +43,29 @@ pub fn run(options: &Options, context: &Context, out: &mut dyn Write) -> Result<
         .chain(issue.author.iter().map(|author| format!("by {author}")));
     let mut headlines: Vec<String> = crashes.iter().map(kb_crash::Crash::headline).collect();
     headlines.dedup();
+    let added = issue.added_sightings();
     for (label, values) in [
         ("url", Vec::from_iter(summary.url.clone())),
+        ("from", Vec::from_iter(issue.loaded_from.clone())),
         ("opened", vec![opened.collect::<Vec<_>>().join(" ")]),
         ("labels", vec![issue.labels.join(", ")]),
         ("fix", Vec::from_iter(summary.status.fix.clone())),
         ("dupe of", summary.status.duplicate_of.iter().map(ToString::to_string).collect()),
         ("dupes", vec![prose::list(&duplicates.iter().map(|duplicate| &duplicate.id).collect::<Vec<_>>(), 50)]),
         ("crash", headlines),
-        ("your log", issue.added_crashes().iter().map(kb_crash::Crash::headline).collect()),
+        (
+            "your log",
+            added.iter().filter(|(_, seen)| seen.loaded_from.is_none()).map(|(crash, _)| crash.headline()).collect(),
+        ),
+        (
+            "log",
+            added
+                .iter()
+                .filter_map(|(crash, seen)| Some(format!("from {}: {}", seen.loaded_from.as_ref()?, crash.headline())))
+                .collect(),
+        ),
         ("replay", issue.runs.iter().map(|run| replay::run_line(&issue, run)).collect()),
-        ("note", notes.iter().map(|note| note.text.clone()).collect()),
+        ("note", notes.iter().map(prose::note).collect()),
     ] {
         values.iter().try_for_each(|value| field(out, 2, label, value))?;
     }

@@ -1,10 +1,12 @@
 //! Where a crash is to be reported. A vendor builds its own address into its compiler.
 
+use std::sync::LazyLock;
+
 use kb_crash::{Compiler, Crash};
 use kb_index::IssueId;
+use serde::Deserialize;
 use url::Url;
 
-use super::rules::RULES;
 use crate::online::{GCC_TRACKER, LLVM_TRACKER, RUST_TRACKER};
 use crate::output::markdown;
 
@@ -12,6 +14,24 @@ use crate::output::markdown;
 const RUST_FORM: [(&str, &str); 2] = [("labels", "C-bug, I-ICE, T-compiler"), ("template", "ice.md")];
 /// GitHub refuses URLs of about 8,192 bytes and more.
 const LONGEST_URL: usize = 8000;
+
+static VENDORS: LazyLock<Vendors> = LazyLock::new(|| {
+    toml::from_str(include_str!("../../data/vendors.toml")).expect("data/vendors.toml fits these types")
+});
+
+#[derive(Deserialize)]
+struct Vendors {
+    vendor: Vec<Vendor>,
+}
+
+#[derive(Deserialize)]
+struct Vendor {
+    #[serde(default)]
+    marks: Vec<String>,
+    #[serde(default)]
+    tools: Vec<String>,
+    url: String,
+}
 
 pub(super) enum Destination {
     /// As in an issue's id. Its form can be filled in through a link.
@@ -27,11 +47,11 @@ impl Destination {
             return Self::Github(repository.to_owned());
         }
         let has_mark = |mark: &String| crash.version_line.as_ref().is_some_and(|line| line.contains(mark));
-        let vendor = RULES.vendor.iter().find(|vendor| {
+        let vendor = VENDORS.vendor.iter().find(|vendor| {
             vendor.marks.iter().any(has_mark) || crash.tool.as_ref().is_some_and(|tool| vendor.tools.contains(tool))
         });
-        let address = crash.report_to.as_deref().or(vendor.map(|vendor| vendor.url.as_str()));
-        let Some(url) = address.and_then(markdown::web_url) else {
+        let mut addresses = crash.report_to.iter().chain(vendor.map(|vendor| &vendor.url));
+        let Some(url) = addresses.find_map(|address| markdown::web_url(address)) else {
             return if crash.compiler == Compiler::Gcc {
                 Self::GccBugzilla
             } else {

@@ -1,11 +1,24 @@
 //! A new issue's text, in the form that its compiler's tracker asks for.
 
-use kb_crash::{Compiler, Crash};
+use kb_crash::{Compiler, Crash, LogSize};
 use kb_index::Match;
 
-use super::trace::{self, Size};
 use super::version;
 use crate::output::{markdown, prose, terminal};
+
+/// How much of a crash a draft holds.
+#[derive(Clone, Copy)]
+pub(super) struct Size {
+    pub(super) frames: usize,
+    /// Characters in a line.
+    pub(super) width: usize,
+}
+
+impl From<Size> for LogSize {
+    fn from(Size { frames, width }: Size) -> Self {
+        Self::Short { frames, width }
+    }
+}
 
 pub(super) fn issue_body(crash: &Crash, related: &[&Match], size: Size) -> String {
     match crash.compiler {
@@ -30,8 +43,8 @@ fn llvm(crash: &Crash, related: &[&Match], size: Size) -> String {
     };
     let mut body = format!("**Version:** {}\n**Target:** {}\n", or_ask(version(crash)), or_ask(crash.target.clone()));
     body += &format!(
-        "\n**Crash** (paths and the command line are trimmed):\n{}",
-        markdown::block(&trace::write(crash, size))
+        "\n**Crash** (without folders, most options, and text from the source):\n{}",
+        markdown::block(&crash.to_log(size.into()))
     );
 
     body += "\n**Reproducer:** ";
@@ -51,10 +64,10 @@ fn rustc(crash: &Crash, related: &[&Match], size: Size) -> String {
     let mut body = format!(
         "### Code\n\n(please add the code, reduced if you can)\n\n### Meta\n\n`rustc --version --verbose`:\n{}\n### Error output\n\n{}",
         markdown::block(&prose::shorten(&meta, size.width.max(200))),
-        markdown::block(&trace::write(crash, Size { frames: 0, ..size }))
+        markdown::block(&crash.to_log(Size { frames: 0, ..size }.into()))
     );
     if !crash.frames.is_empty() {
-        let backtrace = markdown::block(&trace::rust_backtrace(crash, size));
+        let backtrace = markdown::block(&crash.to_rust_backtrace(size.into()));
         body += &format!("\n<details><summary><strong>Backtrace</strong></summary>\n\n{backtrace}\n</details>\n");
     }
     body + &related_list(related, size)
@@ -71,7 +84,7 @@ fn gcc(crash: &Crash, related: &[&Match], size: Size) -> String {
         "Version: {}\nTarget: {}\nCommand: (please add the one that fails)\n\n{}\n\n",
         or_ask(version(crash)),
         or_ask(crash.target.clone()),
-        trace::write(crash, size)
+        crash.to_log(size.into())
     );
     body += match crash.reproducers.is_empty() {
         true => "(please attach the preprocessed source, which -freport-bug saves)\n",

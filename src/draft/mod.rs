@@ -1,20 +1,15 @@
 //! Drafts a bug report or a comment on a known one, or says why neither is needed. Nothing here
 //! posts anything.
 
-mod command;
 mod destination;
 mod forms;
-mod mask;
-mod rules;
-mod trace;
 
-use kb_crash::{Compiler, Crash};
+use kb_crash::{Compiler, Crash, Names};
 use kb_index::{Answer, FixOutlook, Match, Verdict};
 
 use crate::output::{markdown, prose};
 use destination::Destination;
-use mask::Mask;
-use trace::Size;
+use forms::Size;
 
 const LONGEST_TITLE: usize = 240;
 /// The whole draft, and then what its link may hold: that gives up frames and long lines until it fits.
@@ -79,7 +74,7 @@ impl<'a> Plan<'a> {
 impl Draft {
     fn issue(crash: &Crash, answer: &Answer, wishes: Wishes<'_>) -> Self {
         let destination = Destination::of(crash, wishes.repository);
-        let crash = trace::masked(crash, &Mask::new(crash, wishes.user));
+        let crash = crash.shareable(Names::Kept { user: wishes.user });
         let title = prose::shorten(&crash.headline(), LONGEST_TITLE);
         let related = related(answer, &destination);
         let body = |size| forms::issue_body(&crash, &related, size);
@@ -93,7 +88,7 @@ impl Draft {
 
     /// Says only what `theirs`, the issue's own crash, does not.
     pub fn comment(crash: &Crash, found: &Match, theirs: Option<&Crash>, user: Option<&str>) -> Self {
-        let crash = &trace::masked(crash, &Mask::new(crash, user));
+        let crash = &crash.shareable(Names::Kept { user });
         let is_plain = found.issue.id.compiler() == Some(Compiler::Gcc);
         let code = |text: &str| if is_plain { forms::plain(text) } else { markdown::code(text) };
         let compiler =
@@ -118,7 +113,7 @@ impl Draft {
             body += &format!("\nDifferent from the report above: {}.\n", news.join(", "));
         }
         let size = Size { frames: if has_new_stack { 12 } else { 3 }, ..SIZES[0] };
-        let log = trace::write(crash, size);
+        let log = crash.to_log(size.into());
         body += &format!("\n{}", if is_plain { forms::plain(&log) + "\n" } else { markdown::block(&log) });
         Self { title: None, body, url: found.issue.url.clone(), is_prefilled: false }
     }
@@ -126,7 +121,7 @@ impl Draft {
 
 /// The crash in its compiler's own layout, without its user's folders and options, for a file that others will read.
 pub fn public_log(crash: &Crash) -> String {
-    trace::write(&trace::masked(crash, &Mask::new(crash, own_user_name().as_deref())), SIZES[0])
+    crash.shareable(Names::Kept { user: own_user_name().as_deref() }).to_log(SIZES[0].into())
 }
 
 /// The name of whoever runs kb, which a file's name may hold.
@@ -159,7 +154,7 @@ mod tests {
             .filter(|path| path.extension().is_some_and(|ending| ending == "log"))
         {
             for crash in kb_crash::read(&std::fs::read_to_string(&path).unwrap()).crashes {
-                let body = forms::issue_body(&trace::masked(&crash, &Mask::new(&crash, None)), &[], SIZES[0]);
+                let body = forms::issue_body(&crash.shareable(Names::Kept { user: None }), &[], SIZES[0]);
                 let facts = |crash: &Crash| {
                     (crash.signature(), crash.identity().detail, crash.from_verifier, crash.tool.clone())
                 };

@@ -17,7 +17,8 @@ pub fn summary(out: &mut dyn Write, log: &str, crashes: &[(&Crash, &Assessment)]
     writeln!(out, "{}: {}", safe(log), prose::tally(crashes.iter().map(|(_, assessment)| *assessment)))?;
     for (crash, assessment) in crashes {
         let answer = &assessment.answer;
-        let verdict = paint(terminal::verdict_style(answer.verdict), format!("{:7}", prose::verdict(assessment)));
+        let verdict =
+            paint(terminal::verdict_style(answer.verdict), format!("{:7}", assessment.answer.verdict.as_str()));
         let is_close = matches!(answer.verdict, Verdict::Known | Verdict::Related);
         let issue = answer
             .matches
@@ -36,7 +37,7 @@ pub fn warning(out: &mut dyn Write, text: &str) -> io::Result<()> {
 }
 
 pub fn verdict(out: &mut dyn Write, place: &str, crash: &Crash, assessment: &Assessment) -> io::Result<()> {
-    let verdict = paint(terminal::verdict_style(assessment.answer.verdict), prose::verdict(assessment));
+    let verdict = paint(terminal::verdict_style(assessment.answer.verdict), assessment.answer.verdict.as_str());
     writeln!(out, "{verdict}  {}  {}\n", safe(&prose::meaning(assessment)), paint(DIM, format!("({place})")))?;
     facts(out, crash)?;
     field(out, 2, "stack", &prose::stack_summary(crash))?;
@@ -69,7 +70,7 @@ pub fn found(out: &mut dyn Write, crash: &Crash, found: &Match) -> io::Result<()
     field(out, 8, "version", &prose::outlook(crash, found).unwrap_or_default())?;
     field(out, 8, "dupes", &prose::list(&found.duplicates, 6))?;
     field(out, 8, "dupe of", &found.issue.status.duplicate_of.as_ref().map(ToString::to_string).unwrap_or_default())?;
-    found.notes.iter().try_for_each(|note| field(out, 8, "note", &note.text))
+    found.notes.iter().try_for_each(|note| field(out, 8, "note", &prose::note(note)))
 }
 
 pub fn evidence(out: &mut dyn Write, indent: usize, evidence: &Evidence) -> io::Result<()> {

@@ -2,12 +2,12 @@
 
 use std::fmt;
 
-use kb_crash::{Compiler, Crash};
+use kb_crash::{Compiler, Crash, ForeignSign};
 use kb_importers::IssueSearch;
-use kb_index::{KnowledgeBase, Source};
+use kb_index::{Coverage, Filter, KnowledgeBase, Source, SourceKind, Verdict};
 
 use super::prose::{count, days_since};
-use crate::lookup::{Assessment, Coverage};
+use crate::lookup::Assessment;
 use crate::online;
 
 const STALE_AFTER_DAYS: i64 = 14;
@@ -23,15 +23,16 @@ pub enum Caveat {
 
 pub fn caveats(knowledge: &KnowledgeBase) -> Result<Vec<Caveat>, kb_index::Error> {
     let mut caveats = Vec::new();
-    let has_other_tracker = knowledge.has_tracker_of(Compiler::Gcc)? || knowledge.has_tracker_of(Compiler::Rustc)?;
-    if let (Coverage::Starter(issues), false) = (Coverage::stored(knowledge, Compiler::Llvm)?, has_other_tracker) {
-        caveats.push(Caveat::StarterAlone { issues });
+    let coverage = |compiler| knowledge.coverage(compiler, &Filter::default());
+    let has_other_tracker = [coverage(Compiler::Gcc)?, coverage(Compiler::Rustc)?] != [Coverage::Nothing; 2];
+    if coverage(Compiler::Llvm)? == Coverage::Starter && !has_other_tracker {
+        caveats.extend(knowledge.starter_issues().map(|issues| Caveat::StarterAlone { issues }));
     }
     caveats.extend((knowledge.issue_count() == 0).then_some(Caveat::Empty));
     caveats.extend(knowledge.is_behind().then(|| Caveat::Importing { issues: knowledge.issue_count() }));
-    let sources = knowledge.sources()?;
-    let can_sync = sources.iter().any(kb_importers::is_syncable);
-    for source in kb_importers::dating_the_store(sources) {
+    let sources = knowledge.sources();
+    let can_sync = sources.iter().any(Source::is_syncable);
+    for source in dating_the_store(sources) {
         match source.synced_at.map(days_since) {
             None => caveats.push(Caveat::Unfinished { source }),
             Some(days @ STALE_AFTER_DAYS..) => {
@@ -41,6 +42,20 @@ pub fn caveats(knowledge: &KnowledgeBase) -> Result<Vec<Caveat>, kb_index::Error
         }
     }
     Ok(caveats)
+}
+
+/// The sources whose age is the data's. A snapshot is as old as the imports that it was made from, however lately it was
+/// fetched. Files count only where there is nothing else, and so does a source that a later one covers.
+fn dating_the_store(sources: &[Source]) -> Vec<Source> {
+    let is_outdone = |source: &Source| {
+        source.tracker().is_some_and(|tracker| {
+            sources.iter().any(|other| other.covers(tracker) && other.synced_at > source.synced_at)
+        })
+    };
+    let is_tracker =
+        |source: &Source| !matches!(source.kind, SourceKind::Files | SourceKind::Export | SourceKind::Unknown(_));
+    let has_tracker = sources.iter().any(is_tracker);
+    sources.iter().filter(|source| (is_tracker(source) || !has_tracker) && !is_outdone(source)).cloned().collect()
 }
 
 impl fmt::Display for Caveat {
@@ -55,7 +70,7 @@ impl fmt::Display for Caveat {
             Self::Importing { issues } => {
                 write!(f, "an import is running; {} can be searched so far", count(*issues, "issue"))
             }
-            Self::Unfinished { source } if kb_importers::is_syncable(source) => {
+            Self::Unfinished { source } if source.is_syncable() => {
                 write!(f, "the import of {} has not finished; if it is not running, `kb sync` resumes it", source.name)
             }
             Self::Unfinished { source } => {
@@ -76,30 +91,51 @@ fn starter_alone(issues: u64) -> String {
     format!("kb has only its built-in starter set of {}, a small part of LLVM's tracker", count(issues, "issue"))
 }
 
-fn no_tracker(compiler: Compiler) -> String {
-    let import = match compiler {
-        Compiler::Gcc => "kb import mail https://gcc.gnu.org/pipermail/gcc-bugs/ --since 2024",
-        _ => "kb import github rust-lang/rust --label I-ICE",
+/// What the store lacks, and how to get it.
+fn what_is_missing(assessment: &Assessment) -> Option<String> {
+    let import = match assessment.compiler {
+        Compiler::Gcc => "kb import mail https://gcc.gnu.org/pipermail/gcc-bugs/",
+        Compiler::Rustc => "kb import github rust-lang/rust",
+        _ => "kb import github llvm/llvm-project",
     };
-    format!("kb has none of {}'s issues; `{import}` fetches them", compiler.name())
+    let compiler = assessment.compiler.name();
+    match assessment.answer.coverage {
+        Coverage::Nothing => Some(format!("kb has none of {compiler}'s issues; `{import}` fetches them")),
+        Coverage::Starter => assessment.starter_issues.map(starter_alone),
+        Coverage::Part if assessment.answer.verdict == Verdict::Unsure => Some(format!(
+            "only part of {compiler}'s tracker was searched; `new` takes all of it, as from `{import}` with no filter"
+        )),
+        Coverage::Part | Coverage::Whole => None,
+    }
 }
 
 /// What to say ahead of an answer that has seen less than the user may think.
 pub fn warning(assessment: &Assessment) -> Option<String> {
-    let failed =
-        assessment.online.as_ref().and_then(|lookup| Some((lookup.trouble.as_ref()?, lookup.joined.is_some())));
-    match (failed, assessment.coverage()) {
-        (Some((trouble, true)), _) => Some(format!("the online search is incomplete: {trouble}")),
-        (Some((trouble, false)), Coverage::Starter(issues)) => {
-            Some(format!("this is the offline answer, because {trouble}\n  {}", starter_alone(issues)))
+    let Some(lookup) = &assessment.online else { return what_is_missing(assessment) };
+    let withheld = lookup
+        .withheld_for
+        .as_ref()
+        .map(|sign| format!("{}, so only names that are known to be upstream's may be sent", foreign(sign)));
+    let trouble = match (&lookup.trouble, &lookup.joined) {
+        (Some(trouble), Some(_)) => Some(format!("the online search is incomplete: {trouble}")),
+        (Some(trouble), None) => Some(format!("this is the offline answer, because {trouble}")),
+        (None, None) if assessment.answer.verdict == Verdict::Unsure => {
+            Some("no search had any hit, which may be how GitHub splits words; try one by hand".to_owned())
         }
-        (Some((trouble, false)), Coverage::Nothing(compiler)) => {
-            Some(format!("this is the offline answer, because {trouble}\n  {}", no_tracker(compiler)))
-        }
-        (Some((trouble, false)), _) => Some(format!("this is the offline answer, because {trouble}")),
-        (None, Coverage::Starter(issues)) => Some(starter_alone(issues)),
-        (None, Coverage::Nothing(compiler)) => Some(no_tracker(compiler)),
         (None, _) => None,
+    };
+    let missing = what_is_missing(assessment).filter(|_| lookup.trouble.is_some() && lookup.joined.is_none());
+    let lines: Vec<String> = [trouble, withheld, missing].into_iter().flatten().collect();
+    (!lines.is_empty()).then(|| lines.join("\n  "))
+}
+
+fn foreign(sign: &ForeignSign) -> String {
+    match sign {
+        ForeignSign::Plugin => "the compiler had loaded a plugin".to_owned(),
+        ForeignSign::NoProgram => "the log does not say which program crashed".to_owned(),
+        ForeignSign::Tracker => "the log asks for reports somewhere else than upstream".to_owned(),
+        ForeignSign::Vendor => "the compiler's version line is not a stock build's".to_owned(),
+        ForeignSign::Name(name) => format!("{name} may not be upstream's"),
     }
 }
 
@@ -118,7 +154,7 @@ pub fn search_link(crash: &Crash, assessment: &Assessment) -> Option<String> {
     match asked.or(online::home_of(crash)).unwrap_or(online::GCC_TRACKER) {
         _ if !assessment.is_partial() => None,
         online::GCC_TRACKER => {
-            let search = format!("ALL {}", crash.public_words().functions.first()?);
+            let search = format!("ALL {}", kb_index::public_words(crash).functions.first()?);
             let page = format!("https://{}/buglist.cgi", online::GCC_TRACKER);
             Some(url::Url::parse_with_params(&page, [("quicksearch", search)]).ok()?.into())
         }
@@ -129,7 +165,7 @@ pub fn search_link(crash: &Crash, assessment: &Assessment) -> Option<String> {
 /// The command that gives a whole answer, unless it was just tried. `command` is `match` or `report`.
 pub fn online_command(command: &str, log: &str, assessment: &Assessment) -> Option<String> {
     let log = shlex::try_quote(log).ok().filter(|_| std::path::Path::new(log).is_file());
-    (assessment.is_partial() && assessment.online.is_none() && assessment.stored != Coverage::Nothing(Compiler::Gcc))
+    (assessment.is_partial() && assessment.online.is_none() && assessment.compiler != Compiler::Gcc)
         .then(|| format!("kb {command} --online {}", log.as_deref().unwrap_or("LOG")))
 }
 

@@ -59,18 +59,20 @@ pub fn sighting(found: &Match) -> Option<String> {
 }
 
 /// `in comment 2 of llvm/llvm-project#7, with clang 17.0.6`
-pub fn sighting_in(Sighting { place, tool, version, .. }: &Sighting, issue: Option<&IssueId>) -> String {
+pub fn sighting_in(Sighting { place, tool, version, loaded_from, .. }: &Sighting, issue: Option<&IssueId>) -> String {
     let place = match place {
         Place::Title => "the title".to_owned(),
         Place::Comment(number) => format!("comment {number}"),
+        Place::UsersLog | Place::AddedLog if loaded_from.is_some() => "a log".to_owned(),
         Place::UsersLog | Place::AddedLog => "the log that you added".to_owned(),
         Place::Replay => "a run of the reproducer".to_owned(),
         Place::Starter => "a built-in run of the reproducer".to_owned(),
         _ => "the report".to_owned(),
     };
     let issue = issue.map(|id| format!(" of {id}")).unwrap_or_default();
+    let source = loaded_from.as_ref().map(|source| format!(" from {source}")).unwrap_or_default();
     let compiler = prose::compiler_named(tool.as_deref(), version.as_deref());
-    format!("in {place}{issue}{}{compiler}", if compiler.is_empty() { "" } else { ", with " })
+    format!("in {place}{issue}{source}{}{compiler}", if compiler.is_empty() { "" } else { ", with " })
 }
 
 fn noun(kind: MessageKind) -> &'static str {

@@ -24,10 +24,9 @@ pub fn to_json(bug: &Bug<'_>) -> serde_json::Value {
 
 /// `remarks` are further labelled lines.
 pub fn print(out: &mut dyn Write, bug: &Bug<'_>, remarks: &[(&str, &str)]) -> io::Result<()> {
-    let verdict = bug
-        .assessment
-        .as_ref()
-        .map(|assessment| paint(terminal::verdict_style(assessment.answer.verdict), prose::verdict(assessment)) + "  ");
+    let verdict = bug.assessment.as_ref().map(|assessment| {
+        paint(terminal::verdict_style(assessment.answer.verdict), assessment.answer.verdict.as_str()) + "  "
+    });
     let logs = paint(BOLD, prose::count(bug.logs.len() as u64, "log"));
     writeln!(out, "{logs}  {}{}", verdict.unwrap_or_default(), safe(&bug.crash.headline()))?;
     remarks.iter().try_for_each(|(label, text)| field(out, 2, label, text))?;
@@ -35,7 +34,7 @@ pub fn print(out: &mut dyn Write, bug: &Bug<'_>, remarks: &[(&str, &str)]) -> io
         writeln!(out, "  {}{}", paint(DIM, "issue     "), answer::issue_line(&found.issue))?;
         field(out, 2, "", found.issue.url.as_deref().unwrap_or_default())?;
         field(out, 2, "", &prose::outlook(&bug.crash, found).unwrap_or_default())?;
-        found.notes.iter().try_for_each(|note| field(out, 2, "note", &note.text))?;
+        found.notes.iter().try_for_each(|note| field(out, 2, "note", &prose::note(note)))?;
     }
     field(out, 2, "signature", &bug.signature)?;
     field(out, 2, "versions", &bug.versions.join(", "))?;
@@ -61,7 +60,7 @@ pub fn print_row(out: &mut dyn Write, bug: &Bug<'_>, remarks: &[(&str, &str)]) -
         markdown::cell(&bug.crash.headline()),
         bug.signature,
         bug.versions.join(", "),
-        bug.assessment.as_ref().map_or("", prose::verdict),
+        bug.verdict().map_or("", Verdict::as_str),
         issue.unwrap_or_default(),
         markdown::cell(bug.smallest)
     )

@@ -6,14 +6,15 @@ use std::io::{self, Write};
 use jiff::Timestamp;
 use kb_crash::Crash;
 use kb_index::{
-    Evidence, FixOutlook, Hit, Issue, IssueId, KnowledgeBase, Match, Note, Place, Resolution, Sighting, Summary,
+    Coverage, Evidence, FixOutlook, Hit, Issue, IssueId, KnowledgeBase, Match, Note, Place, Resolution, Sighting,
+    Summary,
 };
 use serde::Serialize;
 
 use super::replay::{self, RunJson};
 use super::{coverage, findings, prose, terminal};
 use crate::logs::Log;
-use crate::lookup::{Assessment, Coverage};
+use crate::lookup::Assessment;
 
 pub fn line(out: &mut dyn Write, value: &impl Serialize) -> io::Result<()> {
     writeln!(out, "{}", text(value)?)
@@ -83,6 +84,7 @@ struct AnswerJson<'a> {
 #[derive(Serialize)]
 pub struct CoverageJson<'a> {
     coverage: &'static str,
+    whole_tracker: bool,
     online: Option<OnlineJson<'a>>,
     search_url: Option<String>,
 }
@@ -111,13 +113,22 @@ pub struct MatchJson<'a> {
     replay: Option<String>,
     evidence: EvidenceJson<'a>,
     outlook: Option<OutlookJson>,
+    #[serde(flatten)]
+    notes: NotesJson<'a>,
+}
+
+#[derive(Serialize)]
+pub struct NotesJson<'a> {
     notes: Vec<&'a str>,
+    /// For each note, the export that it came with.
+    note_sources: Vec<Option<&'a str>>,
 }
 
 #[derive(Serialize)]
 struct SightingJson<'a> {
     origin: &'static str,
     comment: Option<usize>,
+    source: Option<&'a str>,
     tool: Option<&'a str>,
     version: Option<&'a str>,
 }
@@ -169,7 +180,9 @@ pub struct IssueJson<'a> {
     crashes: Vec<CrashJson<'a>>,
     runs: Vec<RunJson<'a>>,
     duplicates: Vec<&'a IssueId>,
-    notes: Vec<&'a str>,
+    #[serde(flatten)]
+    notes: NotesJson<'a>,
+    source: Option<&'a str>,
     limits: Vec<String>,
 }
 
@@ -256,12 +269,13 @@ impl<'a> CrashJson<'a> {
 impl<'a> CoverageJson<'a> {
     pub fn new(crash: &Crash, assessment: &'a Assessment) -> Self {
         Self {
-            coverage: match assessment.coverage() {
-                Coverage::Starter(_) => "starter",
-                Coverage::Nothing(_) => "none",
-                Coverage::Store => "store",
-                Coverage::Tracker => "tracker",
+            coverage: match assessment.answer.coverage {
+                _ if assessment.has_searched_tracker() => "tracker",
+                Coverage::Starter => "starter",
+                Coverage::Nothing => "none",
+                Coverage::Part | Coverage::Whole => "store",
             },
+            whole_tracker: !assessment.is_partial(),
             online: assessment.online.as_ref().map(|lookup| OnlineJson {
                 repository: &lookup.repository,
                 searches: lookup.searches.iter().map(|(terms, total)| SearchJson { terms, total: *total }).collect(),
@@ -291,8 +305,15 @@ impl<'a> MatchJson<'a> {
             replay: replay::on_your_compiler(crash, found),
             evidence: EvidenceJson::new(&found.evidence),
             outlook,
-            notes: found.notes.iter().map(|note| note.text.as_str()).collect(),
+            notes: NotesJson::new(&found.notes),
         }
+    }
+}
+
+impl<'a> NotesJson<'a> {
+    pub fn new(notes: &'a [Note]) -> Self {
+        let (notes, note_sources) = notes.iter().map(|note| (note.text.as_str(), note.loaded_from.as_deref())).unzip();
+        Self { notes, note_sources }
     }
 }
 
@@ -306,7 +327,13 @@ impl<'a> SightingJson<'a> {
             Place::Starter => ("starter", None),
             _ => ("body", None),
         };
-        Self { origin, comment, tool: sighting.tool.as_deref(), version: sighting.version.as_deref() }
+        Self {
+            origin,
+            comment,
+            source: sighting.loaded_from.as_deref(),
+            tool: sighting.tool.as_deref(),
+            version: sighting.version.as_deref(),
+        }
     }
 }
 
@@ -355,7 +382,8 @@ impl<'a> IssueJson<'a> {
             crashes: crashes.iter().map(|crash| CrashJson::new(crash, None)).collect(),
             runs: issue.runs.iter().map(|run| RunJson::new(issue, run)).collect(),
             duplicates: duplicates.iter().map(|duplicate| &duplicate.id).collect(),
-            notes: notes.iter().map(|note| note.text.as_str()).collect(),
+            notes: NotesJson::new(notes),
+            source: issue.loaded_from.as_deref(),
             limits: Vec::from_iter(issue.is_past_crash_limit().then(|| prose::crash_limit(&issue.summary.id))),
         }
     }

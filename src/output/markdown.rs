@@ -76,7 +76,7 @@ pub fn answer(
     assessment: &Assessment,
     shown: &[Match],
 ) -> io::Result<()> {
-    writeln!(out, "### {}: {}\n", prose::verdict(assessment), code(place))?;
+    writeln!(out, "### {}: {}\n", assessment.answer.verdict.as_str(), code(place))?;
     let facts = prose::facts(crash).into_iter().chain([("stack", prose::stack_summary(crash))]);
     for (label, value) in facts
         .chain(prose::advice(crash, &assessment.answer).into_iter().map(|advice| ("hint", advice)))
@@ -98,7 +98,7 @@ pub fn answer(
         let others = prose::outlook(crash, found)
             .map(|outlook| ("version", outlook))
             .into_iter()
-            .chain(found.notes.iter().map(|note| ("note", note.text.clone())));
+            .chain(found.notes.iter().map(|note| ("note", prose::note(note))));
         let evidence: Vec<String> = labelled
             .into_iter()
             .chain(others)

@@ -3,17 +3,12 @@
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
 use kb_crash::{Compiler, Crash, Frame, Kind, Release};
-use kb_index::{Answer, FixOutlook, Issue, IssueId, Match, Page, Resolution, Source, State, Status, Verdict};
+use kb_index::{Answer, FixOutlook, Issue, IssueId, Match, Note, Page, Resolution, Source, State, Status, Verdict};
 
 use crate::lookup::Assessment;
 
 /// A release follows its branch by about this long.
 const DAYS_FROM_BRANCH_TO_RELEASE: i32 = 50;
-
-/// The verdict's word for people. `new` is not said of a crash that was only looked for in a part of the tracker.
-pub fn verdict(assessment: &Assessment) -> &'static str {
-    if assessment.is_unsure() { "unsure" } else { assessment.answer.verdict.as_str() }
-}
 
 /// What a verdict means for this crash.
 pub fn meaning(assessment: &Assessment) -> String {
@@ -21,14 +16,14 @@ pub fn meaning(assessment: &Assessment) -> String {
         (Verdict::Known, Some(first)) => format!("very likely {}", first.issue.id),
         (Verdict::Related, Some(first)) => format!("read {} first; it may or may not be this bug", first.issue.id),
         (Verdict::Thin, _) => "the log says too little to tell".to_owned(),
-        _ if assessment.is_unsure() => "nothing close so far, but it may well be known".to_owned(),
+        (Verdict::Unsure, _) => "nothing close so far, but it may well be known".to_owned(),
         _ => "nothing close".to_owned(),
     }
 }
 
 /// `3 different crashes: 1 known, 2 new`
 pub fn tally<'a>(assessments: impl Iterator<Item = &'a Assessment>) -> String {
-    let verdicts: Vec<&str> = assessments.map(verdict).collect();
+    let verdicts: Vec<&str> = assessments.map(|assessment| assessment.answer.verdict.as_str()).collect();
     let counts = ["known", "related", "new", "unsure", "thin"].into_iter().filter_map(|word| {
         let times = verdicts.iter().filter(|verdict| **verdict == word).count();
         (times > 0).then(|| format!("{times} {word}"))
@@ -41,6 +36,8 @@ pub fn advice(crash: &Crash, answer: &Answer) -> Vec<String> {
     let mut advice = Vec::new();
     if crash.ran_out_of_memory() {
         advice.push("the compiler ran out of memory: try fewer parallel jobs or a larger machine; it is a bug only if a small input does this".to_owned());
+    } else if crash.is_silent && crash.compiler == Compiler::Llvm {
+        advice.push("the compiler died without a word, as clang does on a stack overflow: run that command again with -fno-integrated-cc1, and it prints a stack dump".to_owned());
     } else if let Some(hint) = hint_for_other_compiler(crash).filter(|_| answer.verdict == Verdict::Thin) {
         advice.push(hint.to_owned());
     } else if answer.verdict == Verdict::Thin {
@@ -242,6 +239,11 @@ pub fn taken_as_option(word: &str) -> String {
 
 pub fn hit_limit() -> String {
     format!("search is past its limit of {}; narrow the query to see the rest", count(Page::DEEPEST_HIT as u64, "hit"))
+}
+
+/// Its text, and whose it is unless it is the user's own.
+pub fn note(note: &Note) -> String {
+    note.loaded_from.as_ref().map_or_else(|| note.text.clone(), |source| format!("from {source}: {}", note.text))
 }
 
 /// `updated 3 days ago`

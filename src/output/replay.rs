@@ -57,6 +57,7 @@ pub struct RunJson<'a> {
     detail: Option<String>,
     build: Option<&'a str>,
     ran_at: Option<Timestamp>,
+    source: Option<&'a str>,
 }
 
 impl Summary {
@@ -163,6 +164,7 @@ impl<'a> RunJson<'a> {
             detail: detail(run),
             build: Some(&run.compiler.build),
             ran_at: Some(run.ran_at),
+            source: run.loaded_from.as_deref(),
         }
     }
 }
@@ -174,7 +176,8 @@ pub fn run_line(issue: &Issue, run: &Run) -> String {
 
 pub fn run_result(issue: &Issue, run: &Run) -> String {
     let detail = detail(run).map(|detail| format!(" ({detail})")).unwrap_or_default();
-    format!("{}{detail}", words_for(issue.conclusion(run)).1)
+    let source = run.loaded_from.as_ref().map(|source| format!("; from {source}")).unwrap_or_default();
+    format!("{}{detail}{source}", words_for(issue.conclusion(run)).1)
 }
 
 /// `clang 16.0.6, clang 19.1.7: still crashes`

@@ -96,7 +96,7 @@ pub fn verdict_style(verdict: Verdict) -> Style {
     match verdict {
         Verdict::Known => GREEN.bold(),
         Verdict::Related => YELLOW.bold(),
-        Verdict::New => CYAN.bold(),
+        Verdict::New | Verdict::Unsure => CYAN.bold(),
         Verdict::Thin => BOLD,
     }
 }

@@ -41,7 +41,7 @@ test("a snapshot is written when the quota runs out, and the next run resumes", 
   }).listen(0, "127.0.0.1");
   await once(server, "listening");
   after(() => server.close());
-  const env = { PATH: `${dirname(process.env.KB)}:${process.env.PATH}`, KB_DB: "store", GH_TOKEN: "t", API_URL: `http://127.0.0.1:${server.address().port}` };
+  const env = { PATH: `${dirname(process.env.KB)}:${process.env.PATH}`, KB_DB: "store", GH_ENTERPRISE_TOKEN: "t", API_URL: `http://127.0.0.1:${server.address().port}` };
   const snapshot = (more) => run(`${repository}packaging/snapshot.sh`, ["llvm/llvm-project", "crashes.zst"], { ...env, ...more });
   const load = async () => (await run(process.env.KB, ["import", "files", "crashes.zst"], { KB_DB: "loaded" })).stdout;
 

@@ -64,7 +64,7 @@ impl Sandbox {
         command
             .env("PATH", self.path("bin"))
             .env("KB_DB", self.path("db"))
-            .env("GH_TOKEN", TOKEN)
+            .env("GH_ENTERPRISE_TOKEN", TOKEN)
             .env("KB_RETRY_DELAY", "0.002");
         command
     }

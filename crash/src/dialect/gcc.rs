@@ -25,6 +25,7 @@ pub(super) const DIALECT: Dialect = Dialect {
             .with_margin(|around| around.before.rfind("See <")),
         Cue::new("Preprocessed source stored into ", |found| found.after.split(" file").next().map(Event::Attachment))
             .only_describing(),
+        Cue::new("there are active plugins", |_| Some(Event::Plugin)).only_describing(),
         Cue::new("gcc version ", version).only_describing(),
         Cue::new("gcc (", version).only_describing(),
         Cue::new("g++ (", version).only_describing(),
@@ -96,6 +97,11 @@ fn internal_error<'a>(found: &Found<'a>) -> Option<Event<'a>> {
             .iter()
             .any(|end| source.ends_with(end))
     };
+    // `f951:` and the driver's name are no place.
+    message.input = lead
+        .strip_suffix(':')
+        .filter(|place| place.ends_with(|c: char| c.is_ascii_digit()) && place.contains(':'))
+        .map(str::to_owned);
     let is_gccs = (is_gccs_wording && (is_printed || message.path.is_some()))
         || has_gccs_place
         || (is_printed && (message.running_pass.is_some() || has_gccs_trace()));

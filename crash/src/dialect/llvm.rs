@@ -65,9 +65,7 @@ pub(super) const DIALECT: Dialect = Dialect {
         entry_cue(entry::TELLTALES[1]),
         entry_cue(entry::TELLTALES[2]),
         entry_cue(entry::TELLTALES[3]),
-        Cue::new("A signal was caught while processing", |_| {
-            Some(Event::Signal { program: Some("mlir".to_owned()), is_epilogue: false })
-        }),
+        Cue::new("A signal was caught while processing", |_| Some(Event::Signal { program: Some("mlir".to_owned()) })),
         Cue::new("Pipeline failed while executing", |found| found.after.split('`').nth(1).map(Event::FailedPass)),
     ],
     before_frames: |line| entry::parse(line).map(Event::Entry),
@@ -219,8 +217,11 @@ fn flang_todo<'a>(found: &Found<'a>) -> Option<Event<'a>> {
 /// `PLEASE submit a bug report to URL and…`. Up to LLVM 10 it is a late note of the driver's.
 fn banner<'a>(found: &Found<'a>) -> Option<Event<'a>> {
     let is_url = |word: &&str| word.starts_with("http://") || word.starts_with("https://");
-    let address =
+    let url =
         found.after.split([' ', '(', '<', '[']).find(is_url).map(|url| url.trim_end_matches([')', '>', ']', ',', '.']));
+    // A vendor may give a mail address, or its own name.
+    let in_words = || found.after.strip_prefix(" to ")?.split(" and include").next().map(str::trim);
+    let address = url.or_else(in_words).filter(|address| !address.is_empty());
     if found.before.contains("diagnostic msg") { address.map(Event::ReportTo) } else { Some(Event::Banner { address }) }
 }
 

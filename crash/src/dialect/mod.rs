@@ -3,6 +3,7 @@
 //! A new compiler is a file like `llvm.rs`, an entry in `DIALECTS`, its rows in `data/`, and fixtures.
 
 mod assertion;
+mod build_tool;
 mod cue;
 mod driver;
 pub(crate) mod entry;
@@ -26,8 +27,15 @@ use crate::line::Line;
 use cue::{Above, Around, Cue, Dialect, Found, Wrapped};
 use phrases::Phrases;
 
-const DIALECTS: [&Dialect; 6] =
-    [&llvm::DIALECT, &driver::DIALECT, &gcc::DIALECT, &rustc::DIALECT, &vendors::DIALECT, &system::DIALECT];
+const DIALECTS: [&Dialect; 7] = [
+    &llvm::DIALECT,
+    &driver::DIALECT,
+    &gcc::DIALECT,
+    &rustc::DIALECT,
+    &vendors::DIALECT,
+    &system::DIALECT,
+    &build_tool::DIALECT,
+];
 /// No line of a crash has more, and a hostile one must not cost more.
 const MOST_CUES_IN_LINE: usize = 8;
 
@@ -65,6 +73,11 @@ pub(crate) fn classify<'a>(lines: &'a [Line], index: usize, loose: &loose::Reade
 /// A cheap test that errs towards yes.
 pub(crate) fn may_be_crash_line(line: &str) -> bool {
     layout::looks_like_frame(line) || cues_in(line).any(|(cue, around)| (cue.suggests_crash)(around.after))
+}
+
+/// ``Assertion `Depth > 0 && "popped an emp``
+pub(crate) fn is_unclosed_assertion(line: &str) -> bool {
+    line.contains("Assertion `") && assertion::is_unfinished(line)
 }
 
 /// Where the compiler's own text starts, for lines that it always prints at the margin.

@@ -49,7 +49,6 @@ pub(super) const DIALECT: Dialect = Dialect {
         Cue::new("] signal ", signal),
         Cue::new(" Segmentation fault ", shell_epilogue),
         Cue::new(" Aborted  ", shell_epilogue),
-        Cue::new("Aborted (core dumped)", |_| None),
         Cue::new("Killed signal terminated program", killed),
         Cue::new("terminated with signal: SIGKILL", killed),
         Cue::new(" Killed  ", killed),
@@ -148,15 +147,15 @@ fn signal<'a>(found: &Found<'a>) -> Option<Event<'a>> {
     } else {
         found.before.split('"').nth(1).map(str::to_owned)
     };
-    is_fatal_signal(report).then_some(Event::Signal { program, is_epilogue: false })
+    is_fatal_signal(report).then_some(Event::Signal { program })
 }
 
 /// `run.sh: line 3: 4711 Segmentation fault      (core dumped) llc a.ll`
 fn shell_epilogue<'a>(found: &Found<'a>) -> Option<Event<'a>> {
-    let program = command::program(found.after.trim_start().trim_start_matches("(core dumped)"));
+    let command = found.after.trim_start().trim_start_matches("(core dumped)").trim();
     let follows_process_id = found.before.ends_with(|c: char| c.is_ascii_digit());
-    (follows_process_id && toolchain::known_family(&program).is_some())
-        .then_some(Event::Signal { program: Some(program), is_epilogue: true })
+    (follows_process_id && toolchain::known_family(&command::program(command)).is_some())
+        .then(|| Event::Died { program: command::program(command), command: Some(command) })
 }
 
 pub(super) fn killed<'a>(_: &Found<'a>) -> Option<Event<'a>> {

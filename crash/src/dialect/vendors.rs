@@ -10,6 +10,7 @@ pub(super) const DIALECT: Dialect = Dialect {
     cues: &[
         Cue::new("t exit successfully: ", cargo),
         Cue::new("(signal: ", cargo),
+        Cue::new("ould not compile `", |found| found.after.split('`').next().map(Event::FailedCrate)).only_describing(),
         Cue::new("' died due to signal ", nvcc),
         Cue::new("' died with status ", nvcc),
         Cue::new("error #10106: ", intel_driver),
@@ -26,7 +27,7 @@ const DXC_CAUSES: [&str; 6] =
 const LINES_TO_COMMAND: usize = 40;
 
 fn died<'a>(program: &str) -> Option<Event<'a>> {
-    Some(Event::Signal { program: Some(program.to_owned()), is_epilogue: true })
+    Some(Event::Died { program: program.to_owned(), command: None })
 }
 
 /// The compiler in a command line, which may follow a wrapper such as sccache.
@@ -50,8 +51,9 @@ fn cargo<'a>(found: &Found<'a>) -> Option<Event<'a>> {
         return system::killed(found);
     }
     let is_fatal = if is_signal { [4, 5, 6, 7, 8, 10, 11].contains(&code) } else { system::is_windows_fault(code) };
-    let compiler = compiler_in(command.split('`').nth(1)?)?;
-    if is_fatal { died(&compiler) } else { Some(Event::FailedProgram(compiler)) }
+    let command = command.split('`').nth(1)?;
+    let program = compiler_in(command)?;
+    Some(if is_fatal { Event::Died { program, command: Some(command) } } else { Event::FailedProgram(program) })
 }
 
 /// `nvcc error   : 'cicc' died due to signal 11 (Invalid memory reference)`, or `with status 0xC0000005`

@@ -9,6 +9,9 @@ use crate::{Compiler, Kind, function, toolchain, wording};
 const SHORTEST_TELLING_STACK: usize = 5;
 
 pub(super) fn is_compiler_crash(printed: &Printed) -> bool {
+    if printed.is_silent {
+        return true;
+    }
     if printed.compiler != Compiler::Llvm {
         return printed.is_certain() || printed.stack.belongs_to_rustc();
     }

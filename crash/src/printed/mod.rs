@@ -4,8 +4,8 @@ mod stack;
 
 pub(crate) use stack::{PrintedFrame, Stack};
 
-use crate::event::Message;
-use crate::{Compiler, Kind};
+use crate::event::{FailedStep, Message};
+use crate::{Compiler, Kind, command};
 
 /// The parts of one crash seen so far.
 #[derive(Debug, Default)]
@@ -19,6 +19,11 @@ pub(crate) struct Printed {
     pub(crate) has_banner: bool,
     pub(crate) has_notice: bool,
     pub(crate) has_epilogue: bool,
+    /// The build tool has said that its step failed.
+    pub(crate) has_failed_step: bool,
+    /// The build tool's word is all that shows it.
+    pub(crate) is_silent: bool,
+    pub(crate) has_plugin: bool,
     pub(crate) has_dump: bool,
     pub(crate) has_signal: bool,
     /// The driver said `unable to execute command`.
@@ -28,6 +33,9 @@ pub(crate) struct Printed {
     /// That command was a linker, and nothing says which.
     pub(crate) is_unknown_linker: bool,
     pub(crate) command: Option<String>,
+    pub(crate) inputs: Vec<String>,
+    pub(crate) entered_folder: Option<String>,
+    pub(crate) left_folder: Option<String>,
     pub(crate) entries: Vec<String>,
     pub(crate) last_entry: Option<u32>,
     /// LLVM 3 prints the stack first.
@@ -65,12 +73,27 @@ impl Printed {
         self.has_died || self.has_failed
     }
 
+    /// It is LLVM's, and may get more parts. What follows a silent death is another job's.
+    pub(crate) fn is_unfinished_llvm(&self) -> bool {
+        self.compiler == Compiler::Llvm && !self.is_silent
+    }
+
     pub(crate) fn is_certain(&self) -> bool {
         self.has_notice || self.message.as_ref().is_some_and(|message| message.is_compilers_wording)
     }
 
     pub(crate) fn is_past_dump(&self) -> bool {
         self.has_dump || self.has_ended() || (self.has_banner && !self.stack.is_empty())
+    }
+
+    /// Whether a build tool that reports `step` as dead speaks of this crash.
+    pub(crate) fn is_of(&self, step: &FailedStep<'_>) -> bool {
+        match (&self.command, step.target) {
+            _ if self.compiler != Compiler::Llvm && !self.is_silent => false,
+            (Some(command), Some(target)) => !self.has_failed_step && command::makes(command, target),
+            (Some(command), None) => !self.is_silent && Some(command.as_str()) == step.command,
+            (None, _) => !self.has_failed_step && step.command.is_none_or(|_| !self.is_silent),
+        }
     }
 
     /// Reports often quote the message before they paste the whole log.

@@ -20,6 +20,7 @@ pub(crate) fn rejoin(lines: Vec<Line>) -> Vec<Line> {
     let column = wrap_column(&lines, &starts);
     let mut joined: Vec<Line> = Vec::with_capacity(lines.len());
     let mut continuations = 0;
+    let mut unjoined_length = 0;
     let mut last_width = 0;
     let mut after_blank = false;
     for (mut line, starts_anew) in lines.into_iter().zip(starts) {
@@ -37,11 +38,17 @@ pub(crate) fn rejoin(lines: Vec<Line>) -> Vec<Line> {
             }
             if continuations < MOST_CONTINUATIONS && continues(previous.text.trim(), text, follows_blank) {
                 previous.text.truncate(previous.text.trim_end().len());
+                if continuations == 0 {
+                    unjoined_length = previous.text.len();
+                }
                 previous.text.push(' ');
                 previous.text.push_str(text);
                 continuations += 1;
                 continue;
             }
+        }
+        if continuations > 0 {
+            undo_false_join(&mut joined, unjoined_length);
         }
         if follows_blank {
             joined.push(Line { number: line.number, text: String::new() });
@@ -53,7 +60,17 @@ pub(crate) fn rejoin(lines: Vec<Line>) -> Vec<Line> {
         joined.push(line);
         continuations = 0;
     }
+    if continuations > 0 {
+        undo_false_join(&mut joined, unjoined_length);
+    }
     joined
+}
+
+/// An assertion that never closes was cut short, and what it took in is the build's other output.
+fn undo_false_join(joined: &mut [Line], length: usize) {
+    if let Some(last) = joined.last_mut().filter(|last| dialect::is_unclosed_assertion(&last.text)) {
+        last.text.truncate(length);
+    }
 }
 
 /// The width at which rows keep being cut and which no line of the crash exceeds.

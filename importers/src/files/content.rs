@@ -30,7 +30,7 @@ pub(super) enum Item {
 type Take<'a> = &'a mut dyn FnMut(Item) -> io::Result<()>;
 
 /// Gives `take` each item. An error means that the rest of the text could not be read.
-pub(super) fn read(text: Bytes<'_>, repository: &str, take: Take<'_>) -> io::Result<()> {
+pub(super) fn read(text: Bytes<'_>, repository: Option<&str>, take: Take<'_>) -> io::Result<()> {
     let (start, text) = text::peek(text, SNIFFED_BYTES);
     let mut input = BufReader::with_capacity(1 << 20, text);
     if text::is_binary(&start) {
@@ -51,7 +51,7 @@ pub(super) fn read(text: Bytes<'_>, repository: &str, take: Take<'_>) -> io::Res
     }
 }
 
-fn read_json(input: &mut dyn BufRead, start: &[u8], repository: &str, take: Take<'_>) -> io::Result<()> {
+fn read_json(input: &mut dyn BufRead, start: &[u8], repository: Option<&str>, take: Take<'_>) -> io::Result<()> {
     let mut flush = |batch: Vec<(u64, Vec<u8>)>| {
         let parse = |(line, record): (u64, Vec<u8>)| {
             (line, within_limit(&record).and_then(|record| json::reports(record, repository)))
@@ -73,7 +73,7 @@ fn read_json(input: &mut dyn BufRead, start: &[u8], repository: &str, take: Take
 }
 
 /// One report, unless it is a list of issues in disguise.
-fn read_document(input: impl Read, repository: &str, take: Take<'_>) -> io::Result<()> {
+fn read_document(input: impl Read, repository: Option<&str>, take: Take<'_>) -> io::Result<()> {
     let mut bytes = Vec::new();
     input.take(LARGEST_RECORD as u64 + 1).read_to_end(&mut bytes)?;
     if within_limit(&bytes).map_err(io::Error::other)?.trim_ascii().is_empty() {

@@ -12,7 +12,7 @@ use crate::text::{LARGEST_RECORD, read_line};
 
 /// The issues in one record, without pull requests. It may wrap a list of them, as the answers of
 /// GitHub's search and of GraphQL do.
-pub(super) fn reports(record: &[u8], repository: &str) -> Result<Vec<Report>, String> {
+pub(super) fn reports(record: &[u8], repository: Option<&str>) -> Result<Vec<Report>, String> {
     // `cat` leaves each file's byte order mark.
     let record = record.strip_prefix("\u{feff}".as_bytes()).unwrap_or(record);
     let lossy = || String::from_utf8_lossy(record);

@@ -18,12 +18,12 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::mpsc::{self, SyncSender};
 
 use jiff::Timestamp;
-use kb_index::{Report, Writer};
+use kb_index::{Export, Provenance, Report, SourceKind, Writer};
 use url::Url;
 
 use crate::error::{Error, Result};
 use crate::http::{self, Network};
-use crate::issue_json::DEFAULT_REPOSITORY;
+use crate::issue_json::NEEDS_REPOSITORY;
 use crate::progress::{Event, Observer};
 use crate::sources;
 use crate::unpack::{Found, each_text, files_below};
@@ -34,20 +34,31 @@ const BYTES_PER_COMMIT: usize = 24 << 20;
 /// The one source that all imported files count as.
 const SOURCE_NAME: &str = "files";
 
+/// What the user says of the files.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct FileOptions<'a> {
+    /// The repository of records that have a number and no URL. Without it, those are refused.
+    pub repository: Option<&'a str>,
+    /// An export is the user's own backup, so its notes and logs are theirs.
+    pub is_users: bool,
+}
+
 #[derive(Default)]
 struct Batch {
-    items: Vec<Item>,
+    reports: Vec<Report>,
+    titles_only: u64,
     bytes: usize,
-    /// Where the last item came from, if that is a whole export at a URL.
+    /// It follows the reports.
+    export: Option<(Export, Provenance)>,
+    /// Where that export came from, if it is to be loaded again by a sync.
     snapshot: Option<snapshot::Cursor>,
 }
 
 /// Imports each of `paths`: a file, a folder, an http(s) URL, or `-` for standard input.
-/// `repository` is assumed for JSON records that have a number and no URL.
 pub fn import_files(
     writer: &mut Writer,
     paths: &[PathBuf],
-    repository: &str,
+    options: FileOptions<'_>,
     network: Network,
     observer: Observer<'_>,
 ) -> Result<()> {
@@ -55,7 +66,9 @@ pub fn import_files(
     std::thread::scope(|scope| {
         let (sender, receiver) = mpsc::sync_channel(2);
         let reader = Reader {
-            repository,
+            options,
+            location: String::new(),
+            has_asked_for_repository: false,
             observer,
             sender,
             batch: Batch::default(),
@@ -65,19 +78,12 @@ pub fn import_files(
             download: None,
         };
         scope.spawn(move || reader.read_all(paths, network));
-        for Batch { items, snapshot, .. } in receiver {
-            let mut reports = Vec::new();
-            for item in items {
-                has_files |= matches!(item, Item::Report(_) | Item::TitleOnly(_));
-                titles_only += u64::from(matches!(item, Item::TitleOnly(_)));
-                match item {
-                    Item::Report(report) | Item::TitleOnly(report) => reports.push(*report),
-                    Item::Export(export) => writer.load(export)?,
-                    Item::Unreadable { .. } => {}
-                }
-            }
-            writer.save(reports, None)?;
-            snapshot.map_or(Ok(()), |snapshot| snapshot.remember(writer, observer))?;
+        for batch in receiver {
+            has_files |= !batch.reports.is_empty();
+            titles_only += batch.titles_only;
+            writer.save(batch.reports, None)?;
+            batch.export.map_or(Ok(()), |(export, provenance)| writer.load(export, &provenance))?;
+            batch.snapshot.map_or(Ok(()), |snapshot| snapshot.remember(writer))?;
         }
         Ok::<_, Error>(())
     })?;
@@ -86,9 +92,9 @@ pub fn import_files(
             "mails that hold only a title: {titles_only}; `kb import mail` fetches their bodies from the archive"
         )));
     }
-    let mut source = sources::named(writer, SOURCE_NAME.to_owned())?;
+    let mut source = sources::named(writer, SOURCE_NAME.to_owned(), SourceKind::Files)?;
     if has_files && (writer.has_changed() || source.synced_at.is_none()) {
-        source.synced_at = Some(Timestamp::now());
+        (source.synced_at, source.loaded_from) = (Some(Timestamp::now()), None);
         writer.save(Vec::new(), Some(&source))?;
     }
     Ok(())
@@ -107,7 +113,7 @@ pub fn read_reports(content: &[u8]) -> io::Result<Vec<Report>> {
     };
     let mut outcome = Ok(());
     each_text(content, LARGEST_EXPANSION, |_, text| {
-        outcome = text.and_then(|text| content::read(text, DEFAULT_REPOSITORY, &mut take));
+        outcome = text.and_then(|text| content::read(text, None, &mut take));
         if outcome.is_ok() { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
     })?;
     outcome.map(|()| reports)
@@ -115,7 +121,11 @@ pub fn read_reports(content: &[u8]) -> io::Result<Vec<Report>> {
 
 /// The thread that reads and parses.
 struct Reader<'a> {
-    repository: &'a str,
+    options: FileOptions<'a>,
+    /// The whole path or the URL of the file that is being read.
+    location: String,
+    /// It has been said of that file that it needs `--repo`, which holds for each of its rows.
+    has_asked_for_repository: bool,
     observer: Observer<'a>,
     sender: SyncSender<Batch>,
     batch: Batch,
@@ -133,6 +143,10 @@ impl Reader<'_> {
         self.bytes_in_all = files.iter().filter_map(|file| file.metadata().ok()).map(|metadata| metadata.len()).sum();
         for path in &files {
             let name = as_url(path).map_or_else(|| path.display().to_string(), |url| http::shown(&url));
+            let whole_path =
+                std::path::absolute(path).ok().filter(|_| as_url(path).is_none() && path != Path::new("-"));
+            self.location = whole_path.map_or_else(|| name.clone(), |path| path.display().to_string());
+            self.has_asked_for_repository = false;
             if let Err(error) = self.open(path, network).and_then(|input| self.read_file(input, &name)) {
                 (self.observer)(Event::Failed { place: &name, reason: &error.to_string() });
             }
@@ -176,8 +190,9 @@ impl Reader<'_> {
             let place = member.map_or_else(|| name.to_owned(), |member| format!("{name}/{member}"));
             // A sync loads an export, and unpacks no archive.
             self.download.take_if(|_| member.is_some());
-            let outcome =
-                text.and_then(|text| content::read(text, self.repository, &mut |item| self.take(item, &place)));
+            let outcome = text.and_then(|text| {
+                content::read(text, self.options.repository, &mut |item| self.take(item, &place, member))
+            });
             if self.is_stopped {
                 return ControlFlow::Break(());
             }
@@ -188,33 +203,52 @@ impl Reader<'_> {
         })
     }
 
-    fn take(&mut self, item: Item, place: &str) -> io::Result<()> {
-        match &item {
+    fn take(&mut self, item: Item, place: &str, member: Option<&str>) -> io::Result<()> {
+        self.batch.titles_only += u64::from(matches!(item, Item::TitleOnly(_)));
+        match item {
             Item::Unreadable { line, reason } => {
-                (self.observer)(Event::Failed { place: &format!("{place}:{line}"), reason });
+                if reason != NEEDS_REPOSITORY || !std::mem::replace(&mut self.has_asked_for_repository, true) {
+                    (self.observer)(Event::Failed { place: &format!("{place}:{line}"), reason: &reason });
+                }
                 return Ok(());
             }
             Item::Report(report) | Item::TitleOnly(report) => {
                 let texts = report.body.iter().chain(report.comments.iter().flatten());
                 self.batch.bytes += size_of::<Report>() + texts.map(String::len).sum::<usize>();
+                self.batch.reports.push(*report);
             }
-            Item::Export(export) => {
-                // It holds a file open, so it is passed on at once.
-                self.batch.bytes = BYTES_PER_COMMIT;
-                self.batch.snapshot = self.download.take().filter(|_| export.damage().is_none());
-                if let Some(damage) = export.damage() {
-                    let reason = format!(
-                        "the export is incomplete ({damage}); only issues that the store lacks were loaded, and no sync cursors"
-                    );
-                    (self.observer)(Event::Failed { place, reason: &reason });
-                }
-            }
+            Item::Export(export) => self.take_export(export, place, member),
         }
-        self.batch.items.push(item);
         (self.observer)(Event::Read { done: self.bytes_read.load(Ordering::Relaxed), total: self.bytes_in_all });
         self.is_stopped =
             self.batch.bytes >= BYTES_PER_COMMIT && self.sender.send(std::mem::take(&mut self.batch)).is_err();
         if self.is_stopped { Err(io::ErrorKind::BrokenPipe.into()) } else { Ok(()) }
+    }
+
+    fn take_export(&mut self, export: Export, place: &str, member: Option<&str>) {
+        if let Some(damage) = export.damage() {
+            let reason = format!(
+                "the export is incomplete ({damage}); only issues that the store lacks were loaded, and no sync cursors"
+            );
+            (self.observer)(Event::Failed { place, reason: &reason });
+        }
+        let download =
+            self.download.take().filter(|download| !self.options.is_users && download.may_be_remembered(self.observer));
+        let location = [Some(self.location.as_str()), member].into_iter().flatten().collect::<Vec<_>>().join("/");
+        let name = match place {
+            "-" => "standard input",
+            url if url.contains("://") => url,
+            path => path.rsplit(['/', '\\']).next().unwrap_or(path),
+        };
+        let provenance = Provenance {
+            name: name.to_owned(),
+            location,
+            is_subscribed: download.is_some(),
+            is_users: self.options.is_users,
+        };
+        self.batch.snapshot = download.filter(|_| export.damage().is_none());
+        // It holds a file open, so it is passed on at once.
+        (self.batch.export, self.batch.bytes) = (Some((export, provenance)), BYTES_PER_COMMIT);
     }
 }
 

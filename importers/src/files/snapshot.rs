@@ -4,7 +4,7 @@ use std::fs::File;
 use std::io::{self, BufReader, Seek, Write};
 
 use jiff::Timestamp;
-use kb_index::{Export, Writer};
+use kb_index::{Export, Provenance, SourceKind, Writer};
 use reqwest::StatusCode;
 use reqwest::header::{ETAG, HeaderName, IF_MODIFIED_SINCE, IF_NONE_MATCH, LAST_MODIFIED};
 use reqwest::redirect::Policy;
@@ -36,17 +36,21 @@ impl sources::Cursor for Cursor {
 }
 
 impl Cursor {
-    /// Says that the store has this edition of the export.
-    pub(super) fn remember(&self, writer: &mut Writer, observer: Observer<'_>) -> Result<()> {
-        let Ok(url) = Url::parse(&self.url) else { return Ok(()) };
-        if url.query().is_some() || !url.username().is_empty() || url.password().is_some() {
+    pub(super) fn may_be_remembered(&self, observer: Observer<'_>) -> bool {
+        let Ok(url) = Url::parse(&self.url) else { return false };
+        let has_secret = url.query().is_some() || !url.username().is_empty() || url.password().is_some();
+        if has_secret {
             observer(Event::Warning(&format!(
                 "{} is not remembered for `kb sync`: its password or query may be a secret",
                 http::shown(&url)
             )));
-            return Ok(());
         }
-        let mut source = sources::named(writer, format!("snapshot {url}"))?;
+        !has_secret
+    }
+
+    /// Says that the store has this edition of the export.
+    pub(super) fn remember(&self, writer: &mut Writer) -> Result<()> {
+        let mut source = sources::named(writer, format!("snapshot {}", self.url), SourceKind::Export)?;
         source.synced_at = Some(Timestamp::now());
         self.store_in(&mut source);
         Ok(writer.save(Vec::new(), Some(&source))?)
@@ -64,9 +68,10 @@ pub(crate) fn sync(writer: &mut Writer, earlier: Cursor, network: Network, obser
         if let Some(damage) = export.damage() {
             return Err(unusable(format!("it is no whole export ({damage}), so nothing was loaded")));
         }
-        writer.load(export)?;
+        let name = http::shown(&url);
+        writer.load(export, &Provenance { location: name.clone(), name, is_subscribed: true, is_users: false })?;
     }
-    latest.remember(writer, observer)
+    latest.remember(writer)
 }
 
 /// If the server says that nothing has changed since `earlier`, that is returned, with an empty file.

@@ -5,7 +5,7 @@ use std::io::{self, BufRead, Read};
 use csv::{ByteRecord, ReaderBuilder};
 use kb_index::{Origin, Report, Resolution, State};
 
-use crate::issue_json::{self, DEFAULT_REPOSITORY};
+use crate::issue_json;
 use crate::text::LARGEST_RECORD;
 
 /// A spreadsheet may put a title or `sep=;` above the header.
@@ -13,7 +13,7 @@ const MOST_LINES_ABOVE_HEADER: usize = 10;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 enum Column {
-    /// GitHub's name for it, so the default repository may be assumed.
+    /// GitHub's name for it.
     Number,
     /// Some other tracker's number or key.
     Key,
@@ -83,7 +83,7 @@ impl Table {
     pub(super) fn read(
         &self,
         input: &mut dyn BufRead,
-        repository: &str,
+        repository: Option<&str>,
         mut take: impl FnMut(u64, Result<Report, String>) -> io::Result<()>,
     ) -> io::Result<()> {
         (0..self.lines_above).try_for_each(|_| input.skip_until(b'\n').map(drop))?;
@@ -118,7 +118,7 @@ impl Table {
         }
     }
 
-    fn report(&self, row: &ByteRecord, repository: &str) -> Result<Report, String> {
+    fn report(&self, row: &ByteRecord, repository: Option<&str>) -> Result<Report, String> {
         let cells = |wanted: Column| {
             let cells = row.iter().zip(&self.columns).filter(move |(_, column)| **column == Some(wanted));
             cells
@@ -135,12 +135,15 @@ impl Table {
         let in_repository = match cell(Column::Number) {
             Some(text) => Some(number(&text).ok_or_else(|| format!("{text:?} is not an issue's number"))?),
             // Bug 7 of some other tracker must not replace LLVM's issue 7.
-            None => cells(Column::Key).find_map(|key| number(&key)).filter(|_| repository != DEFAULT_REPOSITORY),
+            None => {
+                cells(Column::Key).find_map(|key| number(&key)).filter(|_| issue_json::takes_any_number(repository))
+            }
         };
         let words = [cell(Column::Key), title.clone(), body.clone().filter(|_| !has(Column::Key))];
         let words: String = words.into_iter().flatten().collect();
         let mut report =
             Report::new(issue_json::id_of(url.as_deref(), in_repository, repository, &words)?, Origin::Json);
+        let url = url.or_else(|| issue_json::own_trackers_url(&report.id));
         (report.url, report.title, report.body, report.author) = (url, title, body, cell(Column::Author));
 
         // A column of comments may only count them.

@@ -1,4 +1,4 @@
-//! Finds the token for a host, as `gh` would, without letting one host's token reach another.
+//! Finds the token for a host. `GH_TOKEN` and `GITHUB_TOKEN` go to github.com alone, and no other variable does.
 
 use std::process::{Command, Stdio};
 
@@ -50,8 +50,8 @@ pub(super) fn find(api: &Url, consent: Consent<'_>) -> Result<Token> {
         Some((std::env::var(variable).ok().filter(|secret| !secret.trim().is_empty())?, Some(variable)))
     });
     let (secret, variable) = from_environment.or_else(|| Some((from_gh(host)?, None))).ok_or_else(|| match variables.first() {
-        Some(_) => Error::NoToken { host: host.to_owned(), variable: if host == "github.com" { "GH_TOKEN" } else { "GH_TOKEN or GH_ENTERPRISE_TOKEN" } },
-        None => Error::Argument(format!("no token is sent to {host}, which only a loaded export names\n  if you trust that host, set GH_HOST to it, or run `gh auth login --hostname {host}`")),
+        Some(variable) => Error::NoToken { host: host.to_owned(), variable },
+        None => Error::Argument(format!("no token is sent to {host}, which you have not given one for\n  if you trust that host, set GH_HOST to it and GH_ENTERPRISE_TOKEN, or run `gh auth login --hostname {host}`")),
     })?;
     let secret = secret.trim().to_owned();
     if !secret.bytes().all(|byte| byte.is_ascii_graphic()) {
@@ -73,7 +73,7 @@ fn allowed_variables(api: &Url, consent: Consent<'_>, configured_host: Option<&s
         Consent::Given => true,
         Consent::Remembered(earlier) => is_trusted || earlier == Some(*variable),
     };
-    ENTERPRISE_VARIABLES.into_iter().chain(PUBLIC_VARIABLES).filter(is_allowed).collect()
+    ENTERPRISE_VARIABLES.into_iter().filter(is_allowed).collect()
 }
 
 fn from_gh(host: &str) -> Option<String> {
@@ -96,6 +96,8 @@ mod tests {
         let allowed = |url: &str, consent, host| allowed_variables(&Url::parse(url).unwrap(), consent, host);
         let enterprise = "https://git.example.com/api/";
         assert_eq!(allowed("https://api.github.com/", Consent::Given, None), PUBLIC_VARIABLES);
+        assert_eq!(allowed(enterprise, Consent::Given, None), ENTERPRISE_VARIABLES);
+        assert!(allowed(enterprise, Consent::Remembered(Some("GH_TOKEN")), None).is_empty());
         assert!(allowed(enterprise, Consent::Remembered(None), None).is_empty());
         assert!(allowed("http://api.github.com/", Consent::Remembered(None), None).is_empty());
         assert_eq!(

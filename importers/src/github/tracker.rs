@@ -1,7 +1,7 @@
 //! Which issues of which GitHub server to import.
 
 use jiff::Timestamp;
-use kb_index::{IssueId, Report};
+use kb_index::{IssueId, Report, SourceKind};
 use serde::{Deserialize, Serialize};
 use url::Url;
 
@@ -48,6 +48,11 @@ impl Tracker {
     pub(super) fn admits(&self, report: &Report) -> bool {
         let has = |wanted: &String| report.labels.iter().flatten().any(|label| label.eq_ignore_ascii_case(wanted));
         (self.labels.is_empty() || self.labels.iter().any(has)) && report.updated_at >= self.since
+    }
+
+    pub(super) fn source_kind(&self) -> SourceKind {
+        let (repository, api_url) = (self.repository.clone(), self.api_url.clone().unwrap_or_default());
+        SourceKind::Github { repository, api_url, is_filtered: self.is_filtered(), tracker: None }
     }
 
     /// A filtered import has a cursor of its own, so it never makes a full one skip anything.

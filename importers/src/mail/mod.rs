@@ -15,7 +15,7 @@ use std::collections::BTreeSet;
 
 use jiff::tz::TimeZone;
 use jiff::{Timestamp, ToSpan};
-use kb_index::{Gap, IssueId, Origin, Report, Source, Writer};
+use kb_index::{Gap, IssueId, Origin, Report, Source, SourceKind, Writer};
 use serde::{Deserialize, Serialize};
 
 use crate::error::{Error, Result};
@@ -86,7 +86,11 @@ impl<'a> Walk<'a> {
     fn new(writer: &'a mut Writer, url: &str, since: Option<Timestamp>, retrier: Retrier<'a>) -> Result<Self> {
         let base = http::base_url(url)?;
         let filter = since.map(|since| format!(" --since {since}")).unwrap_or_default();
-        let source = sources::named(writer, format!("mail {base}{filter}"))?;
+        let source = sources::named(
+            writer,
+            format!("mail {base}{filter}"),
+            SourceKind::Mail { url: base.to_string(), is_filtered: since.is_some() },
+        )?;
         let mut cursor = Cursor { url: base.to_string(), since, ..Cursor::of(&source).unwrap_or_default() };
         if std::mem::replace(&mut cursor.reading, READING) < READING {
             cursor.finished.clear();

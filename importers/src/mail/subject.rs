@@ -6,9 +6,11 @@ use kb_index::IssueId;
 /// 2021-12-01. Bugzilla was frozen by then, so later numbers are GitHub's.
 const START_OF_GITHUB_ERA: i64 = 1_638_316_800;
 
+/// Any Bugzilla writes `[Bug 12]`, so only the list's own tag shows that the number is LLVM's.
 pub(super) fn github_id(subject: &str, sent_at: Option<Timestamp>) -> Option<IssueId> {
     let (_, rest) = subject.split_once("[Bug ").or_else(|| subject.split_once("[Issue "))?;
-    let is_original = sent_at?.as_second() >= START_OF_GITHUB_ERA && !subject.contains("Re:");
+    let is_original =
+        sent_at?.as_second() >= START_OF_GITHUB_ERA && subject.starts_with("[llvm-bugs]") && !subject.contains("Re:");
     IssueId::tracker("llvm/llvm-project", rest.split(']').next()?.parse().ok()?).filter(|_| is_original)
 }
 

@@ -7,7 +7,7 @@ mod searches;
 
 use std::collections::BTreeMap;
 
-use kb_crash::Crash;
+use kb_crash::{Crash, ForeignSign};
 use kb_index::{IssueId, Origin, Report};
 use serde::Deserialize;
 use tokio::runtime::Runtime;
@@ -59,6 +59,8 @@ pub struct Hits {
     pub found_by_comments: Vec<IssueId>,
     /// Why issues may be missing.
     pub trouble: Option<String>,
+    /// Why some of the crash's words were not searched for.
+    pub withheld_for: Option<ForeignSign>,
 }
 
 #[derive(Clone)]
@@ -85,18 +87,20 @@ impl<'a> IssueSearch<'a> {
 
     /// The page on github.com of the first search for `crash`. `None` if it has nothing to search for.
     pub fn link(crash: &Crash, repository: &str) -> Option<String> {
-        let query = format!("is:issue {}", Plan::of(crash).searches.first()?.terms());
+        let query = format!("is:issue {}", Plan::of(kb_index::public_words(crash)).searches.first()?.terms());
         Some(Url::parse_with_params(&format!("https://github.com/{repository}/issues"), [("q", query)]).ok()?.into())
     }
 
-    /// Makes up to three searches, of the crash's [public words](Crash::public_words) alone. Fails only if
+    /// Makes up to three searches, of the crash's [public words](kb_index::public_words) alone. Fails only if
     /// `repository` is not `owner/name`.
     pub fn find(&mut self, crash: &Crash, repository: &str, preference: Preference) -> Result<Hits> {
         if IssueId::tracker(repository, 1).is_none() || repository.matches('/').count() != 1 {
             return Err(Error::Argument(format!("{repository:?} is not a repository on GitHub\n  give OWNER/REPO")));
         }
-        let Plan { mut searches, mut narrower } = Plan::of(crash);
-        let mut hits = Hits { trouble: self.reason_not_to_search(&searches), ..Hits::default() };
+        let words = kb_index::public_words(crash);
+        let withheld_for = words.withheld_for.clone();
+        let Plan { mut searches, mut narrower } = Plan::of(words);
+        let mut hits = Hits { trouble: self.reason_not_to_search(&searches), withheld_for, ..Hits::default() };
         if hits.trouble.is_some() {
             return Ok(hits);
         }
@@ -135,7 +139,7 @@ impl<'a> IssueSearch<'a> {
     fn reason_not_to_search(&self, searches: &[Search]) -> Option<String> {
         let most = if self.rest.has_token() { MOST_CRASHES_WITH_TOKEN } else { MOST_CRASHES };
         if searches.is_empty() {
-            return Some("the log has no function or message that is surely the compiler's own".to_owned());
+            return Some("the log has no function or message that is surely upstream's".to_owned());
         }
         let remedy = if self.rest.has_token() { "" } else { "; a token in GH_TOKEN raises it" };
         (self.crashes >= most).then(|| format!("this run is past the limit of {most} different crashes online{remedy}"))
@@ -154,7 +158,7 @@ impl<'a> IssueSearch<'a> {
         let issues = page.items.into_iter().filter(|issue| !issue.is_pull_request()).take(PER_PAGE as usize);
         let reports = issues.filter_map(|issue| {
             let has_no_comments = issue.has_no_comments();
-            let mut report = issue.into_report(Origin::Json, repository).ok()?;
+            let mut report = issue.into_report(Origin::Json, Some(repository)).ok()?;
             report.comments = has_no_comments.then(Vec::new);
             Some(report)
         });

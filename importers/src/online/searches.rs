@@ -3,7 +3,7 @@
 //! Each is a few quoted terms that must all occur. No operator is used: what `OR` binds differs between
 //! GitHub's two search engines.
 
-use kb_crash::{Crash, PublicWords};
+use kb_crash::PublicWords;
 
 /// GitHub refuses more than 256 characters, and a search has up to four terms.
 const LONGEST_TERM: usize = 60;
@@ -21,8 +21,7 @@ pub(super) struct Plan {
 }
 
 impl Plan {
-    pub(super) fn of(crash: &Crash) -> Self {
-        let PublicWords { functions, message, pass, .. } = crash.public_words();
+    pub(super) fn of(PublicWords { functions, message, pass, .. }: PublicWords) -> Self {
         let frames = |from: usize, count: usize| functions.iter().skip(from).take(count);
         // An issue's assertions build may have stopped above the top frame, so its callers get searches too.
         let all = [
@@ -84,7 +83,7 @@ mod tests {
         let frames: String = (0..6).map(|n| format!("#{n} 0x00007f000000{n}010 llvm::{name}{n}()\n")).collect();
         let condition = format!("f(\"x\\\" repo:a/b\") {}", "word ".repeat(99));
         let log = format!("opt: a/G.cpp:1: void llvm::cast(): Assertion `{condition}' failed.\nStack dump:\n{frames}");
-        let plan = Plan::of(&kb_crash::read(&log).crashes[0]);
+        let plan = Plan::of(kb_crash::read(&log).crashes[0].public_words(|_| true));
         assert!(plan.narrower.is_some() && plan.searches.len() >= 3);
         for search in plan.searches.iter().chain(&plan.narrower) {
             let terms = search.terms();

@@ -18,6 +18,7 @@ mod repair;
 mod reproducer;
 mod rules;
 mod sandbox;
+mod scratch;
 mod toolchain;
 
 use std::collections::BTreeMap;

@@ -9,6 +9,7 @@ use std::path::{Path, PathBuf};
 use std::process::{Child, Command, ExitStatus, Stdio};
 use std::time::{Duration, Instant};
 
+use super::scratch::Scratch;
 use crate::error::{Error, Result};
 
 pub(super) const MOST_MEMORY: u64 = 2 << 30;
@@ -88,10 +89,7 @@ impl Sandbox {
     }
 
     pub(super) fn run(&self, job: &Job<'_>) -> io::Result<Finished> {
-        let folder = tempfile::Builder::new().prefix("kb-replay").tempdir()?;
-        if let Some((name, text)) = job.input {
-            std::fs::write(folder.path().join(name), text)?;
-        }
+        let folder = Scratch::new()?;
         let mut command = Command::new(self.bubblewrap.as_deref().unwrap_or(job.program));
         if self.bubblewrap.is_some() {
             command.args(bubblewrap_arguments(job, folder.path()));
@@ -105,7 +103,10 @@ impl Sandbox {
         let (reader, writer) = io::pipe()?;
         command.stdin(Stdio::null()).stdout(writer.try_clone()?).stderr(writer);
         system::limit(&mut command, job.time_limit)?;
-        let mut child = command.spawn()?;
+        let mut child = folder.start(|| {
+            job.input.map_or(Ok(()), |(name, text)| std::fs::write(folder.path().join(name), text))?;
+            command.spawn()
+        })?;
         // It holds this side's copies of the pipe, which would never end.
         drop(command);
         std::thread::scope(|scope| {
@@ -154,7 +155,7 @@ fn wait(child: &mut Child, time_limit: Duration) -> io::Result<Option<ExitStatus
         std::thread::sleep(Duration::from_millis(2));
         status = child.try_wait();
     }
-    system::kill_group(child);
+    kill_group(child.id());
     child.wait().and(status)
 }
 
@@ -196,9 +197,9 @@ mod system {
         Ok(())
     }
 
-    pub(super) fn kill_group(child: &Child) {
+    pub(in crate::replay) fn kill_group(leader: u32) {
         // SAFETY: this takes no pointer. It fails if the group is gone, which is the aim.
-        unsafe { libc::killpg(child.id().cast_signed(), libc::SIGKILL) };
+        unsafe { libc::killpg(leader.cast_signed(), libc::SIGKILL) };
     }
 
     pub(super) fn ending(status: ExitStatus) -> Ending {
@@ -224,7 +225,7 @@ mod system {
         Err(io::Error::other("kb cannot limit a compiler on this system"))
     }
 
-    pub(super) fn kill_group(_: &Child) {}
+    pub(in crate::replay) fn kill_group(_: u32) {}
 
     pub(super) fn ending(status: ExitStatus) -> Ending {
         Ending::Exit(status.code().unwrap_or(1))
@@ -235,4 +236,4 @@ mod system {
     }
 }
 
-pub(super) use system::is_fault;
+pub(super) use system::{is_fault, kill_group};

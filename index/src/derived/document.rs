@@ -2,7 +2,7 @@
 
 use jiff::Timestamp;
 use kb_crash::Crash;
-use kb_matcher::{Clue, Fix, Profile};
+use kb_matcher::{Clue, Fix, Profile, Voucher};
 use rustc_hash::{FxBuildHasher, FxHashSet};
 use serde::{Deserialize, Serialize};
 use tantivy::TantivyDocument;
@@ -83,7 +83,8 @@ impl Record {
         for (crash, sighting) in all {
             let profile = match sighting.place {
                 Place::Replay => Profile::of_run(&crash),
-                Place::AddedLog => Profile::vouched_for(&crash),
+                Place::AddedLog if sighting.loaded_from.is_some() => Profile::vouched_for(&crash, Voucher::Other),
+                Place::AddedLog => Profile::vouched_for(&crash, Voucher::User),
                 _ => Profile::of(&crash),
             };
             // Runs and added logs have room of their own, so that a long thread cannot crowd them out.

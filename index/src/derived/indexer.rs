@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 
 use rayon::prelude::*;
 use rustc_hash::FxHashSet;
-use tantivy::indexer::LogMergePolicy;
+use tantivy::indexer::{LogMergePolicy, NoMergePolicy};
 use tantivy::{Index, IndexWriter, Term};
 
 use super::directory::{Access, SharedDirectory};
@@ -43,6 +43,7 @@ pub(crate) struct Indexer {
     queued_bytes: VecDeque<usize>,
     /// Known if the index started empty. Any other issue needs no delete, which would be looked up in every segment.
     all_keys: Option<FxHashSet<u64>>,
+    erases_deleted: bool,
     /// The issues indexed so far that have more crashes than are matched against.
     pub(crate) past_crash_limit: BTreeSet<IssueId>,
 }
@@ -107,7 +108,17 @@ impl Indexer {
         let all_keys = (stamp.position.change == 0).then(FxHashSet::default);
         let next_commit_at = Instant::now() + USUAL_TIME_BETWEEN_COMMITS;
         let (queued_bytes, past_crash_limit) = Default::default();
-        Ok(Self { writer, path, stamp, committed, next_commit_at, queued_bytes, all_keys, past_crash_limit })
+        Ok(Self {
+            writer,
+            path,
+            stamp,
+            committed,
+            next_commit_at,
+            queued_bytes,
+            all_keys,
+            erases_deleted: false,
+            past_crash_limit,
+        })
     }
 
     fn complete(mut self, store: &Store) -> Result<Self> {
@@ -176,6 +187,11 @@ impl Indexer {
         Ok(())
     }
 
+    /// Has [`Self::finish`] rewrite each segment with a deleted document, whose words would stay until some later merge.
+    pub(crate) fn erase_deleted(&mut self) {
+        self.erases_deleted = true;
+    }
+
     /// Publishes everything, and opens it for reading.
     pub(crate) fn finish(self, store_folder: &Path) -> Result<Snapshot> {
         let path = self.path.clone();
@@ -185,8 +201,29 @@ impl Indexer {
 
     fn close(mut self) -> Result<()> {
         self.commit()?;
-        self.writer.wait_merging_threads().map_err(|error| failure(&self.path, &error))
+        let index = self.writer.index().clone();
+        let closed = self.writer.wait_merging_threads();
+        closed
+            .and_then(|()| if self.erases_deleted { merge_away_deleted(&index) } else { Ok(()) })
+            .map_err(|error| failure(&self.path, &error))
     }
+}
+
+/// With a writer of its own, since a merge that the policy has begun would keep its segments from this one.
+fn merge_away_deleted(index: &Index) -> tantivy::Result<()> {
+    let mut writer: IndexWriter = index.writer_with_num_threads(1, MEMORY_OF_THREADS)?;
+    writer.set_merge_policy(Box::new(NoMergePolicy));
+    let with_deleted: Vec<_> = index
+        .searchable_segment_metas()?
+        .iter()
+        .filter(|segment| segment.has_deletes())
+        .map(|segment| segment.id())
+        .collect();
+    for segment in with_deleted {
+        writer.merge(&[segment]).wait()?;
+    }
+    writer.garbage_collect_files().wait()?;
+    writer.wait_merging_threads()
 }
 
 fn position_at(store: &Store, change: i64) -> Result<Position> {

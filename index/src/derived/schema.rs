@@ -11,7 +11,7 @@ use super::tokenizer::CodeTokenizer;
 use crate::store::Position;
 
 /// Raise this when the schema, the tokenizer, `Record`, `Clue` or the reading of links changes.
-const INDEX_VERSION: u32 = 6;
+const INDEX_VERSION: u32 = 7;
 const TOKENIZER: &str = "code";
 
 /// The issue's `IssueId::key`.

@@ -1,41 +1,39 @@
-//! The export format: JSON Lines in one zstd stream. A header; every report, note, other fact and
+//! The export format: JSON Lines in one zstd stream. A header and the maker; every report, note, other fact and
 //! source; then an end mark by which a cut file is recognised.
 
-mod crashes;
+mod load;
+mod public;
 mod read;
 mod write;
 
 use serde::{Deserialize, Serialize};
 
-pub(crate) use crashes::about_crashes;
+pub use load::Provenance;
+pub use public::LeftOut;
 pub use read::Export;
+pub use write::Scope;
 pub(crate) use write::write;
 
-use crate::{Fact, Note, Report, Source};
+use crate::store::Maker;
+use crate::{Fact, Note, Report};
+
+/// The newest format that this kb reads, and the one that it writes.
+const FORMAT: u32 = 3;
 
 /// One line of an export.
 #[derive(Debug, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-#[non_exhaustive]
-pub enum ExportLine {
+enum ExportLine {
     /// The first line, with the format's version.
     KbExport(u32),
-    /// What one source says of one issue.
+    Maker(Maker),
     Report(Box<Report>),
-    /// A user's note.
     Note(Note),
-    /// A source and its cursor.
-    Source(Source),
-    /// The last line.
+    /// A `Source`, or an `OldSource` before format 3.
+    Source(serde_json::Value),
+    /// The last line, with how many reports came before it.
     End {
-        /// How many reports came before it.
         reports: u64,
     },
-    /// Anything else that is known of an issue.
     Fact(Fact),
-}
-
-impl ExportLine {
-    /// The newest format that this kb reads, and the one that it writes.
-    pub const VERSION: u32 = 2;
 }

@@ -9,9 +9,12 @@ use std::io::{self, BufRead, BufReader, Read, Seek, Write};
 
 use jiff::Timestamp;
 use rayon::prelude::*;
+use serde::Deserialize;
 
-use super::ExportLine;
+use super::{ExportLine, FORMAT};
 use crate::records::format_1;
+use crate::records::format_2::OldSource;
+use crate::store::Maker;
 use crate::{Fact, IssueId, Note, Report, Source};
 
 /// Whatever a store took in must load again from its export, after JSON's escapes have grown it.
@@ -36,9 +39,9 @@ pub(crate) struct Batch {
     pub(crate) sources: Vec<Source>,
 }
 
-#[derive(Clone, Copy)]
 struct Section {
     format: u32,
+    maker: Option<Maker>,
     reports: u64,
     is_whole: bool,
     /// Format 1 has no date for what came from files but this.
@@ -87,6 +90,11 @@ impl Export {
     /// Why the export is not whole. Loading it then only adds issues that the store lacks.
     pub fn damage(&self) -> Option<&str> {
         self.damage.as_deref()
+    }
+
+    /// `None` before format 3, and for several exports in one file.
+    pub(super) fn maker(&self) -> Option<&Maker> {
+        self.sections.first().filter(|_| self.sections.len() == 1)?.maker.as_ref()
     }
 
     /// Every report in it, all in memory at once.
@@ -138,18 +146,24 @@ fn parse_all(lines: &[Vec<u8>]) -> Vec<serde_json::Result<ExportLine>> {
 
 fn survey(line: &ExportLine, sections: &mut Vec<Section>) -> io::Result<()> {
     match (line, sections.last_mut()) {
-        (&ExportLine::KbExport(format), _) if format > ExportLine::VERSION => {
+        (&ExportLine::KbExport(format), _) if format > FORMAT => {
             return Err(io::Error::other(format!(
                 "it is an export of format {format}, from a newer kb; upgrade kb to load it"
             )));
         }
-        (&ExportLine::KbExport(format), _) => {
-            sections.push(Section { format, reports: 0, is_whole: false, files_imported_at: Timestamp::UNIX_EPOCH })
-        }
+        (&ExportLine::KbExport(format), _) => sections.push(Section {
+            format,
+            maker: None,
+            reports: 0,
+            is_whole: false,
+            files_imported_at: Timestamp::UNIX_EPOCH,
+        }),
         (_, None) => return Err(io::Error::other("the export's first line is damaged; nothing was loaded from it")),
         (ExportLine::Report(_), Some(section)) => (section.reports, section.is_whole) = (section.reports + 1, false),
-        (ExportLine::Source(source), Some(section)) if source.name == "files" => {
-            section.files_imported_at = source.synced_at.unwrap_or(Timestamp::UNIX_EPOCH)
+        (ExportLine::Maker(maker), Some(section)) => section.maker = Some(maker.clone()),
+        (ExportLine::Source(source), Some(section)) if source["name"] == "files" => {
+            section.files_imported_at =
+                source["synced_at"].as_str().and_then(|time| time.parse().ok()).unwrap_or_default()
         }
         (&ExportLine::End { reports }, Some(section)) => section.is_whole = reports == section.reports,
         _ => {}
@@ -182,8 +196,13 @@ impl Loader {
                 ExportLine::Report(report) => batch.reports.push(*report),
                 ExportLine::Note(note) => batch.notes.push(note),
                 ExportLine::Fact(fact) => batch.facts.push(fact),
-                ExportLine::Source(source) => batch.sources.push(source),
-                ExportLine::End { .. } => {}
+                ExportLine::Source(source) if source.get("kind").is_some() => {
+                    batch.sources.extend(Source::deserialize(source))
+                }
+                ExportLine::Source(source) => {
+                    batch.sources.extend(OldSource::deserialize(source).map(OldSource::upgrade))
+                }
+                ExportLine::Maker(_) | ExportLine::End { .. } => {}
             }
         }
         batch

@@ -1,16 +1,35 @@
 //! Writes a store as an export.
 
-use std::collections::BTreeSet;
 use std::io::{self, BufWriter, Write};
 use std::path::Path;
 
-use super::ExportLine;
+use super::public::{LeftOut, Selection};
+use super::{ExportLine, FORMAT};
 use crate::error::{Error, Result};
-use crate::store::Store;
-use crate::{IssueId, Origin, Run, Source};
+use crate::store::{Maker, Store};
+use crate::{Fact, Note, Report, SourceKind};
 
-/// With `only`, writes what matching needs of those issues, and nothing that is the user's own. `name` is for error messages.
-pub(crate) fn write(store: &Store, only: Option<&BTreeSet<IssueId>>, output: impl Write, name: &Path) -> Result<()> {
+/// Stands for the name of a loaded export, which may be a private address.
+const ELSEWHERE: &str = "another export";
+
+/// What an export holds.
+#[derive(Clone, Debug)]
+pub enum Scope {
+    /// Everything, for a backup or a team.
+    Everything,
+    /// What may be published: the crashes of the compilers' own trackers, and of these repositories.
+    PublicCrashes {
+        /// As their issues' ids name them.
+        repositories: Vec<String>,
+    },
+}
+
+/// `name` is for error messages.
+pub(crate) fn write(store: &Store, scope: &Scope, output: impl Write, name: &Path) -> Result<LeftOut> {
+    let mut selection = match scope {
+        Scope::Everything => None,
+        Scope::PublicCrashes { repositories } => Some(Selection::of(store, repositories)?),
+    };
     let failed = |error: io::Error| Error::Write { path: name.to_owned(), reason: error.to_string() };
     let mut encoder = zstd::Encoder::new(output, 6).map_err(failed)?;
     encoder.include_checksum(true).map_err(failed)?;
@@ -21,36 +40,37 @@ pub(crate) fn write(store: &Store, only: Option<&BTreeSet<IssueId>>, output: imp
             .and_then(|()| output.write_all(b"\n"))
             .map_err(failed)
     };
+    put(ExportLine::KbExport(FORMAT))?;
+    let id = format!("{}{}", store.identity()?, if selection.is_some() { " crashes" } else { "" });
+    put(ExportLine::Maker(Maker { id, change: store.position()?.change }))?;
 
-    put(ExportLine::KbExport(ExportLine::VERSION))?;
+    let hidden = |loaded_from: Option<String>| loaded_from.map(|_| ELSEWHERE.to_owned());
     let mut reports = 0;
-    let is_chosen = |id: &IssueId| only.is_none_or(|only| only.contains(id));
     store.each_report(|report| {
-        if !is_chosen(&report.id) || (only.is_some() && report.origin == Origin::User) {
+        if !selection.as_mut().is_none_or(|selection| selection.admit(&report)) {
             return Ok(());
         }
         reports += 1;
-        put(ExportLine::Report(Box::new(report)))
+        let loaded_from = hidden(report.loaded_from.clone()).filter(|_| report.is_personal());
+        put(ExportLine::Report(Box::new(Report { loaded_from, ..report })))
     })?;
+
     let (mut notes, mut facts, mut sources) = (store.all_notes()?, store.facts(None)?, store.sources()?);
-    sources.retain(|source| !source.is_snapshot());
-    if only.is_some() {
-        notes.clear();
-        facts.retain(|fact| fact.kind == Run::KIND && is_chosen(&fact.issue));
-        sources = sources_of_crashes(&sources);
+    sources.retain(|source| source.kind != SourceKind::Export);
+    if let Some(selection) = &mut selection {
+        selection.left_out.notes = std::mem::take(&mut notes).len() as u64;
+        facts = selection.public_facts(facts);
+        sources = selection.public_sources(&sources);
     }
-    notes.into_iter().map(ExportLine::Note).try_for_each(&mut put)?;
-    facts.into_iter().map(ExportLine::Fact).try_for_each(&mut put)?;
-    sources.into_iter().map(ExportLine::Source).try_for_each(&mut put)?;
+    notes
+        .into_iter()
+        .try_for_each(|note| put(ExportLine::Note(Note { loaded_from: hidden(note.loaded_from), ..note })))?;
+    facts
+        .into_iter()
+        .try_for_each(|fact| put(ExportLine::Fact(Fact { loaded_from: hidden(fact.loaded_from), ..fact })))?;
+    sources.into_iter().try_for_each(|source| put(ExportLine::Source(serde_json::json!(source))))?;
     put(ExportLine::End { reports })?;
     let encoder = output.into_inner().map_err(io::IntoInnerError::into_error);
-    encoder.and_then(zstd::Encoder::finish).and_then(|mut output| output.flush()).map_err(failed)
-}
-
-/// A source and an earlier snapshot of its crashes become one.
-fn sources_of_crashes(sources: &[Source]) -> Vec<Source> {
-    let mut sources: Vec<Source> = sources.iter().map(Source::for_crashes).collect();
-    sources.sort_by(|a, b| a.name.cmp(&b.name).then(b.synced_at.cmp(&a.synced_at)));
-    sources.dedup_by(|later, first| later.name == first.name);
-    sources
+    encoder.and_then(zstd::Encoder::finish).and_then(|mut output| output.flush()).map_err(failed)?;
+    Ok(selection.map(|selection| selection.left_out).unwrap_or_default())
 }

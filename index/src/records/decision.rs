@@ -6,16 +6,14 @@ use serde::{Deserialize, Serialize};
 
 use super::{Fact, IssueId};
 
-/// As far as the reader looks above a crash, and more than the longest stack that it keeps.
-const LINES_BEFORE: u64 = 200;
-const LINES_AFTER: u64 = 1500;
-
 /// A crash that the user says is an issue's. Its text is kept, so that a later kb reads it anew.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct AddedLog {
     text: String,
     /// Where the crash starts: the text may show others.
     line: u64,
+    #[serde(skip)]
+    pub(super) loaded_from: Option<String>,
 }
 
 /// One that was taken back stays, so that an older export cannot bring it into force again.
@@ -28,16 +26,12 @@ pub(crate) struct Dismissal {
 impl AddedLog {
     pub(crate) const KIND: &str = "log";
 
-    /// Keeps only the part of a long log that holds `crash`, if that reads the same.
-    pub(crate) fn around(crash: &Crash, log: &str) -> Self {
-        let skipped = crash.line.saturating_sub(LINES_BEFORE);
-        let lines = log.split_inclusive('\n').skip(skipped as usize).take((LINES_BEFORE + LINES_AFTER) as usize);
-        let part = Self { text: lines.collect(), line: crash.line - skipped };
-        let reads_the_same = part.crash().is_some_and(|mut read| {
-            read.line = crash.line;
-            read == *crash
-        });
-        if reads_the_same { part } else { Self { text: log.to_owned(), line: crash.line } }
+    /// Keeps only the lines of `log` that show `crash`.
+    pub(crate) fn of(crash: &Crash, log: &str) -> Self {
+        let text = kb_crash::excerpt(log, crash);
+        let mut read = kb_crash::read(&text).crashes.into_iter();
+        let line = read.find(|read| read.signature() == crash.signature()).map_or(1, |read| read.line);
+        Self { text, line, loaded_from: None }
     }
 
     pub(crate) fn crash(&self) -> Option<Crash> {
@@ -46,7 +40,7 @@ impl AddedLog {
 
     pub(crate) fn to_fact(&self, issue: IssueId) -> Fact {
         let key = format!("{} {}", IssueId::local(&self.text), self.line);
-        Fact { issue, kind: Self::KIND.to_owned(), key, learned_at: Timestamp::now(), data: serde_json::json!(self) }
+        Fact::new(issue, Self::KIND, key, Timestamp::now(), self)
     }
 }
 
@@ -60,6 +54,6 @@ impl Dismissal {
 
     pub(crate) fn to_fact(&self) -> Fact {
         let (issue, key) = (self.issues[0].clone(), self.issues[1].as_str().to_ascii_lowercase());
-        Fact { issue, kind: Self::KIND.to_owned(), key, learned_at: Timestamp::now(), data: serde_json::json!(self) }
+        Fact::new(issue, Self::KIND, key, Timestamp::now(), self)
     }
 }

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{AddedLog, IssueId, Origin, Run};
 
-/// A user's own remark on an issue, such as a workaround.
+/// A remark on an issue, such as a workaround.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Note {
@@ -15,27 +15,15 @@ pub struct Note {
     pub text: String,
     /// When it was first written.
     pub created_at: Timestamp,
-}
-
-/// A place that issues were imported from, and how far the import got.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[non_exhaustive]
-pub struct Source {
-    /// Identifies it, and is shown to users.
-    pub name: String,
-    /// When an import last ran to its end.
-    pub synced_at: Option<Timestamp>,
-    /// Belongs to the importer.
-    pub cursor: serde_json::Value,
-    /// The environment variable whose token the user chose to send there. Never exported.
-    #[serde(skip)]
-    pub token_variable: Option<String>,
+    /// The export that it came with. `None` if it is the user's own.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub loaded_from: Option<String>,
 }
 
 /// Anything else that is known of an issue, as a store and an export keep it.
 ///
-/// Of two facts with one issue, kind and key, the one learned later holds. A kind that this kb
-/// does not know is kept and exported as it is, so a new kind needs no new format.
+/// Of two facts with one issue, kind and key, the user's own holds, and else the one learned later. The issue need not be
+/// stored. A kind that this kb does not know is kept and exported as it is, so a new kind needs no new format.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Fact {
     pub(crate) issue: IssueId,
@@ -43,6 +31,9 @@ pub struct Fact {
     pub(crate) key: String,
     pub(crate) learned_at: Timestamp,
     pub(crate) data: serde_json::Value,
+    /// The export that it came with. `None` if it is the user's own.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) loaded_from: Option<String>,
 }
 
 /// An issue that its source's cursor has passed, and that must be asked for again.
@@ -84,34 +75,16 @@ pub enum GapCause {
     DoubtfulLink,
 }
 
-impl Source {
-    /// A source that has never been imported.
-    pub fn new(name: String) -> Self {
-        Self { name, synced_at: None, cursor: serde_json::Value::Null, token_variable: None }
-    }
-
-    /// Whether it is an export that was loaded from a URL. No export passes such a source on: only the user
-    /// chooses which files a sync loads.
-    pub fn is_snapshot(&self) -> bool {
-        self.cursor.get("snapshot").is_some()
-    }
-
-    /// If this stands for only the crashes of another source, that source's name.
-    pub fn crashes_of(&self) -> Option<&str> {
-        self.name.strip_suffix(Self::ONLY_CRASHES)
-    }
-
-    /// What an export of crashes says of this source: its age, and no cursor, from which a sync would
-    /// skip the issues that were left out.
-    pub(crate) fn for_crashes(&self) -> Self {
-        let name = format!("{}{}", self.crashes_of().unwrap_or(&self.name), Self::ONLY_CRASHES);
-        Self { synced_at: self.synced_at, ..Self::new(name) }
-    }
-
-    const ONLY_CRASHES: &str = " --crashes";
-}
-
 impl Fact {
+    pub(crate) fn new(issue: IssueId, kind: &str, key: String, learned_at: Timestamp, data: &impl Serialize) -> Self {
+        Self { issue, kind: kind.to_owned(), key, learned_at, data: serde_json::json!(data), loaded_from: None }
+    }
+
+    /// Whether it is part of an importer's place in a source, which means something only beside that source's cursor.
+    pub(crate) fn is_bookkeeping(&self) -> bool {
+        [Gap::KIND, Unfinished::KIND].contains(&self.kind.as_str())
+    }
+
     /// Whether it adds a crash to its issue, so that the index must follow it.
     pub(crate) fn is_matched_against(&self) -> bool {
         [Run::KIND, AddedLog::KIND].contains(&self.kind.as_str())
@@ -122,9 +95,8 @@ impl Gap {
     pub(crate) const KIND: &str = "gap";
 
     pub(crate) fn to_fact(&self, learned_at: Timestamp) -> Fact {
-        let data = serde_json::json!(self);
-        let key = data["origin"].as_str().unwrap_or_default().to_owned();
-        Fact { issue: self.issue.clone(), kind: Self::KIND.to_owned(), key, learned_at, data }
+        let key = serde_json::json!(self.origin).as_str().unwrap_or_default().to_owned();
+        Fact::new(self.issue.clone(), Self::KIND, key, learned_at, self)
     }
 }
 
@@ -137,7 +109,6 @@ impl Unfinished {
     }
 
     pub(crate) fn to_fact(&self) -> Fact {
-        let (issue, kind, key) = (self.issue.clone(), Self::KIND.to_owned(), self.source.to_ascii_lowercase());
-        Fact { issue, kind, key, learned_at: Timestamp::now(), data: serde_json::json!(self) }
+        Fact::new(self.issue.clone(), Self::KIND, self.source.to_ascii_lowercase(), Timestamp::now(), self)
     }
 }

@@ -14,12 +14,13 @@ use xxhash_rust::xxh3::xxh3_64;
 
 const LLVM_BUGZILLA: &str = "llvm-bugzilla";
 const LOCAL: &str = "local";
-const LLVM: &str = "llvm/llvm-project";
+pub(super) const LLVM: &str = "llvm/llvm-project";
+pub(super) const GCC: &str = "gcc.gnu.org/bugzilla";
 /// The repositories that are a compiler's own tracker.
 pub(crate) const TRACKERS: [(&str, Compiler); 4] = [
     (LLVM, Compiler::Llvm),
     (LLVM_BUGZILLA, Compiler::Llvm),
-    ("gcc.gnu.org/bugzilla", Compiler::Gcc),
+    (GCC, Compiler::Gcc),
     ("rust-lang/rust", Compiler::Rustc),
 ];
 

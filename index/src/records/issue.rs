@@ -26,6 +26,8 @@ pub struct Issue {
     pub runs: Vec<Run>,
     /// What has been fetched from its Compiler Explorer links.
     pub short_links: Vec<ShortLink>,
+    /// The export that brought it, if it is somebody's own record and no tracker's.
+    pub loaded_from: Option<String>,
     pub(crate) added_logs: Vec<AddedLog>,
     /// [`Place::Body`], unless the body is no tracker's.
     pub(crate) body_place: Place,
@@ -48,12 +50,25 @@ pub struct Summary {
 impl Issue {
     /// Takes in its runs, added logs and fetched links. One that cannot be read is from a later kb, and is left for it.
     pub(crate) fn with_facts(mut self, facts: &[Fact]) -> Self {
-        let of_kind = |kind: &'static str| facts.iter().filter(move |fact| fact.kind == kind).map(|fact| &fact.data);
-        self.runs = of_kind(Run::KIND).filter_map(|data| Run::deserialize(data).ok()).collect();
+        let of_kind = |kind: &'static str| facts.iter().filter(move |fact| fact.kind == kind);
+        let run =
+            |fact: &Fact| Some(Run { loaded_from: fact.loaded_from.clone(), ..Run::deserialize(&fact.data).ok()? });
+        let log = |fact: &Fact| {
+            let mut log = AddedLog::deserialize(&fact.data).ok()?;
+            log.loaded_from.clone_from(&fact.loaded_from);
+            Some(log)
+        };
+        self.runs = of_kind(Run::KIND).filter_map(run).collect();
         self.runs.sort_by_cached_key(|run| std::cmp::Reverse((run.compiler.version_numbers(), run.ran_at)));
-        self.added_logs = of_kind(AddedLog::KIND).filter_map(|data| AddedLog::deserialize(data).ok()).collect();
-        self.short_links = of_kind(ShortLink::KIND).filter_map(|data| ShortLink::deserialize(data).ok()).collect();
+        self.added_logs = of_kind(AddedLog::KIND).filter_map(log).collect();
+        self.short_links =
+            of_kind(ShortLink::KIND).filter_map(|fact| ShortLink::deserialize(&fact.data).ok()).collect();
         self
+    }
+
+    /// Whether its text is a log from `kb add`.
+    pub fn was_added(&self) -> bool {
+        self.body_place == Place::UsersLog
     }
 
     /// The body, then each comment.
@@ -66,29 +81,31 @@ impl Issue {
         self.texts().flat_map(|text| kb_crash::read(text).crashes).collect()
     }
 
-    /// The crashes that the user has said are this issue's.
-    pub fn added_crashes(&self) -> Vec<Crash> {
-        self.added_logs.iter().filter_map(AddedLog::crash).collect()
+    /// The crashes that the user, or the maker of a loaded export, has said are this issue's.
+    pub fn added_sightings(&self) -> Vec<(Crash, Sighting)> {
+        let seen = |log: &AddedLog| Some(Sighting::of(log.crash()?, Place::AddedLog, log.loaded_from.as_deref()));
+        self.added_logs.iter().filter_map(seen).collect()
     }
 
     /// Every crash that the issue shows or its runs met, with where it was seen. The body's come first.
     pub fn sightings(&self) -> Vec<(Crash, Sighting)> {
         let seen_in = |text: &str, place: Place| {
-            kb_crash::read(text).crashes.into_iter().map(move |crash| {
-                let sighting = Sighting::new(&crash, place);
-                (crash, sighting)
-            })
+            kb_crash::read(text)
+                .crashes
+                .into_iter()
+                .map(move |crash| Sighting::of(crash, place, self.loaded_from.as_deref()))
         };
         let places = std::iter::once(self.body_place).chain((1..).map(Place::Comment));
         let mut sightings: Vec<_> = self.texts().zip(places).flat_map(|(text, place)| seen_in(text, place)).collect();
         if sightings.iter().all(|(crash, _)| crash.message.is_none()) {
             sightings.extend(seen_in(&self.summary.title, Place::Title));
         }
-        let added = self.added_crashes().into_iter().map(|crash| (crash, Place::AddedLog));
-        for (crash, place) in added.chain(self.runs.iter().filter_map(Run::crash).map(|crash| (crash, Place::Replay))) {
-            let sighting = Sighting::new(&crash, place);
-            sightings.push((crash, sighting));
-        }
+        sightings.extend(self.added_sightings());
+        sightings.extend(
+            self.runs
+                .iter()
+                .filter_map(|run| Some(Sighting::of(run.crash()?, Place::Replay, run.loaded_from.as_deref()))),
+        );
         sightings
     }
 }

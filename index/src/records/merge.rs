@@ -8,11 +8,12 @@ use super::{Issue, IssueId, Origin, Place, Report, Resolution, State, Status, Su
 const LABELS_OF_NO_FIX: [&str; 5] = ["wontfix", "invalid", "obsolete", "worksforme", "incomplete"];
 
 impl Issue {
-    /// The user's word wins, then the tracker's; saved pages and mail fill the gaps.
+    /// The user's word wins, then the tracker's. Saved pages, mail and other people's own words fill the gaps.
     pub(crate) fn merge(id: IssueId, mut reports: Vec<Report>) -> Option<Self> {
         versions::sort_newest_first(&mut reports);
         let id = reports.iter().map(|report| &report.id).find(|spelt| **spelt == id).cloned().unwrap_or(id);
         let mut take = |is_wanted: fn(&Report) -> bool| reports.extract_if(.., |report| is_wanted(report)).collect();
+        let others: Vec<Report> = take(|report| report.loaded_from.is_some() && report.is_personal());
         let mut mails: Vec<Report> = take(|report| report.origin == Origin::Mail);
         let mut single_comments: Vec<Report> = take(|report| report.origin == Origin::Json && !report.part.is_empty());
         let mut ordered: Vec<Report> = take(|report| report.origin == Origin::User);
@@ -20,11 +21,15 @@ impl Issue {
         ordered.extend(reports);
 
         // Only the mail that opens a bug has its text, and only the last has its state.
-        let status = status_of(ordered.iter().chain(&mails));
+        let status = status_of(ordered.iter().chain(&mails).chain(&others));
         let (mailed, further) = (thread(&mut mails), thread(&mut single_comments));
         mails.sort_by_key(|mail| mail.created_at.is_none());
         ordered.extend(mails);
-        let is_users = ordered.first().is_some_and(|first| first.origin == Origin::User);
+        let (added, imported): (Vec<_>, Vec<_>) = others.into_iter().partition(|report| report.origin == Origin::User);
+        ordered.extend(added.into_iter().chain(imported));
+        let with_body = ordered.iter().find(|report| report.body.is_some());
+        let is_users = with_body.is_some_and(|report| report.origin == Origin::User);
+        let loaded_from = with_body.filter(|report| report.is_personal()).and_then(|report| report.loaded_from.clone());
         let url = ordered.iter().filter(|report| report.id == id).find_map(|report| report.url.clone());
         let merged = Report::combine(ordered).or_else(|| Some(Report::new(single_comments.pop()?.id, Origin::Json)))?;
 
@@ -54,6 +59,7 @@ impl Issue {
             short_links: Vec::new(),
             added_logs: Vec::new(),
             body_place,
+            loaded_from,
         })
     }
 }
@@ -72,7 +78,7 @@ impl Report {
             created_at: first.created_at.or(next.created_at),
             ..first
         })?;
-        Some(Self { status, learned_at: None, ..combined })
+        Some(Self { status, learned_at: None, loaded_from: None, ..combined })
     }
 }
 

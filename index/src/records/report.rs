@@ -39,6 +39,9 @@ pub struct Report {
     /// When a store first took it in. Set only where `updated_at` cannot put it in order.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) learned_at: Option<Timestamp>,
+    /// The export that it came with. `None` if the user imported or added it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) loaded_from: Option<String>,
 }
 
 /// Where a report came from, least trusted first.
@@ -142,6 +145,7 @@ impl Report {
             updated_at: None,
             status: Status::default(),
             learned_at: None,
+            loaded_from: None,
         }
     }
 
@@ -149,6 +153,11 @@ impl Report {
     pub fn is_about_crash(&self) -> bool {
         let mut texts = self.title.iter().chain(self.labels.iter().flatten()).chain(&self.body);
         texts.any(|text| kb_crash::speaks_of_crash(text) || !kb_crash::read(text).crashes.is_empty())
+    }
+
+    /// Whether it is somebody's own word, and not a tracker's.
+    pub(crate) fn is_personal(&self) -> bool {
+        self.origin == Origin::User || self.id.is_local()
     }
 
     /// Whether a missing resolution, closing date, fix or original means that there is none. A bare

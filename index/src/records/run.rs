@@ -26,6 +26,9 @@ pub struct Run {
     pub time_limit_ms: u64,
     /// When it ended.
     pub ran_at: Timestamp,
+    /// The export that it came with. `None` if it was made here.
+    #[serde(skip)]
+    pub loaded_from: Option<String>,
 }
 
 /// One build of one tool.
@@ -99,7 +102,7 @@ impl Run {
     /// A run that has just ended.
     pub fn new(compiler: Compiler, command: Vec<String>, outcome: Outcome, log: String) -> Self {
         let (inputs, ran_at) = (String::new(), Timestamp::now());
-        Self { compiler, outcome, command, is_guessed: false, log, inputs, time_limit_ms: 0, ran_at }
+        Self { compiler, outcome, command, is_guessed: false, log, inputs, time_limit_ms: 0, ran_at, loaded_from: None }
     }
 
     /// Its crash, if it printed one.
@@ -113,7 +116,7 @@ impl Run {
 
     pub(crate) fn to_fact(&self, issue: IssueId) -> Fact {
         let key = format!("{} {}", self.compiler.tool, self.compiler.build);
-        Fact { issue, kind: Self::KIND.to_owned(), key, learned_at: self.ran_at, data: serde_json::json!(self) }
+        Fact::new(issue, Self::KIND, key, self.ran_at, self)
     }
 }
 
@@ -129,7 +132,6 @@ impl ShortLink {
     pub(crate) const KIND: &str = "short-link";
 
     pub(crate) fn to_fact(&self, issue: IssueId) -> Fact {
-        let (key, learned_at) = (self.id.clone(), Timestamp::now());
-        Fact { issue, kind: Self::KIND.to_owned(), key, learned_at, data: serde_json::json!(self) }
+        Fact::new(issue, Self::KIND, self.id.clone(), Timestamp::now(), self)
     }
 }

@@ -14,6 +14,8 @@ pub struct Sighting {
     pub tool: Option<String>,
     /// As in [`Crash::version`].
     pub version: Option<String>,
+    /// The export that brought it, unless it is the tracker's or the user's own.
+    pub loaded_from: Option<String>,
 }
 
 /// Where a crash's log came from.
@@ -26,18 +28,19 @@ pub enum Place {
     Body,
     /// A comment, counted from 1.
     Comment(usize),
-    /// The log of a crash that the user recorded as an issue of its own.
+    /// The log of a crash that somebody recorded as an issue of its own.
     UsersLog,
     /// A run of the issue's reproducer by `kb replay`.
     Replay,
     /// A run of the issue's reproducer that is built into kb.
     Starter,
-    /// A log that the user said is this issue's.
+    /// A log that somebody said is this issue's.
     AddedLog,
 }
 
 impl Sighting {
-    pub(super) fn new(crash: &Crash, place: Place) -> Self {
-        Self { place, tool: crash.tool.clone(), version: crash.version.clone() }
+    pub(super) fn of(crash: Crash, place: Place, loaded_from: Option<&str>) -> (Crash, Self) {
+        let (tool, version, loaded_from) = (crash.tool.clone(), crash.version.clone(), loaded_from.map(str::to_owned));
+        (crash, Self { place, tool, version, loaded_from })
     }
 }

@@ -10,7 +10,7 @@ use super::filter::Filter;
 use crate::derived::Record;
 use crate::error::Result;
 use crate::starter::Starter;
-use crate::{Evidence, IssueId, KnowledgeBase, Note, Outcome, Place, Run, Sighting, Summary};
+use crate::{Coverage, Evidence, IssueId, KnowledgeBase, Note, Outcome, Place, Run, Sighting, Summary};
 
 /// What kb makes of one crash.
 #[derive(Clone, Debug)]
@@ -22,6 +22,8 @@ pub struct Answer {
     pub matches: Vec<Match>,
     /// Separate issues that all show the first match's crash; empty if it is that issue's alone.
     pub shared_by: Vec<IssueId>,
+    /// How much of the tracker was searched. Unless it is all, the verdict is never [`Verdict::New`].
+    pub coverage: Coverage,
 }
 
 /// An issue that may be a crash's bug.
@@ -83,6 +85,11 @@ impl Answer {
     /// No answer has more matches, whatever limit is asked for.
     pub const MOST_MATCHES: usize = 1000;
 
+    /// Whether the verdict is [`Verdict::New`] or [`Verdict::Unsure`].
+    pub fn has_nothing_close(&self) -> bool {
+        matches!(self.verdict, Verdict::New | Verdict::Unsure)
+    }
+
     /// The matches that are likely enough to be worth reading. There are none under [`Verdict::New`].
     pub fn worth_reading(&self) -> &[Match] {
         &self.matches[..self.matches.partition_point(|found| found.score >= Judgement::least_related_chance())]
@@ -92,6 +99,7 @@ impl Answer {
 impl KnowledgeBase {
     /// The verdict on `crash`, and up to `limit` matches. The verdict does not depend on `limit`.
     pub fn answer(&self, crash: &Crash, filter: &Filter, limit: usize) -> Result<Answer> {
+        let coverage = self.coverage(crash.compiler, filter)?;
         self.matching(|snapshot, starter| {
             let corpus = self.corpus(snapshot, starter);
             let query = Query::new(crash, &corpus)?;
@@ -104,7 +112,11 @@ impl KnowledgeBase {
                 self.describe(corpus, &query, placed, evidence, &candidates.issues[placed.candidate], has_notes)
             };
             Ok(Answer {
-                verdict: judgement.verdict,
+                verdict: match judgement.verdict {
+                    Verdict::New if coverage != Coverage::Whole => Verdict::Unsure,
+                    other => other,
+                },
+                coverage,
                 matches: judgement.matches.iter().zip(evidence).map(describe).collect::<Result<_>>()?,
                 shared_by: judgement
                     .shared_by

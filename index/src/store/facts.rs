@@ -1,25 +1,31 @@
-//! Stores what is known beside reports: notes, sources and facts of any other kind.
+//! Stores what is known of an issue beside its reports: notes, and facts of any other kind.
+//!
+//! The user and each loaded export have rows of their own, so nobody's replaces anybody else's. Where several say the
+//! same, the user's is shown.
 
-use rusqlite::{Connection, OptionalExtension, Row, params};
+use rusqlite::{Connection, OptionalExtension, Row};
+use rustc_hash::FxHashSet;
 use serde::de::DeserializeOwned;
 
-use super::rows::{id_at, json_at, optional_time_at, time_at};
+use super::rows::{holder, holder_at, id_at, json_at, time_at};
 use super::{Store, issues};
 use crate::error::Result;
-use crate::records::AddedLog;
-use crate::{Fact, IssueId, Note, Source};
+use crate::{Fact, IssueId, Note};
+
+const NOTES: &str = "SELECT issue, text, created_at, loaded_from FROM notes";
+const FACTS: &str = "SELECT issue, kind, key, learned_at, data, loaded_from FROM facts";
 
 impl Store {
     /// A note that is there already keeps the earlier of its two dates.
     pub(crate) fn add_notes(&mut self, notes: &[Note]) -> Result<()> {
         self.transact(|connection| {
             for note in notes {
-                let sql = "SELECT created_at FROM notes WHERE issue = ? AND text = ?";
-                let stored =
-                    connection.query_row(sql, [note.issue.as_str(), &note.text], |row| time_at(row, 0)).optional()?;
+                let (issue, from) = (note.issue.as_str(), holder(&note.loaded_from));
+                let sql = "SELECT created_at FROM notes WHERE issue = ? AND text = ? AND loaded_from = ?";
+                let stored = connection.query_row(sql, [issue, &note.text, from], |row| time_at(row, 0)).optional()?;
                 if stored.is_none_or(|stored| note.created_at < stored) {
-                    let values = [note.issue.as_str(), &note.text, &note.created_at.to_string()];
-                    connection.execute("INSERT OR REPLACE INTO notes VALUES (?, ?, ?)", values)?;
+                    let values = [issue, &note.text, &note.created_at.to_string(), from];
+                    connection.execute("INSERT OR REPLACE INTO notes VALUES (?, ?, ?, ?)", values)?;
                     issues::mark_changed(connection, &issues::home(connection, &note.issue)?)?;
                 }
             }
@@ -37,42 +43,10 @@ impl Store {
     }
 
     pub(crate) fn all_notes(&self) -> Result<Vec<Note>> {
-        let sql = "SELECT issue, text, created_at FROM notes ORDER BY issue, created_at, text";
-        self.run(|connection| connection.prepare(sql)?.query_map([], note)?.collect())
-    }
-
-    /// Returns how many there were.
-    pub(crate) fn remove_notes(&mut self, id: &IssueId) -> Result<usize> {
-        self.remove_from_issue(id, "DELETE FROM notes WHERE issue = ?")
-    }
-
-    /// Returns how many there were.
-    pub(crate) fn remove_added_logs(&mut self, id: &IssueId) -> Result<usize> {
-        self.remove_from_issue(id, &format!("DELETE FROM facts WHERE issue = ? AND kind = '{}'", AddedLog::KIND))
-    }
-
-    fn remove_from_issue(&mut self, id: &IssueId, sql: &str) -> Result<usize> {
-        self.transact(|connection| {
-            let remove = |id: &IssueId| connection.execute(sql, [id.as_str()]);
-            let removed = issues::with_alias(connection, id)?.iter().map(remove).sum::<rusqlite::Result<usize>>()?;
-            if removed > 0 {
-                issues::mark_changed(connection, id)?;
-            }
-            Ok(removed)
-        })
-    }
-
-    pub(crate) fn sources(&self) -> Result<Vec<Source>> {
-        let source = |row: &Row<'_>| {
-            let (synced_at, cursor) = (optional_time_at(row, 1)?, json_at(row, 2)?);
-            Ok(Source { name: row.get(0)?, synced_at, cursor, token_variable: row.get(3)? })
-        };
-        let sql = "SELECT name, synced_at, cursor, token_variable FROM sources ORDER BY name";
-        self.run(|connection| connection.prepare(sql)?.query_map([], source)?.collect())
-    }
-
-    pub(crate) fn remove_source(&mut self, name: &str) -> Result<bool> {
-        self.transact(|connection| Ok(connection.execute("DELETE FROM sources WHERE name = ?", [name])? > 0))
+        let all = self.run(|connection| connection.prepare(NOTES)?.query_map([], note)?.collect())?;
+        let mut notes = distinct_notes(all, |note| note.issue.key());
+        notes.sort_by(|a, b| a.issue.cmp(&b.issue));
+        Ok(notes)
     }
 
     pub(crate) fn add_facts(&mut self, facts: &[Fact]) -> Result<()> {
@@ -86,10 +60,13 @@ impl Store {
         })
     }
 
-    /// The facts of one kind, or of all.
+    /// The facts that hold, of one kind or of all.
     pub(crate) fn facts(&self, kind: Option<&str>) -> Result<Vec<Fact>> {
-        let sql = "SELECT issue, kind, key, learned_at, data FROM facts WHERE ?1 IS NULL OR kind = ?1 ORDER BY issue, kind, key";
-        self.run(|connection| connection.prepare(sql)?.query_map([kind], fact)?.collect())
+        let sql = format!("{FACTS} WHERE ?1 IS NULL OR kind = ?1");
+        let all = self.run(|connection| connection.prepare(&sql)?.query_map([kind], fact)?.collect())?;
+        let mut facts = holding(all, |fact| fact.issue.key());
+        facts.sort_by(|a, b| (&a.issue, &a.kind, &a.key).cmp(&(&b.issue, &b.kind, &b.key)));
+        Ok(facts)
     }
 
     /// The facts of one kind, as the type that holds it. One that does not fit is from a later kb.
@@ -106,56 +83,80 @@ impl Store {
 }
 
 pub(super) fn notes_on(connection: &Connection, id: &IssueId) -> rusqlite::Result<Vec<Note>> {
-    let mut statement = connection.prepare_cached("SELECT issue, text, created_at FROM notes WHERE issue = ?")?;
-    let mut notes: Vec<Note> = Vec::new();
-    for id in issues::with_alias(connection, id)? {
-        let mut more = statement.query_map([id.as_str()], note)?.collect::<rusqlite::Result<Vec<_>>>()?;
-        more.retain(|note| notes.iter().all(|other| other.text != note.text));
-        notes.extend(more);
-    }
-    notes.sort_by(|a, b| (a.created_at, &a.text).cmp(&(b.created_at, &b.text)));
-    Ok(notes)
+    let sql = "SELECT issue, text, created_at, loaded_from FROM notes WHERE issue = ?";
+    Ok(distinct_notes(rows_about(connection, id, sql, note)?, |_| 0))
 }
 
-/// The facts about one issue, with those learned before its move from Bugzilla.
+/// The facts that hold about one issue, with those learned before its move from Bugzilla. The user's own come first.
 pub(super) fn about(connection: &Connection, id: &IssueId) -> rusqlite::Result<Vec<Fact>> {
-    let sql = "SELECT issue, kind, key, learned_at, data FROM facts WHERE issue = ? ORDER BY kind, key";
-    let mut all: Vec<Fact> = Vec::new();
-    for id in issues::with_alias(connection, id)? {
-        let mut more =
-            connection.prepare_cached(sql)?.query_map([id.as_str()], fact)?.collect::<rusqlite::Result<Vec<_>>>()?;
-        more.retain(|fact| all.iter().all(|other| (&other.kind, &other.key) != (&fact.kind, &fact.key)));
-        all.extend(more);
-    }
-    Ok(all)
+    let sql = "SELECT issue, kind, key, learned_at, data, loaded_from FROM facts WHERE issue = ?";
+    let mut facts = holding(rows_about(connection, id, sql, fact)?, |_| 0);
+    facts.sort_by(|a, b| (&a.loaded_from, &a.kind, &a.key).cmp(&(&b.loaded_from, &b.kind, &b.key)));
+    Ok(facts)
+}
+
+pub(super) fn notes_from(connection: &Connection, export: &str) -> rusqlite::Result<Vec<Note>> {
+    connection.prepare(&format!("{NOTES} WHERE loaded_from = ?"))?.query_map([export], note)?.collect()
+}
+
+pub(super) fn facts_from(connection: &Connection, export: &str) -> rusqlite::Result<Vec<Fact>> {
+    connection.prepare(&format!("{FACTS} WHERE loaded_from = ?"))?.query_map([export], fact)?.collect()
 }
 
 /// Says whether it was news.
 pub(super) fn save(connection: &Connection, fact: &Fact) -> rusqlite::Result<bool> {
-    let (issue, data) = (fact.issue.as_str(), fact.data.to_string());
+    let (issue, data, from) = (fact.issue.as_str(), fact.data.to_string(), holder(&fact.loaded_from));
     let stored = connection
-        .prepare_cached("SELECT learned_at, data FROM facts WHERE issue = ? AND kind = ? AND key = ?")?
-        .query_row([issue, &fact.kind, &fact.key], |row| Ok((time_at(row, 0)?, row.get::<_, String>(1)?)))
+        .prepare_cached(
+            "SELECT learned_at, data FROM facts WHERE issue = ? AND kind = ? AND key = ? AND loaded_from = ?",
+        )?
+        .query_row([issue, &fact.kind, &fact.key, from], |row| Ok((time_at(row, 0)?, row.get::<_, String>(1)?)))
         .optional()?;
     let is_news = stored.is_none_or(|(learned_at, stored)| (fact.learned_at, &data) > (learned_at, &stored));
     if is_news {
-        let values = [issue, &fact.kind, &fact.key, &fact.learned_at.to_string(), &data];
-        connection.prepare_cached("INSERT OR REPLACE INTO facts VALUES (?, ?, ?, ?, ?)")?.execute(values)?;
+        let values = [issue, &fact.kind, &fact.key, &fact.learned_at.to_string(), &data, from];
+        connection.prepare_cached("INSERT OR REPLACE INTO facts VALUES (?, ?, ?, ?, ?, ?)")?.execute(values)?;
     }
     Ok(is_news)
 }
 
-pub(super) fn save_source(connection: &Connection, source: &Source) -> rusqlite::Result<()> {
-    let synced_at = source.synced_at.map(|time| time.to_string());
-    let values = params![source.name, synced_at, source.cursor.to_string(), source.token_variable];
-    connection.execute("INSERT OR REPLACE INTO sources VALUES (?, ?, ?, ?)", values).map(drop)
+fn rows_about<T>(
+    connection: &Connection,
+    id: &IssueId,
+    sql: &str,
+    read: fn(&Row<'_>) -> rusqlite::Result<T>,
+) -> rusqlite::Result<Vec<T>> {
+    let mut rows = Vec::new();
+    for id in issues::with_alias(connection, id)? {
+        for row in connection.prepare_cached(sql)?.query_map([id.as_str()], read)? {
+            rows.push(row?);
+        }
+    }
+    Ok(rows)
+}
+
+/// One for each text of each issue, oldest first.
+fn distinct_notes(mut notes: Vec<Note>, issue_key: fn(&Note) -> u64) -> Vec<Note> {
+    let mut seen = FxHashSet::default();
+    notes.sort_by(|a, b| (&a.loaded_from, a.created_at).cmp(&(&b.loaded_from, b.created_at)));
+    notes.retain(|note| seen.insert((issue_key(note), note.text.clone())));
+    notes.sort_by(|a, b| (a.created_at, &a.text).cmp(&(b.created_at, &b.text)));
+    notes
+}
+
+/// One for each kind and key of each issue: the user's own, or else the latest.
+fn holding(mut facts: Vec<Fact>, issue_key: fn(&Fact) -> u64) -> Vec<Fact> {
+    let mut seen = FxHashSet::default();
+    facts.sort_by_key(|fact| (fact.loaded_from.is_some(), std::cmp::Reverse(fact.learned_at)));
+    facts.retain(|fact| seen.insert((issue_key(fact), fact.kind.clone(), fact.key.clone())));
+    facts
 }
 
 fn note(row: &Row<'_>) -> rusqlite::Result<Note> {
-    Ok(Note { issue: id_at(row, 0)?, text: row.get(1)?, created_at: time_at(row, 2)? })
+    Ok(Note { issue: id_at(row, 0)?, text: row.get(1)?, created_at: time_at(row, 2)?, loaded_from: holder_at(row, 3)? })
 }
 
 fn fact(row: &Row<'_>) -> rusqlite::Result<Fact> {
-    let (learned_at, data) = (time_at(row, 3)?, json_at(row, 4)?);
-    Ok(Fact { issue: id_at(row, 0)?, kind: row.get(1)?, key: row.get(2)?, learned_at, data })
+    let (learned_at, data, loaded_from) = (time_at(row, 3)?, json_at(row, 4)?, holder_at(row, 5)?);
+    Ok(Fact { issue: id_at(row, 0)?, kind: row.get(1)?, key: row.get(2)?, learned_at, data, loaded_from })
 }

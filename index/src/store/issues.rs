@@ -4,7 +4,7 @@ use jiff::Timestamp;
 use rusqlite::{Connection, OptionalExtension, params};
 use serde::{Deserialize, Serialize};
 
-use super::rows::{id_at, optional_time_at, unpack};
+use super::rows::{holder_at, id_at, optional_time_at, unpack};
 use super::{Store, facts};
 use crate::error::Result;
 use crate::{Fact, Issue, IssueId, Note, Report};
@@ -30,6 +30,7 @@ pub(crate) struct Changed {
 struct PackedVersion {
     data: Vec<u8>,
     learned_at: Option<Timestamp>,
+    loaded_from: Option<String>,
 }
 
 impl Changed {
@@ -91,13 +92,18 @@ impl Store {
 
     /// All of an issue's reports, if the last page held them all.
     fn take_just_saved(&self, id: &IssueId) -> rusqlite::Result<Option<Vec<Report>>> {
-        let mut statement = self.connection.prepare_cached("SELECT digest, learned_at FROM reports WHERE issue = ?")?;
+        let mut statement =
+            self.connection.prepare_cached("SELECT digest, learned_at, loaded_from FROM reports WHERE issue = ?")?;
         let mut reports = Vec::new();
         for id in with_alias(&self.connection, id)? {
             let mut rows = statement.query([id.as_str()])?;
             while let Some(row) = rows.next()? {
                 let Some(report) = self.just_saved.borrow_mut().remove(&row.get(0)?) else { return Ok(None) };
-                reports.push(Report { learned_at: optional_time_at(row, 1)?, ..report });
+                reports.push(Report {
+                    learned_at: optional_time_at(row, 1)?,
+                    loaded_from: holder_at(row, 2)?,
+                    ..report
+                });
             }
         }
         Ok(Some(reports))
@@ -196,11 +202,17 @@ fn packed_reports(connection: &Connection, id: &IssueId) -> rusqlite::Result<Vec
 
 fn own_packed_reports(connection: &Connection, id: &IssueId) -> rusqlite::Result<Vec<PackedVersion>> {
     connection
-        .prepare_cached("SELECT data, learned_at FROM reports WHERE issue = ?")?
-        .query_map([id.as_str()], |row| Ok(PackedVersion { data: row.get(0)?, learned_at: optional_time_at(row, 1)? }))?
+        .prepare_cached("SELECT data, learned_at, loaded_from FROM reports WHERE issue = ?")?
+        .query_map([id.as_str()], |row| {
+            Ok(PackedVersion {
+                data: row.get(0)?,
+                learned_at: optional_time_at(row, 1)?,
+                loaded_from: holder_at(row, 2)?,
+            })
+        })?
         .collect()
 }
 
 fn unpack_all(versions: &[PackedVersion]) -> rusqlite::Result<Vec<Report>> {
-    versions.iter().map(|version| unpack(&version.data, version.learned_at)).collect()
+    versions.iter().map(|version| unpack(&version.data, version.learned_at, version.loaded_from.clone())).collect()
 }

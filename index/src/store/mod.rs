@@ -4,11 +4,14 @@
 //! read-only mount works, and a bulk import writes each page once.
 
 mod facts;
+mod forgotten;
 mod issues;
+mod loaded;
 mod lock;
 mod reports;
 mod rows;
 mod schema;
+mod sources;
 
 use std::cell::RefCell;
 use std::io::Write;
@@ -20,6 +23,7 @@ use rusqlite::backup::{Backup, StepResult};
 use rusqlite::{Connection, MAIN_DB, OpenFlags, TransactionBehavior};
 
 pub(crate) use issues::{Changed, Position};
+pub(crate) use loaded::Maker;
 pub(crate) use lock::Lock;
 pub(crate) use reports::Outcome;
 
@@ -155,7 +159,8 @@ impl Store {
         // An upgrade rewrites every report, which need not fit in memory.
         self.set_spilling(true)?;
         schema::upgrade(&mut self.connection).map_err(|error| Error::sqlite(&self.path, &error))?;
-        self.set_spilling(false)
+        // Earlier formats left forgotten text in the file.
+        self.erase_deleted()
     }
 
     fn upgraded_copy(self) -> Result<Self> {

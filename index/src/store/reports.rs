@@ -1,4 +1,4 @@
-//! Stores and removes reports.
+//! Stores reports.
 //!
 //! An issue is read at most twice for a whole page of reports, so a long thread of mails costs
 //! linear time.
@@ -10,11 +10,11 @@ use rayon::prelude::*;
 use rusqlite::{Connection, params};
 use rustc_hash::FxHashMap;
 
-use super::rows::{Packed, optional_time_at, pack, unpack};
-use super::{Store, facts, issues};
+use super::rows::{Packed, holder, optional_time_at, pack, report_at};
+use super::{Store, issues, sources};
 use crate::error::{Error, Result};
 use crate::records::{links, versions};
-use crate::{Gap, GapCause, Issue, IssueId, Origin, Report, Source};
+use crate::{Issue, IssueId, Report, Source};
 
 /// What a page of reports did to an issue, least first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -38,29 +38,11 @@ impl Store {
         let incoming = pack_all(reports);
         let mut saved = Saved::default();
         let outcomes = self.transact(|connection| {
-            source.map_or(Ok(()), |source| facts::save_source(connection, source))?;
+            source.map_or(Ok(()), |source| sources::save(connection, source))?;
             save(connection, incoming?, &mut saved)
         });
         self.just_saved.replace(saved);
         outcomes
-    }
-
-    /// Removes all that is known of an issue, and remembers where it can be fetched again.
-    pub(crate) fn remove_issue(&mut self, id: &IssueId) -> Result<()> {
-        self.transact(|connection| {
-            let ids = issues::with_alias(connection, id)?;
-            for id in &ids {
-                let reports = issues::own_reports(connection, id)?;
-                for table in ["reports", "notes", "facts"] {
-                    connection.execute(&format!("DELETE FROM {table} WHERE issue = ?"), [id.as_str()])?;
-                }
-                for gap in gaps_left_by(id, &reports) {
-                    facts::save(connection, &gap.to_fact(Timestamp::now()))?;
-                }
-            }
-            set_alias(connection, id, None)?;
-            issues::mark_changed(connection, id)
-        })
     }
 
     pub(crate) fn has_part(&self, part: &str) -> Result<bool> {
@@ -69,12 +51,11 @@ impl Store {
         })
     }
 
-    /// Gives `take` each report, in an order that does not depend on the store's history.
+    /// Gives `take` each report once, as the user's if they have it, in an order that does not depend on the store's history.
     pub(crate) fn each_report(&self, mut take: impl FnMut(Report) -> Result<()>) -> Result<()> {
-        let sql = "SELECT data, learned_at FROM reports ORDER BY issue, origin, part, digest";
+        let sql = "SELECT data, learned_at, min(loaded_from) FROM reports GROUP BY issue, origin, part, digest ORDER BY issue, origin, part, digest";
         let mut statement = self.connection.prepare(sql).map_err(|error| Error::sqlite(&self.path, &error))?;
-        let rows =
-            self.run(|_| statement.query_map([], |row| unpack(row.get_ref(0)?.as_blob()?, optional_time_at(row, 1)?)))?;
+        let rows = self.run(|_| statement.query_map([], report_at))?;
         for report in rows {
             take(self.run(|_| report)?)?;
         }
@@ -139,17 +120,33 @@ fn save_issue(
 
 /// Whether each is the one version of its report, as when a file is imported twice.
 fn are_all_stored(connection: &Connection, reports: &[Incoming]) -> rusqlite::Result<bool> {
-    let mut statement = connection
-        .prepare_cached("SELECT digest, learned_at FROM reports WHERE issue = ? AND origin = ? AND part = ?")?;
+    let mut statement = connection.prepare_cached(
+        "SELECT digest, learned_at FROM reports WHERE issue = ? AND origin = ? AND part = ? AND loaded_from = ?",
+    )?;
     for Incoming { report, packed } in reports {
-        let rows = statement.query_map(params![report.id.as_str(), report.origin as u8, report.part], |row| {
-            Ok(row.get::<_, i64>(0)? == packed.digest && optional_time_at(row, 1)? >= report.learned_at)
-        })?;
-        if rows.collect::<rusqlite::Result<Vec<bool>>>()? != [true] {
+        let rows = statement.query_map(
+            params![report.id.as_str(), report.origin as u8, report.part, holder(&report.loaded_from)],
+            |row| Ok(row.get::<_, i64>(0)? == packed.digest && optional_time_at(row, 1)? >= report.learned_at),
+        )?;
+        let is_stored = match rows.collect::<rusqlite::Result<Vec<bool>>>()?[..] {
+            [] => is_in_earlier_file(connection, report, packed)?,
+            [is_same] => is_same,
+            _ => false,
+        };
+        if !is_stored {
             return Ok(false);
         }
     }
     Ok(true)
+}
+
+/// One store's exports may come under a new name each day, and would each be kept whole.
+fn is_in_earlier_file(connection: &Connection, report: &Report, packed: &Packed) -> rusqlite::Result<bool> {
+    let Some(export) = &report.loaded_from else { return Ok(false) };
+    let sql = "SELECT 1 FROM reports JOIN exports ON name = loaded_from
+        WHERE issue = ? AND digest = ? AND learned_at IS ? AND maker = (SELECT maker FROM exports WHERE name = ?)";
+    let learned_at = report.learned_at.map(|time| time.to_string());
+    connection.prepare_cached(sql)?.exists(params![report.id.as_str(), packed.digest, learned_at, export])
 }
 
 fn save_version(
@@ -159,27 +156,36 @@ fn save_version(
     saved: &mut Saved,
 ) -> rusqlite::Result<()> {
     let Incoming { report, packed } = incoming;
-    let sql = "DELETE FROM reports WHERE issue = ? AND origin = ? AND part = ? RETURNING data, learned_at";
+    let sql = "DELETE FROM reports WHERE issue = ? AND origin = ? AND part = ? AND loaded_from = ? RETURNING data, learned_at, loaded_from";
     let stored: Vec<Report> = connection
         .prepare_cached(sql)?
-        .query_map(params![report.id.as_str(), report.origin as u8, report.part], |row| {
-            unpack(row.get_ref(0)?.as_blob()?, optional_time_at(row, 1)?)
-        })?
+        .query_map(
+            params![report.id.as_str(), report.origin as u8, report.part, holder(&report.loaded_from)],
+            report_at,
+        )?
         .collect::<rusqlite::Result<_>>()?;
     // Nearly always it is the first version, which is already packed.
     let mut already_packed = stored.is_empty().then_some(packed);
     for mut version in versions::join(stored, report, now) {
         let Packed { digest, data } = already_packed.take().map_or_else(|| pack(&mut version), Ok)?;
         let learned_at = version.learned_at.map(|time| time.to_string());
-        let values = params![version.id.as_str(), version.origin as u8, version.part, digest, learned_at, data];
-        connection.prepare_cached("INSERT INTO reports VALUES (?, ?, ?, ?, ?, ?)")?.execute(values)?;
+        let values = params![
+            version.id.as_str(),
+            version.origin as u8,
+            version.part,
+            digest,
+            learned_at,
+            holder(&version.loaded_from),
+            data
+        ];
+        connection.prepare_cached("INSERT INTO reports VALUES (?, ?, ?, ?, ?, ?, ?)")?.execute(values)?;
         saved.insert(digest, version);
     }
     Ok(())
 }
 
 /// Records which Bugzilla bug `id` claims, and marks whatever that shows or hides.
-fn set_alias(connection: &Connection, id: &IssueId, alias: Option<&IssueId>) -> rusqlite::Result<()> {
+pub(super) fn set_alias(connection: &Connection, id: &IssueId, alias: Option<&IssueId>) -> rusqlite::Result<()> {
     let earlier = issues::claimed_alias(connection, id)?;
     if earlier.as_ref() == alias {
         return Ok(());
@@ -198,14 +204,4 @@ fn set_alias(connection: &Connection, id: &IssueId, alias: Option<&IssueId>) -> 
         .chain(&homes()?)
         .filter(|home| *home != id)
         .try_for_each(|home| issues::mark_changed(connection, home))
-}
-
-/// Only these two importers keep a cursor that would pass a removed issue by.
-fn gaps_left_by(id: &IssueId, reports: &[Report]) -> impl Iterator<Item = Gap> {
-    [Origin::Github, Origin::Mail].into_iter().filter_map(move |origin| {
-        let mut removed = reports.iter().filter(|report| report.origin == origin).peekable();
-        removed.peek()?;
-        let dates = removed.filter_map(|report| report.updated_at).collect();
-        Some(Gap { issue: id.clone(), origin, dates, cause: GapCause::Forgotten })
-    })
 }

@@ -1,7 +1,8 @@
 //! `kb cluster --baseline` and `--write-baseline`
 
+use std::collections::HashSet;
 use std::io::Write;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail};
 use kb_crash::Limit;
@@ -16,8 +17,7 @@ use crate::output::groups::{TABLE_HEAD, print, print_row, to_json};
 use crate::output::terminal::{self, BOLD, field, paint, safe};
 use crate::output::{json, markdown, prose};
 
-const THIN: &str =
-    "the log names no function, so it is recognised only in the very same build; symbols would mend that";
+const THIN: &str = "the log names no function, so it is recognised only in the very same build; `kb match` says how to get a better one";
 
 /// Today's groups, set against a baseline.
 struct Comparison<'a> {
@@ -28,7 +28,7 @@ struct Comparison<'a> {
 
 pub(super) fn write(path: &Path, options: &Options, context: &Context, out: &mut dyn Write) -> Result<Status> {
     let mut baseline = Baseline::read_or_start(path)?;
-    let logs = super::read(&options.logs, Some(path))?;
+    let logs = read_logs(&options.logs, path)?;
     if !logs.iter().all(is_whole) {
         bail!("not every log could be read, so {} was left as it is", path.display());
     }
@@ -58,7 +58,7 @@ pub(super) fn write(path: &Path, options: &Options, context: &Context, out: &mut
     out.flush()?;
     if !left_out.is_empty() {
         terminal::warning(&format!(
-            "left out, and so still failing: {}\n  a crash with no stack, message or command line cannot be told from any other; `kb match` says how to get a better log",
+            "left out, and so still failing: {}\n  with no stack and no word of what was compiled, a crash cannot be told from any other; `kb match` says how to get a better log",
             prose::list(&left_out, 5)
         ));
     }
@@ -67,7 +67,7 @@ pub(super) fn write(path: &Path, options: &Options, context: &Context, out: &mut
 
 pub(super) fn check(path: &Path, options: &Options, context: &Context, out: &mut dyn Write) -> Result<Status> {
     let baseline = Baseline::read(path)?;
-    let logs = super::read(&options.logs, Some(path))?;
+    let logs = read_logs(&options.logs, path)?;
     // The store only names issues, so its trouble does not decide a build.
     let knowledge =
         context.knowledge().inspect_err(|error| terminal::warning(&format!("no issues are looked up: {error}")));
@@ -111,6 +111,23 @@ pub(super) fn check(path: &Path, options: &Options, context: &Context, out: &mut
         ));
     }
     Ok(Status::of(!has_new, has_failed))
+}
+
+/// A folder or an archive with no log in it means that nothing was checked, which must not look like a pass.
+fn read_logs(paths: &[PathBuf], baseline: &Path) -> Result<Vec<Log>> {
+    let logs = super::read(paths, Some(baseline))?;
+    let found = logs.iter().filter(|log| !log.holds_no_file || log.error.is_some());
+    let with_logs: HashSet<&Path> = found.flat_map(|log| Path::new(&log.name).ancestors()).collect();
+    let is_baseline =
+        |path: &Path| path.canonicalize().is_ok_and(|path| baseline.canonicalize().is_ok_and(|own| own == path));
+    let is_empty = |path: &&PathBuf| !with_logs.contains(Path::new(&path.display().to_string()));
+    if let Some(empty) = paths.iter().filter(is_empty).find(|path| with_logs.is_empty() || !is_baseline(path)) {
+        bail!(
+            "{} holds no logs, so nothing was checked\n  hidden files and folders are read only when they are named",
+            safe(&empty.to_string_lossy())
+        );
+    }
+    Ok(logs)
 }
 
 /// Past the limit on crashes, the rest of a log is not read.

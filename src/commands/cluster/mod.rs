@@ -53,8 +53,8 @@ fn list(options: &Options, context: &Context, out: &mut dyn Write) -> Result<Sta
     let mut bugs = groups::of(&logs, Some(&knowledge), 1)?;
     let summary = groups::summary(&logs, &bugs);
     let mut warnings = Warnings::default();
-    let first = bugs.first().and_then(|bug| bug.assessment.as_ref());
-    warnings.say(first.map_or(&[], std::slice::from_ref), |warning| match () {
+    let assessments: Vec<_> = bugs.iter().filter_map(|bug| bug.assessment.clone()).collect();
+    warnings.say(&assessments, |warning| match () {
         () if context.json => online::to_stderr(warning),
         () if options.markdown => markdown::warning(out, warning),
         () => answer::warning(out, warning),

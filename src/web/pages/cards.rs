@@ -67,7 +67,7 @@ pub(super) fn match_card(
                 @if let Some(fix) = &found.issue.status.fix { dt { "fix" } dd { (links.text(fix, Some(&found.issue.id))) } }
                 @if let Some(outlook) = prose::outlook(crash, found).filter(|_| is_users) { dt { "version" } dd { (outlook) } }
                 @if !found.duplicates.is_empty() { dt { "duplicates" } dd { @for id in &found.duplicates { (links.id(id)) " " } } }
-                @for note in &found.notes { dt { "note" } dd.note { (links.text(&note.text, Some(&found.issue.id))) } }
+                @for note in &found.notes { dt { "note" } dd.note { (links.text(&prose::note(note), Some(&found.issue.id))) } }
             }
             details {
                 summary { "Compare the stacks" }

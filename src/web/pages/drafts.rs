@@ -30,7 +30,7 @@ pub(super) fn next_step(
             details { summary { "A draft, for when that finds nothing" } (form(&draft, index)) }
         },
         Plan::File(draft) => html! {
-            h2 { @if assessment.answer.verdict == Verdict::New { "Report it" } @else { "If it is none of these, report it" } }
+            h2 { @if assessment.answer.has_nothing_close() { "Report it" } @else { "If it is none of these, report it" } }
             (form(&draft, index))
         },
         Plan::Advise(advice) if assessment.answer.verdict == Verdict::Known => {

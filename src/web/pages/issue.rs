@@ -59,7 +59,7 @@ fn stored(knowledge: &KnowledgeBase, issue: &Issue) -> Page {
             @if let Some(time) = issue.created_at { dt { "opened" } dd { (time.strftime("%F")) } }
             @if let Some(fix) = &summary.status.fix { dt { "fix" } dd { (linked(fix)) } }
             @if let Some(original) = &summary.status.duplicate_of { dt { "duplicate of" } dd { (links.id(original)) } }
-            @for note in &notes { dt { "note" } dd.note { (linked(&note.text)) } }
+            @for note in &notes { dt { "note" } dd.note { (linked(&prose::note(note))) } }
         }
         @if !crashes.is_empty() { h2 { @if crashes.len() > 1 { (crashes.len()) " different crashes" } @else { "The crash" } } }
         @for (crash, sightings) in crashes.iter().take(MOST_CRASHES_SHOWN) {

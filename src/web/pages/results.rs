@@ -1,7 +1,7 @@
 //! The answer for one log or several: a summary if there is more than one crash, and then each crash.
 
 use kb_crash::Crash;
-use kb_index::{Filter, KnowledgeBase, Verdict};
+use kb_index::{Coverage, Filter, KnowledgeBase, Verdict};
 use maud::{Markup, html};
 
 use super::cards::{crash_facts, match_card, state};
@@ -9,7 +9,7 @@ use super::links::Links;
 use super::{breakable, drafts, remark, sentence};
 use crate::groups;
 use crate::logs::Log;
-use crate::lookup::{self, Assessment, Coverage};
+use crate::lookup::{self, Assessment};
 use crate::output::{coverage, prose};
 use crate::web::Refusal;
 use crate::web::uploads::PASTED;
@@ -81,8 +81,8 @@ fn heading(assessment: &Assessment) -> &'static str {
         Verdict::Known => "A known bug",
         Verdict::Related => "A related bug is on file",
         Verdict::Thin => "Too little to tell",
-        _ if assessment.is_unsure() => "Not found so far",
-        _ => "Looks new",
+        Verdict::Unsure => "Not found so far",
+        Verdict::New => "Looks new",
     }
 }
 
@@ -93,7 +93,7 @@ fn summary(findings: &[Finding], links: &Links<'_>) -> Markup {
                 @let headline = breakable(&prose::shorten(&crash.headline(), LONGEST_HEADLINE));
                 @let verdict = assessment.answer.verdict;
                 li {
-                    span.state.(prose::verdict(assessment)) { (prose::verdict(assessment)) }
+                    span.state.(assessment.answer.verdict.as_str()) { (assessment.answer.verdict.as_str()) }
                     div {
                         @if index < MOST_IN_FULL { a href=(format!("#crash-{index}")) { (headline) } } @else { (headline) }
                         p.meta {
@@ -125,19 +125,19 @@ fn section(
     let next_step = drafts::next_step(knowledge, crash, assessment, index)?;
     Ok(html! {
         section.crash id=(format!("crash-{index}")) {
-            div.verdict.(prose::verdict(assessment)) {
+            div.verdict.(assessment.answer.verdict.as_str()) {
                 @if is_alone { h1 { (heading(assessment)) } } @else { h2 { (index + 1) ". " (heading(assessment)) } }
                 p { @for line in meaning { (links.text(&sentence(&line), None)) " " } }
                 @for advice in prose::advice(crash, answer) { p.advice { (links.text(&sentence(&advice), None)) } }
-                @if let (Coverage::Nothing(_), Some(warning)) = (assessment.coverage(), coverage::warning(assessment)) { p.advice { (remark(&warning)) } }
+                @if let (Coverage::Nothing | Coverage::Part, Some(warning)) = (answer.coverage, coverage::warning(assessment)) { p.advice { (remark(&warning)) } }
                 p.advice { "In " (place) "." }
             }
             h2 { "Your crash" }
             (crash_facts(crash))
-            @if answer.verdict == Verdict::New { (next_step) }
+            @if answer.has_nothing_close() { (next_step) }
             @if !shown.is_empty() { h2 { "Similar issues" } }
             @for (found, theirs) in shown.iter().zip(&theirs) { (match_card(crash, found, theirs.as_ref(), true, links)) }
-            @if answer.verdict != Verdict::New { (next_step) }
+            @if !answer.has_nothing_close() { (next_step) }
         }
     })
 }

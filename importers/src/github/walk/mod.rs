@@ -12,7 +12,7 @@ mod threads;
 use std::collections::BTreeMap;
 
 use jiff::Timestamp;
-use kb_index::{IssueId, Origin, Report, Source, Unfinished, Writer};
+use kb_index::{IssueId, Origin, Report, Source, SourceKind, Unfinished, Writer};
 use serde_json::{Value, json};
 
 use super::client::{Client, PageSize};
@@ -54,16 +54,17 @@ struct Fetched {
 
 impl<'a, 'b> Walk<'a, 'b> {
     pub(super) fn new(tracker: &Tracker, client: &'a Client<'b>, writer: &'a mut Writer) -> Result<Self> {
-        let mut source = sources::named(writer, tracker.source_name())?;
+        let mut source = sources::named(writer, tracker.source_name(), tracker.source_kind())?;
         source.token_variable = client.token_variable().map(str::to_owned);
         let cursor = match Cursor::of(&source) {
             Some(earlier) => Cursor { tracker: tracker.clone(), ..earlier },
             None => Cursor { tracker: tracker.clone(), complete_until: None, run: None, skipped: Vec::new() },
         };
-        let is_ours = |one: &Unfinished| {
-            one.source.eq_ignore_ascii_case(&source.name)
-                || (!tracker.is_filtered() && sources::is_part_of(&one.source, &source))
-        };
+        // An import with no filter finishes what those with one have begun.
+        let mut ours = writer.sources()?;
+        ours.retain(|other| other.is_part_of(&source));
+        let is_ours =
+            |one: &Unfinished| ours.iter().chain([&source]).any(|own| own.name.eq_ignore_ascii_case(&one.source));
         let unfinished = writer.unfinished()?.into_iter().filter(is_ours).map(|one| (one.issue.clone(), one)).collect();
         Ok(Self {
             client,
@@ -148,7 +149,7 @@ impl<'a, 'b> Walk<'a, 'b> {
             self.complete_comments(&mut issue).await?;
             let place = format!("{}#{}", self.cursor.tracker.repository, issue.number.unwrap_or_default());
             let node = issue.node_id();
-            match issue.into_report(Origin::Github, &self.cursor.tracker.repository) {
+            match issue.into_report(Origin::Github, Some(&self.cursor.tracker.repository)) {
                 Ok(report) => reports.push(Fetched { report, node }),
                 Err(reason) => self.tell(Event::Failed { place: &place, reason: &reason }),
             }
@@ -202,6 +203,9 @@ impl<'a, 'b> Walk<'a, 'b> {
 
     fn save(&mut self, fetched: Vec<Fetched>) -> Result<()> {
         self.cursor.store_in(&mut self.source);
+        if let (SourceKind::Github { tracker, .. }, Some(first)) = (&mut self.source.kind, fetched.first()) {
+            *tracker = Some(first.report.id.repository().to_owned());
+        }
         Ok(self.writer.save(fetched.into_iter().map(|one| one.report).collect(), Some(&self.source))?)
     }
 

@@ -3,19 +3,19 @@
 //! An entry holds logs, not hashes. They are read anew each time and compared like any two logs, so the file
 //! outlives a compiler upgrade and a change to the reader.
 
-use std::collections::BTreeSet;
+mod sighting;
+
 use std::io::{self, Write};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context as _, Result, bail};
 use atomic_write_file::AtomicWriteFile;
 use kb_crash::Crash;
-use kb_matcher::Profile;
+
 use serde::Deserialize;
 use toml_edit::{ArrayOfTables, DocumentMut, Item, Table, value};
 
-use crate::draft;
-use crate::output::terminal::is_hazard;
+use sighting::{INPUTS_KEY, Sighting, Today, Written};
 
 const FORMAT: i64 = 1;
 const LARGEST_FILE_MIB: u64 = 64;
@@ -29,6 +29,8 @@ pub struct Baseline {
     document: DocumentMut,
     /// In the document's order.
     pub entries: Vec<Entry>,
+    /// The git checkout that the file lies in, or else its folder.
+    checkout: PathBuf,
 }
 
 /// One accepted bug.
@@ -39,30 +41,9 @@ pub struct Entry {
     pub reason: Option<String>,
     pub issue: Option<String>,
     /// One for each way in which it has shown.
-    #[serde(rename = "seen")]
-    sightings: Vec<Sighting>,
+    seen: Vec<Written>,
     #[serde(skip)]
-    marks: Vec<Mark>,
-}
-
-/// What a later log is recognised by.
-#[derive(PartialEq, Eq, PartialOrd, Ord)]
-enum Mark {
-    Crash(Box<Profile>),
-    /// For a crash that says too little to be compared: this very compilation, failing this way.
-    Compilation {
-        version: Option<String>,
-        signature: String,
-        entries: Vec<String>,
-        arguments: Vec<String>,
-    },
-}
-
-#[derive(Deserialize)]
-struct Sighting {
-    version: Option<String>,
-    target: Option<String>,
-    log: String,
+    sightings: Vec<Sighting>,
 }
 
 #[derive(Deserialize)]
@@ -86,18 +67,18 @@ impl Baseline {
             io::ErrorKind::NotFound => anyhow::anyhow!("no such file\n  `kb cluster --write-baseline` makes it"),
             _ => error.into(),
         });
-        text.and_then(|text| Self::parse(&text)).with_context(|| format!("the baseline {}", path.display()))
+        text.and_then(|text| Self::parse(&text, path)).with_context(|| format!("the baseline {}", path.display()))
     }
 
     /// An empty one if the file is missing or empty.
     pub fn read_or_start(path: &Path) -> Result<Self> {
         match path.metadata() {
             Ok(metadata) if metadata.len() > 0 => Self::read(path),
-            _ => Self::parse(&format!("{HEADER}kb_baseline = {FORMAT}\n")),
+            _ => Self::parse(&format!("{HEADER}kb_baseline = {FORMAT}\n"), path),
         }
     }
 
-    fn parse(text: &str) -> Result<Self> {
+    fn parse(text: &str, path: &Path) -> Result<Self> {
         let document: DocumentMut = text.parse()?;
         match document.get("kb_baseline").and_then(Item::as_integer) {
             Some(FORMAT) => {}
@@ -106,18 +87,22 @@ impl Baseline {
         }
         let Contents { mut entries } = toml::from_str(text)?;
         for entry in &mut entries {
-            let crashes: Option<Vec<Crash>> = entry.sightings.iter().map(Sighting::crash).collect();
-            let crashes = crashes.filter(|crashes| !crashes.is_empty());
-            let crashes = crashes.with_context(|| format!("a log of {:?} shows no crash", entry.title))?;
-            entry.marks = crashes.iter().flat_map(Mark::all_of).collect();
+            let sightings: Option<Vec<Sighting>> = entry.seen.drain(..).map(Sighting::read).collect();
+            let sightings = sightings.filter(|sightings| !sightings.is_empty());
+            entry.sightings = sightings.with_context(|| format!("a log of {:?} shows no crash", entry.title))?;
         }
-        Ok(Self { document, entries })
+        let path = std::path::absolute(path)?;
+        let folders = || path.ancestors().skip(1);
+        let checkout = folders().find(|folder| folder.join(".git").exists()).or(folders().next());
+        Ok(Self { document, entries, checkout: checkout.unwrap_or(&path).to_owned() })
     }
 
     /// The entries that are the bug of these logs, which are one group.
     pub fn entries_of(&self, group: &[&Crash]) -> Vec<usize> {
-        let marks: BTreeSet<Mark> = group.iter().flat_map(|crash| Mark::to_look_for(crash)).collect();
-        (0..self.entries.len()).filter(|&index| marks.iter().any(|mark| self.entries[index].has(mark))).collect()
+        let today: Vec<Today> = group.iter().map(|crash| Today::new(crash, &self.checkout)).collect();
+        (0..self.entries.len())
+            .filter(|&index| today.iter().any(|crash| self.entries[index].sighting_of(crash).is_some()))
+            .collect()
     }
 
     /// Adds as few of a group's logs as let each of them pass by itself. The one that says most comes first.
@@ -125,26 +110,39 @@ impl Baseline {
         let mut index = self.entries_of(group).first().copied();
         let mut added = if index.is_some() { Added::ToEarlierEntry } else { Added::Nothing };
         for crash in group {
-            let marks = Mark::to_look_for(crash);
-            if self.entries.iter().any(|entry| marks.iter().any(|mark| entry.has(mark))) {
+            let today = Today::new(crash, &self.checkout);
+            let accepted_by =
+                self.entries.iter().enumerate().find_map(|(index, entry)| Some((index, entry.sighting_of(&today)?)));
+            if let Some((entry, seen)) = accepted_by {
+                self.tie_to_inputs(entry, seen, &today)?;
                 continue;
             }
-            let sighting = Sighting::of(crash);
-            let is_recognised =
-                |written: &Crash| Mark::all_of(written).any(|own| marks.iter().any(|mark| own.is(mark)));
-            let Some(written) = sighting.crash().filter(is_recognised) else { continue };
+            let Some(sighting) = today.sighting.clone().filter(|sighting| sighting.accepts(&today)) else { continue };
             let tables = array_in(&mut self.document, "crash")?;
             let index = *index.get_or_insert_with(|| {
-                let title = written.headline();
+                let title = sighting.crash.headline();
                 tables.push(Table::from_iter([("title", value(&title))]));
-                self.entries.push(Entry { title, reason: None, issue: None, sightings: Vec::new(), marks: Vec::new() });
+                self.entries.push(Entry { title, reason: None, issue: None, seen: Vec::new(), sightings: Vec::new() });
                 added = Added::NewEntry;
                 self.entries.len() - 1
             });
-            array_in(tables.get_mut(index).context("an entry is missing")?, "seen")?.push(sighting.to_table());
-            self.entries[index].marks.extend(Mark::all_of(&written));
+            array_in(tables.get_mut(index).context("an entry is missing")?, "seen")?.push(sighting.written.to_table());
+            self.entries[index].sightings.push(sighting);
         }
         Ok(added)
+    }
+
+    /// A thin log with no digest of its inputs accepts a file of its name in any folder. This narrows it to today's.
+    fn tie_to_inputs(&mut self, entry: usize, seen: usize, today: &Today) -> Result<()> {
+        let written = &mut self.entries[entry].sightings[seen].written;
+        if let (None, Some(inputs)) =
+            (&written.inputs, today.sighting.as_ref().and_then(|sighting| sighting.written.inputs.as_ref()))
+        {
+            written.inputs = Some(inputs.clone());
+            let entry = array_in(&mut self.document, "crash")?.get_mut(entry).context("an entry is missing")?;
+            array_in(entry, "seen")?.get_mut(seen).context("a log is missing")?.insert(INPUTS_KEY, value(inputs));
+        }
+        Ok(())
     }
 
     /// In the order of the titles, so that two branches seldom add at the same place.
@@ -165,65 +163,14 @@ impl Baseline {
     }
 }
 
-impl Mark {
-    /// Of a log as the file holds it.
-    fn all_of(written: &Crash) -> impl Iterator<Item = Self> + use<> {
-        std::iter::once(Self::Crash(Box::new(Profile::of(written)))).chain(Self::compilation(written))
-    }
-
-    /// Of one of today's logs.
-    fn to_look_for(crash: &Crash) -> Vec<Self> {
-        let own = Self::Crash(Box::new(Profile::of(crash)));
-        let written = Sighting::of(crash).crash();
-        let would_be_missed = written.filter(|written| !Self::Crash(Box::new(Profile::of(written))).is(&own));
-        std::iter::once(own).chain(would_be_missed.as_ref().and_then(Self::compilation)).collect()
-    }
-
-    fn compilation(written: &Crash) -> Option<Self> {
-        let arguments = written.arguments();
-        let says_anything = written.message.is_some() || arguments.len() > 1 || !written.entries.is_empty();
-        says_anything.then(|| Self::Compilation {
-            version: written.version.clone(),
-            signature: written.signature(),
-            entries: written.entries.clone(),
-            arguments,
-        })
-    }
-
-    fn is(&self, other: &Self) -> bool {
-        match (self, other) {
-            (Self::Crash(own), Self::Crash(other)) => own.is_same_crash(other),
-            _ => self == other,
-        }
-    }
-}
-
 impl Entry {
-    fn has(&self, mark: &Mark) -> bool {
-        self.marks.iter().any(|own| own.is(mark))
+    /// Which of its logs accepts the crash.
+    fn sighting_of(&self, today: &Today) -> Option<usize> {
+        self.sightings.iter().position(|sighting| sighting.accepts(today))
     }
 
     pub fn signature(&self) -> Option<String> {
-        Some(self.sightings.first()?.crash()?.signature())
-    }
-}
-
-impl Sighting {
-    fn of(crash: &Crash) -> Self {
-        // The team reviews this text, so nothing in it may hide or reorder the rest.
-        let log = draft::public_log(crash).replace(|c| is_hazard(c) && c != '\n', " ") + "\n";
-        Self { version: crash.version.clone(), target: crash.target.clone(), log }
-    }
-
-    fn crash(&self) -> Option<Crash> {
-        let mut crash = kb_crash::read(&self.log).crashes.into_iter().next()?;
-        (crash.version, crash.target) = (self.version.clone(), self.target.clone());
-        Some(crash)
-    }
-
-    fn to_table(&self) -> Table {
-        let keys = [("version", self.version.as_ref()), ("target", self.target.as_ref()), ("log", Some(&self.log))];
-        keys.into_iter().filter_map(|(key, text)| Some((key, value(text?)))).collect()
+        Some(self.sightings.first()?.crash.signature())
     }
 }
 

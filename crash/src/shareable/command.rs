@@ -4,13 +4,11 @@
 //! A word is kept only if it is known to be harmless: there are too many ways to spell a secret to
 //! list those.
 
-use kb_crash::Crash;
-
-use super::mask::Mask;
-use super::rules::RULES;
-
-/// A longer number may be a seed, a key or an account.
-const LONGEST_NUMBER: usize = 6;
+use super::options::OPTIONS;
+use super::paths::{FileNames, is_plain_name};
+use super::pipeline::{self, is_safe_setting};
+use crate::upstream::Vocabulary;
+use crate::{Crash, command, toolchain};
 
 /// Which part of the compiler reads an option.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -27,50 +25,74 @@ struct Word {
     reader: Reader,
 }
 
-/// The trimmed line, quoted for a shell. `None` if the log has no command line.
-pub(super) fn trim(crash: &Crash, mask: &Mask) -> Option<String> {
-    let mut arguments = crash.arguments().into_iter();
-    let first = arguments.next()?;
-    // A program's own name may be a private one too, but then it is what crashed.
-    let mut kept = vec![mask.file_name(&first)];
-    let tool = crash.tool.as_deref().unwrap_or_default();
-    let runs_passes =
-        RULES.passes.tools.has(tool) || RULES.passes.tool_endings.iter().any(|ending| tool.ends_with(ending));
+/// The file name of the program that crashed. It may be a private one, but then it is what the report is about.
+///
+/// Older releases print a path with spaces without quotes, so that it reads as several words.
+pub(super) fn program(crash: &Crash) -> Option<String> {
+    let arguments = crash.arguments();
+    let is_operand =
+        |word: &&String| !(word.starts_with(['-', '@']) && word.len() > 1 || command::is_source_file(word));
+    let lead: Vec<&String> = arguments.iter().take(1).chain(arguments.iter().skip(1).take_while(is_operand)).collect();
+    let known = lead.iter().find(|word| toolchain::known_family(word).is_some() || toolchain::is_gcc(word));
+    let rest_of_path = lead.iter().skip(1).rfind(|word| word.contains('/') && !word.starts_with(['/', '.']));
+    let name = toolchain::file_name(known.or(rest_of_path).or(lead.first())?);
+    Some(if is_plain_name(name) { name } else { "_" }.to_owned())
+}
+
+/// The trimmed line, quoted for a shell.
+pub(super) fn rebuild(program: &str, crash: &Crash, files: &FileNames) -> String {
+    let mut kept = vec![program.to_owned()];
+    let runs_passes = OPTIONS.passes.tools.matches(toolchain::program_name(program));
+    let arguments = crash.arguments().into_iter().skip(1);
     let mut words = paired(arguments, if runs_passes { Reader::Passes } else { Reader::Driver }).peekable();
+    let own_pass =
+        crash.pass.as_deref().or(crash.inferred_pass.as_deref()).and_then(|pass| pass.split(['<', '{']).next());
     while let Some(word) = words.next() {
         let name = word.name();
         let may_have_next = !word.text.contains('=');
-        if may_have_next && RULES.driver.hiding_next.has(&name) {
+        if may_have_next && OPTIONS.driver.hiding_next.matches(&name) {
             words.next();
+        } else if word.reader == Reader::Passes && OPTIONS.passes.pipelines.matches(&name) {
+            let (option, given) = match word.text.split_once('=') {
+                Some((option, passes)) => (option.to_owned(), Some(passes.to_owned())),
+                None => (word.text.clone(), words.next().map(|next| next.text)),
+            };
+            let text = given.map(|passes| format!("{option}={}", pipeline::rebuild(&passes, own_pass)));
+            kept.extend(
+                text.into_iter().flat_map(|text| {
+                    Word { text, forwarder: word.forwarder.clone(), reader: word.reader }.into_texts()
+                }),
+            );
         } else if may_have_next && word.takes_value() {
             // Without a value, `-flto` and `-fopenmp` are switches.
             let value =
                 words.next_if(|next| !word.is_switch() && !next.text.starts_with(['/', '@']) && !next.is_source());
-            let value = value.filter(|value| is_plain_value(&value.text, word.reader));
+            let value =
+                value.filter(|value| is_safe_setting(&value.text) || Some(&value.text) == crash.target.as_ref());
             if value.is_some() || word.is_switch() {
                 kept.extend([Some(word), value].into_iter().flatten().flat_map(Word::into_texts));
             }
-        } else if word.is_harmless_option() {
+        } else if word.is_harmless_option(crash) {
             kept.extend(word.into_texts());
         } else if word.is_source() {
-            kept.push(mask.file_name(&word.text));
+            kept.push(files.of(&word.text));
         }
     }
     let quoted =
         |word: String| if word.contains([' ', '<', '>', '(', ';', '{', '*']) { format!("\"{word}\"") } else { word };
-    Some(kept.into_iter().map(quoted).collect::<Vec<_>>().join(" "))
+    kept.into_iter().map(quoted).collect::<Vec<_>>().join(" ")
 }
 
 /// Joins `-Xclang X` into one word, so that neither half is left alone.
 fn paired(mut arguments: impl Iterator<Item = String>, reader: Reader) -> impl Iterator<Item = Word> {
     std::iter::from_fn(move || {
         let text = arguments.next()?;
-        let joined = text.split_once('=').filter(|(name, _)| RULES.driver.forwarding_to_passes.has(name));
+        let joined = text.split_once('=').filter(|(name, _)| OPTIONS.driver.forwarding_to_passes.matches(name));
         Some(if let Some((forwarder, option)) = joined {
             Word { text: option.to_owned(), forwarder: Some(forwarder.to_owned()), reader: Reader::Passes }
-        } else if RULES.driver.forwarding_to_passes.has(&text) {
+        } else if OPTIONS.driver.forwarding_to_passes.matches(&text) {
             Word { text: arguments.next()?, forwarder: Some(text), reader: Reader::Passes }
-        } else if RULES.driver.forwarding.has(&text) {
+        } else if OPTIONS.driver.forwarding.matches(&text) {
             Word { text: arguments.next()?, forwarder: Some(text), reader }
         } else {
             Word { text, forwarder: None, reader }
@@ -95,8 +117,8 @@ impl Word {
 
     fn takes_value(&self) -> bool {
         match self.reader {
-            Reader::Driver => RULES.driver.with_value.has(&self.name()),
-            Reader::Passes => RULES.passes.with_any_value.has(&self.name()),
+            Reader::Driver => OPTIONS.driver.with_value.matches(&self.name()),
+            Reader::Passes => OPTIONS.passes.with_value.matches(&self.name()),
         }
     }
 
@@ -105,32 +127,30 @@ impl Word {
             && ["-flto", "-fopenmp", "-fcf-protection", "-fembed-bitcode"].contains(&self.name().as_str())
     }
 
-    fn is_harmless_option(&self) -> bool {
+    fn is_harmless_option(&self, crash: &Crash) -> bool {
         let name = self.name();
         // `/opt` and `/mnt` are folders, although `/O2` is an option.
         let is_folder =
             self.text.starts_with('/') && !self.text.contains(':') && !self.text.contains(char::is_uppercase);
-        if name.len() < 2
-            || is_folder
-            || !name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_+:".contains(&byte))
-        {
+        if name.len() < 2 || is_folder || !is_safe_setting(&name) {
             return false;
         }
         if self.takes_value() {
-            return self.value().is_some_and(|value| is_plain_value(value, self.reader));
+            return self.value().is_some_and(|value| is_safe_setting(value) || Some(value) == crash.target.as_deref());
         }
         match self.reader {
             Reader::Driver => {
-                RULES.driver.switches.has(&name)
-                    && !RULES.driver.noise.has(&name)
+                OPTIONS.driver.switches.matches(&name)
+                    && !OPTIONS.driver.noise.matches(&name)
                     && self.value().is_none_or(is_small_number)
             }
             Reader::Passes => {
                 let is_named_like_llvm =
                     name[1..].starts_with(|c: char| c.is_ascii_lowercase() || c == 'O') || name == "-S";
-                let is_secret =
-                    self.value().is_some() && RULES.passes.secret_words.iter().any(|word| name.contains(word));
-                is_named_like_llvm && !is_secret && self.value().is_none_or(is_setting)
+                // `--tile="size=4 separate=true"`
+                let are_all_safe =
+                    |value: &str| is_safe_setting(&format!("{name}=")) && value.split(' ').all(is_safe_setting);
+                is_named_like_llvm && self.value().is_none_or(are_all_safe)
             }
         }
     }
@@ -144,7 +164,7 @@ impl Word {
             && !self.text.contains(['=', '"'])
             && !self.text.contains("://")
             && self.forwarder.is_none()
-            && RULES.files.is_source(&self.text)
+            && command::is_source_file(&self.text)
     }
 
     fn into_texts(self) -> impl Iterator<Item = String> {
@@ -152,31 +172,16 @@ impl Word {
     }
 }
 
-/// A triple, a CPU, a list of features or a pipeline of passes: no path and no address.
-fn is_plain_value(value: &str, reader: Reader) -> bool {
-    let marks: &[u8] = if reader == Reader::Passes { b"-_+.,=<>();{} " } else { b"-_+.,*" };
-    value.bytes().all(|byte| byte.is_ascii_alphanumeric() || marks.contains(&byte))
-}
-
 fn is_small_number(value: &str) -> bool {
-    value.len() <= LONGEST_NUMBER && value.parse::<f64>().is_ok()
-}
-
-/// `4`, `true`, `predicate-else-scalar`, `bitwidth=32 type=f16`
-fn is_setting(value: &str) -> bool {
-    value.split([' ', ',', '=']).all(|word| {
-        let is_type = word.strip_prefix(['i', 'f']).or_else(|| word.strip_prefix("bf")).is_some_and(is_small_number);
-        is_type || is_small_number(word) || word.bytes().all(|byte| byte.is_ascii_lowercase() || b"-_".contains(&byte))
-    })
+    value.parse::<f64>().is_ok() && Vocabulary::Options.has_all(value)
 }
 
 #[cfg(test)]
 mod tests {
-    use super::*;
 
     fn trimmed(command: &str) -> String {
-        let crash = &kb_crash::read(&format!("Stack dump:\n0.\tProgram arguments: {command}\n")).crashes[0];
-        trim(crash, &Mask::new(crash, None)).unwrap()
+        let crash = &crate::read(&format!("Stack dump:\n0.\tProgram arguments: {command}\n")).crashes[0];
+        crash.shareable(crate::Names::Kept { user: None }).command.unwrap()
     }
 
     #[test]
@@ -186,7 +191,7 @@ mod tests {
             "clang -cc1 -triple x86_64-pc-linux-gnu -target-feature -sse4.1 -ftemplate-depth=900 -x c++ a.ii",
             "clang -Xclang -target-cpu -Xclang znver4 -mllvm -force-vector-width=4 -Xclang -disable-O0-optnone a.c",
             "clang-cl /O2 /EHsc /std:c++17 /clang:-fno-inline a.cpp",
-            r#"opt "-passes=function(sroa<modify-cfg>,gvn)" -S -enable-pre=false -p gvn a.ll"#,
+            r#"opt "-passes=function(sroa<modify-cfg>,gvn)" -S -enable-pre=false -p=gvn a.ll"#,
             r#"mlir-opt --canonicalize "--affine-loop-tile=tile-size=4 separate=true" a.mlir"#,
         ] {
             assert_eq!(trimmed(command), command);
@@ -214,6 +219,9 @@ mod tests {
             "-fmodule-name=hunter2",
             "-mllvm -api-key=hunter",
             "-mllvm -x=hunter2",
+            "-mllvm -x=swordfish",
+            "-fswordfish",
+            "-march=swordfish",
             "--api-token hunter2",
             "@hunter2.rsp",
             "KEY=hunter2.c",

@@ -1,64 +1,92 @@
 //! Writes a crash in its compiler's own layout, so that searches, and kb itself, find the filed issue.
 
-use kb_crash::{Compiler, Crash, Frame, FrameRole, Kind};
+use crate::{Compiler, Crash, Frame, FrameRole, Kind};
 
-use super::command;
-use super::mask::Mask;
-use crate::output::prose;
-
-const MOST_ENTRIES: usize = 8;
+const MAX_ENTRIES: usize = 8;
 
 /// How much of a crash to write.
-#[derive(Clone, Copy)]
-pub(super) struct Size {
-    pub(super) frames: usize,
-    /// Characters in a line.
-    pub(super) width: usize,
+#[derive(Clone, Copy, Debug)]
+pub enum LogSize {
+    /// For people: up to so many frames, and none below the first driver, where every stack is the same.
+    Short {
+        /// The most frames.
+        frames: usize,
+        /// The most characters in a line.
+        width: usize,
+    },
+    /// For kb to read again: every entry and frame, each with its module.
+    Whole,
 }
 
-/// The crash without its user's folders and names.
-pub(super) fn masked(crash: &Crash, mask: &Mask) -> Crash {
-    let mut masked = crash.clone();
-    // A panic's message is formatted, and may name the user's files.
-    let is_source_text = matches!(crash.kind, Kind::Assertion | Kind::Unreachable) && crash.compiler != Compiler::Rustc;
-    masked.message =
-        crash.message.as_deref().map(|text| if is_source_text { mask.code(text) } else { mask.text(text) });
-    masked.source_signature = crash.source_signature.as_deref().map(|signature| mask.code(signature));
-    masked.version_line = crash.version_line.as_deref().map(|line| mask.text(line));
-    masked.entries = crash.entries.iter().map(|entry| mask.text(entry)).collect();
-    masked.reproducers = crash.reproducers.iter().map(|path| mask.file_name(path)).collect();
-    masked.command = command::trim(crash, mask);
-    masked
+impl Crash {
+    /// The crash as its compiler would print it.
+    pub fn to_log(&self, size: LogSize) -> String {
+        let lines = match self.compiler {
+            _ if self.is_silent => silent_lines(self),
+            Compiler::Gcc => gcc_lines(self, size),
+            Compiler::Rustc => rustc_lines(self, size),
+            Compiler::Llvm => llvm_lines(self, size),
+        };
+        fitted(&lines, size)
+    }
+
+    /// The frames alone, as rustc prints them.
+    pub fn to_rust_backtrace(&self, size: LogSize) -> String {
+        fitted(&rust_frames(self, size), size)
+    }
 }
 
-pub(super) fn write(crash: &Crash, size: Size) -> String {
-    let lines = match crash.compiler {
-        Compiler::Gcc => gcc_lines(crash, size),
-        Compiler::Rustc => rustc_lines(crash, size),
-        _ => llvm_lines(crash, size),
+impl LogSize {
+    fn frames(self) -> usize {
+        match self {
+            Self::Short { frames, .. } => frames,
+            Self::Whole => usize::MAX,
+        }
+    }
+
+    fn entries(self) -> usize {
+        match self {
+            Self::Short { frames, .. } => frames.min(MAX_ENTRIES),
+            Self::Whole => usize::MAX,
+        }
+    }
+}
+
+fn fitted(lines: &[String], size: LogSize) -> String {
+    let LogSize::Short { width, .. } = size else { return lines.join("\n") };
+    let shortened = |line: &String| {
+        line.char_indices().nth(width).map_or_else(|| line.clone(), |(end, _)| format!("{}...", &line[..end]))
     };
-    fitted(&lines, size)
+    lines.iter().map(shortened).collect::<Vec<_>>().join("\n")
 }
 
-pub(super) fn rust_backtrace(crash: &Crash, size: Size) -> String {
-    fitted(&rust_frames(crash, size), size)
+/// What make says, since the compiler said nothing.
+fn silent_lines(crash: &Crash) -> Vec<String> {
+    let target = crash.other_inputs.iter().find(|input| crate::command::is_compiled_file(input));
+    match (&crash.command, target) {
+        (Some(command), _) if command.contains(" -") => vec![command.clone(), "Segmentation fault".to_owned()],
+        (_, target) => vec![format!("make: *** [{}] Segmentation fault", target.map_or("_.o", String::as_str))],
+    }
 }
 
-fn fitted(lines: &[String], size: Size) -> String {
-    lines.iter().map(|line| prose::shorten(line, size.width)).collect::<Vec<_>>().join("\n")
-}
-
-/// The frames that are worth showing, and a line on the rest. Below the first driver, every stack is the same.
-fn inner_frames(crash: &Crash, size: Size) -> (&[Frame], Option<String>) {
-    let first_driver =
-        crash.frames.iter().position(|frame| FrameRole::of(frame.function.as_deref()) == FrameRole::Driver);
+/// The frames that are worth showing, and a line on the rest.
+fn inner_frames(crash: &Crash, size: LogSize) -> (&[Frame], Option<String>) {
+    let first_driver = crash
+        .frames
+        .iter()
+        .position(|frame| FrameRole::of(frame.function.as_deref()) == FrameRole::Driver)
+        .filter(|_| !matches!(size, LogSize::Whole));
     let (inner, outer) =
-        crash.frames.split_at(first_driver.map_or(crash.frames.len(), |driver| driver + 1).min(size.frames));
-    (inner, (!outer.is_empty()).then(|| format!("... and {}", prose::count(outer.len() as u64, "outer frame"))))
+        crash.frames.split_at(first_driver.map_or(crash.frames.len(), |driver| driver + 1).min(size.frames()));
+    (
+        inner,
+        (!outer.is_empty())
+            .then(|| format!("... and {} outer frame{}", outer.len(), if outer.len() == 1 { "" } else { "s" })),
+    )
 }
 
 /// Which kind of pass it was is not kept, so the line says none.
-fn gcc_lines(crash: &Crash, size: Size) -> Vec<String> {
+fn gcc_lines(crash: &Crash, size: LogSize) -> Vec<String> {
     let mut lines = Vec::from_iter(crash.pass.as_ref().map(|pass| format!("during pass: {pass}")));
     lines.push(format!("internal compiler error: {}", crash.message.as_deref().unwrap_or("(a fatal signal)")));
     let (frames, rest) = inner_frames(crash, size);
@@ -70,7 +98,7 @@ fn gcc_lines(crash: &Crash, size: Size) -> Vec<String> {
     lines
 }
 
-fn rustc_lines(crash: &Crash, size: Size) -> Vec<String> {
+fn rustc_lines(crash: &Crash, size: LogSize) -> Vec<String> {
     let place = crash.source_file.as_ref().map(|file| format!("{file}:{}:", crash.source_line.unwrap_or(0)));
     let mut lines = match (crash.kind, place, crash.message.clone()) {
         (Kind::Signal, _, Some(_)) => vec!["thread 'rustc' has overflowed its stack".to_owned()],
@@ -82,15 +110,15 @@ fn rustc_lines(crash: &Crash, size: Size) -> Vec<String> {
             vec![format!("error: internal compiler error: {}", message.as_deref().unwrap_or("unexpected panic"))]
         }
     };
-    lines.extend(if size.frames > 0 && !crash.frames.is_empty() { rust_frames(crash, size) } else { Vec::new() });
+    lines.extend(if size.frames() > 0 && !crash.frames.is_empty() { rust_frames(crash, size) } else { Vec::new() });
     let queries =
-        crash.entries.iter().rev().take(MOST_ENTRIES).enumerate().map(|(depth, query)| format!("#{depth} {query}"));
+        crash.entries.iter().rev().take(MAX_ENTRIES).enumerate().map(|(depth, query)| format!("#{depth} {query}"));
     lines
         .extend((!crash.entries.is_empty()).then(|| "query stack during panic:".to_owned()).into_iter().chain(queries));
     lines
 }
 
-fn rust_frames(crash: &Crash, size: Size) -> Vec<String> {
+fn rust_frames(crash: &Crash, size: LogSize) -> Vec<String> {
     let (frames, rest) = inner_frames(crash, size);
     let line = |(depth, frame): (usize, &Frame)| {
         format!(
@@ -102,13 +130,13 @@ fn rust_frames(crash: &Crash, size: Size) -> Vec<String> {
     ["stack backtrace:".to_owned()].into_iter().chain(frames.iter().enumerate().map(line)).chain(rest).collect()
 }
 
-fn llvm_lines(crash: &Crash, size: Size) -> Vec<String> {
+fn llvm_lines(crash: &Crash, size: LogSize) -> Vec<String> {
     let mut lines = message_lines(crash);
     lines.push("Stack dump:".to_owned());
     // The number says that this is an entry, even where the log had no command line.
     let command = crash.command.clone().or_else(|| crash.tool.clone());
     lines.extend(command.map(|command| format!("0. Program arguments: {command}")));
-    let outer_entries = crash.entries.len().saturating_sub(size.frames.min(MOST_ENTRIES));
+    let outer_entries = crash.entries.len().saturating_sub(size.entries());
     lines.extend(crash.entries.iter().zip(1..).skip(outer_entries).map(|(entry, number)| format!("{number}. {entry}")));
     // MLIR names its pass in a line of its own.
     let unlisted_pass = crash.pass.iter().filter(|pass| !crash.entries.iter().any(|entry| entry.contains(*pass)));
@@ -122,7 +150,9 @@ fn llvm_lines(crash: &Crash, size: Size) -> Vec<String> {
         _ => None,
     };
     let depths = usize::from(reporter.is_some())..;
-    lines.extend(reporter.into_iter().chain(depths.zip(frames).map(|(depth, frame)| frame_line(depth, frame, crash))));
+    lines.extend(
+        reporter.into_iter().chain(depths.zip(frames).map(|(depth, frame)| frame_line(depth, frame, crash, size))),
+    );
     lines.extend(rest);
     lines
 }
@@ -165,7 +195,7 @@ fn message_lines(crash: &Crash) -> Vec<String> {
     }
 }
 
-fn frame_line(depth: usize, frame: &Frame, crash: &Crash) -> String {
+fn frame_line(depth: usize, frame: &Frame, crash: &Crash, size: LogSize) -> String {
     let name = match (frame.function.as_deref(), &crash.inferred_pass) {
         // Where the pass was inlined, only this frame's types name it.
         (Some("llvm::detail::PassModel::run"), Some(pass))
@@ -176,7 +206,8 @@ fn frame_line(depth: usize, frame: &Frame, crash: &Crash) -> String {
         (Some(function), _) => format!(" {function}()"),
         (None, _) => String::new(),
     };
-    let place = frame.module.as_ref().zip(frame.offset).filter(|_| frame.function.is_none());
+    let place =
+        frame.module.as_ref().zip(frame.offset).filter(|_| frame.function.is_none() || matches!(size, LogSize::Whole));
     let place = place.map(|(module, offset)| format!(" ({module}+{offset:#x})")).unwrap_or_default();
     match frame.address {
         None if frame.function.is_some() => format!("#{depth}{name}"),
