@@ -38,7 +38,7 @@ fn the_starter_set_can_be_left_out() {
 
 #[test]
 fn noise_is_shown_only_when_asked_for_and_several_crashes_are_summed_up_first() {
-    let sandbox = Sandbox::with(&issues(5));
+    let sandbox = Sandbox::with_tracker(issues(5));
     sandbox.write("new.log", crash(77, RELEASE));
     assert!(!sandbox.run(&["match", "new.log"]).expect(1, &["nothing close"]).out.contains("llvm-project#"));
     sandbox.run(&["match", "--limit", "1", "new.log"]).expect(1, &["llvm-project#"]);

@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::support::fixtures::{Build, RELEASE, TRUNK, crash, utf16};
+use crate::support::fixtures::{Build, RELEASE, TRUNK, crash, utf16, zip};
 use crate::support::{Sandbox, column};
 
 const STRIPPED: Build = Build { has_symbols: false, ..RELEASE };
@@ -126,4 +126,81 @@ fn format_1_keeps_its_meaning() {
         json!([row["reason"], row["issue"]]),
         json!(["Only our invalid test input", "https://bugs.example.com/77"])
     );
+}
+
+#[test]
+fn where_there_are_no_logs_nothing_passes() {
+    let sandbox = Sandbox::new();
+    sandbox.write("logs/a", crash(1, RELEASE)).json(&WRITE);
+    sandbox.write("hidden/.build/a.log", crash(2, RELEASE)).write("none.zip", zip(&[]));
+    std::fs::create_dir(sandbox.path("empty")).unwrap();
+    for logs in [&["empty"][..], &["hidden"], &["none.zip"], &["crashes.toml"], &["logs", "empty"]] {
+        for option in ["--baseline", "--write-baseline"] {
+            sandbox.run(&[&["cluster", option, "crashes.toml"], logs].concat()).expect(2, &["holds no logs"]);
+        }
+    }
+    sandbox.run(&["cluster", "--baseline", "crashes.toml", "./logs/", "crashes.toml"]).expect(0, &[]);
+}
+
+#[test]
+fn a_thin_crash_passes_only_for_its_own_input() {
+    let dump = |path: &str| format!("Stack dump:\n0.\tProgram arguments: clang -c -O2 {path}/util.c\n{NO_STACK}");
+    let overflow = |name: &str| {
+        format!(
+            "thread 'rustc' has overflowed its stack\nfatal runtime error: stack overflow\n\
+             error: could not compile `{name}` (lib)\n"
+        )
+    };
+    let under_make = |folder: &str| {
+        format!(
+            "make[1]: Entering directory '/w/{folder}'\nclang -c util.c -o util.o\n\
+             make[1]: *** [Makefile:3: util.o] Segmentation fault\nmake[1]: Leaving directory '/w/{folder}'\n"
+        )
+    };
+    let under_ninja = |folder: &str| {
+        format!(
+            "FAILED: {folder}/util.o\nclang -c {folder}/util.c -o {folder}/util.o\nSegmentation fault (core dumped)\n"
+        )
+    };
+    let in_gcc = |folder: &str| format!("{folder}/util.c:3:1: internal compiler error: Segmentation fault\n");
+    let forms: [&dyn Fn(&str) -> String; 5] = [&dump, &overflow, &under_make, &under_ninja, &in_gcc];
+    for form in forms {
+        let (accepted, other, sandbox) = (form("alpha"), form("omega"), Sandbox::new());
+        sandbox.write("logs/a", &accepted).run(&WRITE).expect(0, &["added 1 crash"]);
+        assert!(!text(&sandbox).contains("alpha"), "{}", text(&sandbox));
+        let both = format!("{accepted}{}{other}", "\n".repeat(60));
+        assert_eq!([&accepted, &other, &both].map(|log| gate(&sandbox, log)), [0, 1, 1], "{accepted}");
+    }
+}
+
+#[test]
+fn a_thin_crash_passes_in_another_checkout() {
+    let log = |sandbox: &Sandbox| {
+        let file = sandbox.path("").canonicalize().unwrap().join("src/a.c");
+        format!("Stack dump:\n0.\tProgram arguments: clang -c {}\n{NO_STACK}", file.display())
+    };
+    let [first, second] = [Sandbox::new(), Sandbox::new()];
+    first.write("logs/a", log(&first)).json(&WRITE);
+    assert_eq!(gate(second.write("crashes.toml", text(&first)), &log(&second)), 0);
+}
+
+#[test]
+fn a_thin_entry_with_no_digest_gets_one_when_the_file_is_written_again() {
+    let dump = |folder: &str| format!("Stack dump:\n0.\tProgram arguments: clang -c -O2 {folder}/util.c\n{NO_STACK}");
+    let sandbox = Sandbox::new();
+    sandbox.write("crashes.toml", include_str!("fixtures/formats/baseline-1-thin.toml"));
+    assert_eq!(gate(&sandbox, &dump("alpha")), 0);
+    sandbox.write("logs/a", dump("alpha")).run(&WRITE).expect(0, &["added 0 crashes"]);
+    assert_eq!(["alpha", "omega"].map(|folder| gate(&sandbox, &dump(folder))), [0, 1]);
+}
+
+#[test]
+fn a_message_with_private_words_is_recognised_and_not_written() {
+    let log = |name: &str, version| {
+        format!("LLVM ERROR: {name} scheduler gave up\n{}", crash(1, Build { version, ..RELEASE }))
+    };
+    let sandbox = Sandbox::new();
+    sandbox.write("logs/a", log("Zorblatt", "17.0.6")).run(&WRITE).expect(0, &["added 1 crash"]);
+    assert!(!text(&sandbox).contains("Zorblatt"));
+    assert_eq!(gate(&sandbox, &log("Zorblatt", "19.1.0")), 0);
 }

@@ -237,19 +237,44 @@ fn a_colleague_reads_the_owners_index_and_gets_by_without_one() {
     sandbox.as_colleague(&["search", "gadget2"]).expect(0, &[&id(2), "rebuilt"]);
 }
 
-#[test]
-fn damage_within_an_index_file_is_mended_even_if_no_date_shows_it() {
-    // The larger index is too large to be checked on every opening, so reading it has to fail first.
+/// Their index is too large to be checked on every opening.
+fn wordy_issues() -> Vec<Value> {
     let words = |issue: u64| {
         (0..2500)
             .map(|word| format!("w{:x} ", (issue * 2500 + word).wrapping_mul(0x9e37_79b9_7f4a_7c15)))
             .collect::<String>()
     };
-    let wordy =
-        issues(150).into_iter().zip(0..).map(|(issue, index)| with(issue, json!({ "comments": [words(index)] })));
+    issues(150).into_iter().zip(0..).map(|(issue, index)| with(issue, json!({ "comments": [words(index)] }))).collect()
+}
+
+#[test]
+fn a_sync_mends_damage_that_no_search_would_meet() {
+    let (tracker, sandbox) = (Tracker::start(issues(1)), Sandbox::new());
+    sandbox.json(&tracker.import(&[]));
+    sandbox.import(&wordy_issues());
+    let is_positions = |path: &&PathBuf| path.extension().is_some_and(|ending| ending == "pos");
+    let path = index_files(&sandbox)
+        .iter()
+        .filter(is_positions)
+        .max_by_key(|path| fs::metadata(path).unwrap().len())
+        .unwrap()
+        .clone();
+    let (mut bytes, modified) = (fs::read(&path).unwrap(), fs::metadata(&path).unwrap().modified().unwrap());
+    let middle = bytes.len() / 2;
+    bytes[middle] ^= 1;
+    fs::write(&path, &bytes).unwrap();
+    fs::File::options().write(true).open(&path).unwrap().set_modified(modified).unwrap();
+    assert!(!sandbox.run(&["stats"]).err.contains("rebuilt"));
+    sandbox.run(&["sync"]).expect(0, &["rebuilt"]);
+    assert!(index_files(&sandbox).iter().all(|path| fs::read(path).ok().as_ref() != Some(&bytes)));
+}
+
+#[test]
+fn damage_within_an_index_file_is_mended_even_if_no_date_shows_it() {
+    // In the larger index, reading has to fail first.
     for (sandbox, extensions) in [
         (Sandbox::with(&issues(150)), &["idx", "term", "pos", "store", "fast"][..]),
-        (Sandbox::with(&wordy.collect::<Vec<_>>()), &["store"]),
+        (Sandbox::with(&wordy_issues()), &["store"]),
     ] {
         let expected = answers(&sandbox);
         for extension in extensions {

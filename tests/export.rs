@@ -20,14 +20,19 @@ fn a_team_loads_an_export_from_a_url_and_syncs_from_there() {
     first.json(&tracker.import(&[]));
     first.json(&["note", "1", "Use -O1"]);
     first.write("own.log", crash(99, TRUNK)).json(&["add", "own.log", "--note", "Ours"]);
-    let exported = export_text(&first);
+    export_text(&first);
     let file = fs::read(first.path("kb-export.jsonl.zst")).unwrap();
     let share = Server::start(move |_| Reply::ok(file.clone()));
 
     second.run(&["import", "files", &format!("{}/kb.zst", share.url)]).expect(0, &["31 new"]);
     assert_eq!(share.take_requests()[0].header("authorization"), "");
-    assert_eq!(export_text(&second), exported);
-    assert_eq!(second.answer(&crash(1, RELEASE)), first.answer(&crash(1, RELEASE)));
+    let as_loaded: Vec<String> =
+        second.contents().iter().map(|line| line.replace(r#","loaded_from":"another export""#, "")).collect();
+    assert_eq!(as_loaded, first.contents());
+    let found = |sandbox: &Sandbox| {
+        with(sandbox.answer(&crash(1, RELEASE))["matches"][0].take(), json!({ "note_sources": null }))
+    };
+    assert_eq!(found(&second), found(&first));
     tracker.server.take_requests();
     tracker.put(with(issue(31, 31), json!({ "updatedAt": "2024-06-01T00:00:00Z" })));
     second.run(&["sync"]).expect(0, &["1 new, 0 updated, 0 unchanged"]);
@@ -46,7 +51,7 @@ fn a_cut_export_gives_no_cursor_and_a_newer_one_is_refused() {
     cut.write("cut", without_one).run(&["import", "files", "cut"]).expect(2, &["incomplete", "2 new"]);
     assert_eq!(cut.json(&["stats"])["sources"], json!([]));
     Sandbox::new()
-        .write("newer", exported.replace("\"kb_export\":2", "\"kb_export\":99"))
+        .write("newer", exported.replace("\"kb_export\":3", "\"kb_export\":99"))
         .run(&["import", "files", "newer"])
         .expect(2, &["newer kb", "0 new"]);
     Sandbox::new().run(&["export"]).expect(2, &["nothing to export"]);
@@ -109,6 +114,6 @@ fn concatenated_exports_both_load_and_an_unknown_kind_of_fact_is_kept() {
     let both =
         [first, export_text(&Sandbox::with(&[issue(2, 2)]))].map(|text| zstd::encode_all(text.as_bytes(), 1).unwrap());
     let sandbox = Sandbox::new();
-    sandbox.write("both", both.concat()).run(&["import", "files", "both"]).expect(0, &["2 new"]);
+    sandbox.write("both", both.concat()).run(&["import", "files", "both", "--mine"]).expect(0, &["2 new"]);
     assert!(export_text(&sandbox).contains(fact));
 }

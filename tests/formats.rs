@@ -13,7 +13,7 @@ fn opened(name: &str) -> [Sandbox; 2] {
         |file: String| std::fs::read(format!("{}/tests/fixtures/formats/{file}", env!("CARGO_MANIFEST_DIR"))).unwrap();
     let (store, export) = (Sandbox::new(), Sandbox::new());
     store.write("db/kb.sqlite", zstd::decode_all(&fixture(format!("store-{name}.sqlite.zst"))[..]).unwrap());
-    export.write("export", fixture(format!("export-{name}.jsonl.zst"))).json(&["import", "files", "export"]);
+    export.write("export", fixture(format!("export-{name}.jsonl.zst"))).json(&["import", "files", "export", "--mine"]);
     [store, export]
 }
 

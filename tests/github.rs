@@ -212,11 +212,11 @@ fn a_filtered_import_never_makes_a_full_one_skip() {
 #[test]
 fn a_missing_or_bad_token_and_an_unknown_repository_fail_at_once() {
     let (tracker, sandbox) = (Tracker::start(issues(1)), Sandbox::new());
-    Run::of(sandbox.command(&tracker.import(&[])).env_remove("GH_TOKEN"))
+    Run::of(sandbox.command(&tracker.import(&[])).env_remove("GH_ENTERPRISE_TOKEN"))
         .expect(2, &["needs a token", "gh auth login"]);
     assert!(tracker.server.count() == 0 && !sandbox.path("db").exists());
-    let refused = Run::of(sandbox.command(&tracker.import(&[])).env("GH_TOKEN", "wrong-token"))
-        .expect(2, &["refused the token from GH_TOKEN"]);
+    let refused = Run::of(sandbox.command(&tracker.import(&[])).env("GH_ENTERPRISE_TOKEN", "wrong-token"))
+        .expect(2, &["refused the token from GH_ENTERPRISE_TOKEN"]);
     assert!(!refused.err.contains("wrong-token"));
     sandbox
         .run(&["import", "github", "llvm/nothing", "--api-url", &tracker.server.url])
@@ -226,14 +226,16 @@ fn a_missing_or_bad_token_and_an_unknown_repository_fail_at_once() {
 
 #[cfg(unix)]
 #[test]
-fn the_token_also_comes_from_github_token_or_gh() {
+fn the_token_also_comes_from_the_other_variable_or_gh() {
     use std::os::unix::fs::PermissionsExt;
     let (tracker, sandbox) = (Tracker::start(issues(1)), Sandbox::new());
-    Run::of(sandbox.command(&tracker.import(&[])).env_remove("GH_TOKEN").env("GITHUB_TOKEN", TOKEN))
-        .expect(0, &["1 new"]);
+    Run::of(
+        sandbox.command(&tracker.import(&[])).env_remove("GH_ENTERPRISE_TOKEN").env("GITHUB_ENTERPRISE_TOKEN", TOKEN),
+    )
+    .expect(0, &["1 new"]);
     sandbox.write("bin/gh", format!("#!/bin/sh\n[ \"$*\" = 'auth token --hostname 127.0.0.1' ] && echo {TOKEN}\n"));
     std::fs::set_permissions(sandbox.path("bin/gh"), std::fs::Permissions::from_mode(0o755)).unwrap();
-    Run::of(sandbox.command(&["sync"]).env_remove("GH_TOKEN")).expect(0, &["0 new"]);
+    Run::of(sandbox.command(&["sync"]).env_remove("GH_ENTERPRISE_TOKEN")).expect(0, &["0 new"]);
 }
 
 #[test]

@@ -10,7 +10,7 @@ use crate::support::fixtures::{
 use crate::support::{Sandbox, column};
 
 fn counts(new: u64, updated: u64, unchanged: u64, with_crash: u64) -> Value {
-    json!({ "new": new, "updated": updated, "unchanged": unchanged, "with_crash": with_crash, "failed": 0 })
+    json!({ "new": new, "updated": updated, "unchanged": unchanged, "with_crash": with_crash, "withdrawn": 0, "failed": 0 })
 }
 
 #[test]
@@ -71,8 +71,11 @@ fn json_reads_the_same_in_every_layout_and_twice_changes_nothing() {
         format!("\u{feff}{}", lines.replace('\n', "\r\n\r\n")).into_bytes(),
     ] {
         let sandbox = Sandbox::new();
-        assert_eq!(sandbox.write("a", layout).json(&["import", "files", "a"]), counts(2, 0, 0, 1));
-        assert_eq!(sandbox.json(&["import", "files", "a"]), counts(0, 0, 2, 1));
+        assert_eq!(
+            sandbox.write("a", layout).json(&["import", "files", "a", "--repo", "llvm/llvm-project"]),
+            counts(2, 0, 0, 1)
+        );
+        assert_eq!(sandbox.json(&["import", "files", "a", "--repo", "llvm/llvm-project"]), counts(0, 0, 2, 1));
         assert_eq!(sandbox.contents(), expected);
     }
     assert_eq!(Sandbox::new().write("none", "[]\n").json(&["import", "files", "none"]), counts(0, 0, 0, 0));
@@ -207,7 +210,10 @@ fn a_trackers_csv_is_read_row_by_row() {
     );
     for table in [github.into_bytes(), utf16(&semicolons)] {
         let sandbox = Sandbox::new();
-        assert_eq!(sandbox.write("table", table).json(&["import", "files", "table"]), counts(2, 0, 0, 1));
+        assert_eq!(
+            sandbox.write("table", table).json(&["import", "files", "table", "--repo", "llvm/llvm-project"]),
+            counts(2, 0, 0, 1)
+        );
         let shown = sandbox.json(&["show", &id(7)]);
         assert_eq!(
             json!([shown["title"], shown["closed_at"], shown["labels"]]),

@@ -29,7 +29,7 @@ fn the_example_is_known_from_the_starter_set_and_no_store_appears() {
 #[test]
 fn a_bug_is_known_from_another_build_in_a_small_store_and_in_a_larger_one() {
     for count in [1, 5, 400] {
-        let sandbox = Sandbox::with(&issues(count));
+        let sandbox = Sandbox::with_tracker(issues(count));
         for build in [RELEASE, OTHER_TRUNK] {
             let answer = sandbox.answer(&crash(1, build));
             assert_eq!(

@@ -29,7 +29,11 @@ fn parameter(request: &Message, name: &str) -> String {
 }
 
 fn online(sandbox: &Sandbox, server: &Server, arguments: &[&str]) -> Run {
-    Run::of(sandbox.command(&[arguments, &["--online", "--api-url", &server.url]].concat()).env_remove("GH_ENTERPRISE_TOKEN"))
+    Run::of(
+        sandbox
+            .command(&[arguments, &["--online", "--api-url", &server.url]].concat())
+            .env_remove("GH_ENTERPRISE_TOKEN"),
+    )
 }
 
 #[test]
@@ -39,9 +43,12 @@ fn a_first_user_gets_an_answer_with_no_store_and_no_token() {
     let shown =
         ["known  very likely llvm/llvm-project#1 ", "try 19", "searched  \"foldWidget1\": 1 issue", "= llvm::Gadget1"];
     assert_eq!(online(&sandbox, &server, &["match", "--explain", "a.log"]).expect(0, &shown).err, "");
-    online(&sandbox, &server, &["match", "new.log"]).expect(1, &["new  nothing close"]);
+    online(&sandbox, &server, &["match", "new.log"]).expect(1, &["unsure  nothing close", "no search had any hit"]);
     online(&sandbox, &server, &["report", "a.log"]).expect(0, &["Nothing to report yet", &id(1)]);
-    online(&sandbox, &server, &["report", "new.log"]).expect(0, &["File it at"]);
+    online(&sandbox, &server, &["report", "new.log"]).expect(0, &["Do not file this yet"]);
+    let in_passing =
+        github(vec![with(issue(3, 3), json!({ "title": "Rename visitWidget9 and combineAll9", "body": "Style." }))]);
+    online(&sandbox, &in_passing, &["report", "new.log"]).expect(0, &["File it at"]);
     let answer = online(&sandbox, &server, &["match", "--json", "a.log"]).rows()[0]["crashes"][0].take();
     assert_eq!(
         json!([answer["coverage"], answer["online"]["error"], answer["search_url"]]),
@@ -128,7 +135,7 @@ fn a_token_is_used_and_a_refused_one_is_done_without() {
         &refusing.url,
         "a.log",
     ]);
-    let run = run.expect(1, &["refused the token", "new  nothing close"]);
+    let run = run.expect(1, &["refused the token", "0 issues"]);
     assert_eq!(refusing.take_requests()[0].header("authorization"), format!("Bearer {TOKEN}"));
     assert!(!(run.out + &run.err).contains(TOKEN));
 }
@@ -168,5 +175,27 @@ fn an_answer_from_the_starter_set_alone_says_so_first_and_does_not_advise_filing
             assert!(!run.out.contains("File it") && !run.out.contains("new  "), "{}", run.out);
         }
         assert_eq!(sandbox.answer(&crash(9, RELEASE))["coverage"], "starter");
+    }
+}
+
+#[test]
+fn a_compiler_that_is_not_stock_sends_only_upstreams_words() {
+    let (server, sandbox) = (github(vec![issue(1, 1)]), Sandbox::with(&[issue(2, 2)]));
+    let frames = ["llvm::Falcon::fuseKernels".to_owned(), "clang::Sema::BuildUsingShadowDecl".to_owned()];
+    let stock = crate::support::fixtures::log("Lanes && \"falcon has no lanes\"", "Fuse.cpp", &frames, TRUNK);
+    for log in [
+        stock.replace("-Wall", "-fpass-plugin=/opt/x.so"),
+        stock.replace("bin/clang", "bin/acmecc"),
+        stock.replace("https://github.com/llvm/llvm-project/issues/", "https://jira.example.com/"),
+        stock.replace("clang version", "Acme clang version"),
+        stock.replace("llvm::Falcon", "mlir::falcon::Tiler"),
+    ] {
+        sandbox.write("a.log", &log);
+        online(&sandbox, &server, &["match", "a.log"]).expect(1, &["known to be upstream's"]);
+        let sent = format!("{:?}", server.take_requests()).to_lowercase();
+        assert!(
+            sent.contains("buildusingshadowdecl") && !sent.contains("falcon") && !sent.contains("fusekernels"),
+            "{sent}"
+        );
     }
 }

@@ -162,7 +162,11 @@ fn even_a_compiler_that_was_taken_over_reaches_nothing() {
         sandbox.import(&[reproducing(number, order, "")]);
         sandbox.json(&[&["replay", "--llvm", "rogue", &number.to_string()], flags].concat())["outcome"] == "clean"
     };
-    assert!(succeeds("write scratch", &[]) && !succeeds("variable GH_ENTERPRISE_TOKEN", &[]) && !succeeds("variable PATH", &[]));
+    assert!(
+        succeeds("write scratch", &[])
+            && !succeeds("variable GH_ENTERPRISE_TOKEN", &[])
+            && !succeeds("variable PATH", &[])
+    );
     assert!(outside.iter().all(|order| !succeeds(order, &[])));
     assert!(!sandbox.path("escaped").exists() && !sandbox.path("rogue/escaped").exists());
     assert!(outside.iter().all(|order| succeeds(order, &["--no-sandbox"])));
@@ -254,4 +258,46 @@ fn short_links_are_followed_only_when_asked_and_only_once() {
     write(&[]).expect(0, &["out/repro.cpp"]);
     write(&["--fetch"]).expect(0, &[]);
     assert!(explorer.take_requests().iter().map(|request| &request.subject).eq(["/api/shortlinkinfo/broken"]));
+}
+
+#[test]
+fn an_interrupted_replay_leaves_no_folder() {
+    let Some(sandbox) = with_tools(&[reproducing(1, "linger on", "")]) else { return };
+    build_rogue(&sandbox);
+    fs::create_dir(sandbox.path("tmp")).unwrap();
+    let folders = || fs::read_dir(sandbox.path("tmp")).unwrap().flatten().collect::<Vec<_>>();
+    let has_source = |folder: &fs::DirEntry| fs::read_dir(folder.path()).is_ok_and(|files| files.count() > 0);
+    for signal in ["-INT", "-TERM"] {
+        let mut replay = sandbox.command(&["replay", "1", "--llvm", "rogue", "--time-limit", "600"]);
+        let mut replay = replay.env("TMPDIR", sandbox.path("tmp")).spawn().unwrap();
+        wait_until(|| folders().iter().any(has_source));
+        Command::new("sh").args(["-c", "kill $0 $1", signal, &replay.id().to_string()]).status().unwrap();
+        assert_eq!(replay.wait().unwrap().code(), None);
+        assert!(folders().is_empty());
+    }
+    assert_eq!(sandbox.json(&["show", "1"])["runs"], json!([]));
+}
+
+#[test]
+fn a_public_export_has_no_text_from_a_toolchains_own_headers_and_no_run_of_the_users_crash() {
+    let Some(sandbox) = with_tools(&[reproducing(1, CRASHES, ""), reproducing(2, "int clash;", &crash(2, TRUNK))])
+    else {
+        return;
+    };
+    let own =
+        format!("```c\n{CRASHES}\nint hunter2falcon;\n```\n`clang -O1 a.c` crashes.\n```\n{}```\n", crash(3, TRUNK));
+    sandbox.write("own.md", own).json(&["import", "files", "own.md"]);
+    sandbox.write("private/hunter2falcon.h", "char clash; // hunter2falcon\n");
+    let (clang, header) = (sandbox.path("bin/clang").canonicalize().unwrap(), sandbox.path("private/hunter2falcon.h"));
+    sandbox
+        .write("private/clang", format!("#!/bin/sh\nexec {} -include {} \"$@\"\n", clang.display(), header.display()));
+    fs::set_permissions(sandbox.path("private/clang"), std::os::unix::fs::PermissionsExt::from_mode(0o755)).unwrap();
+    let own = sandbox.answer(&crash(3, TRUNK))["matches"][0]["id"].take();
+    let rows = sandbox.rows(&["replay", "--llvm", "private", "--no-sandbox", "1", "2", own.as_str().unwrap()]);
+    assert_eq!(column(&rows, "outcome"), ["crash", "error", "crash"]);
+    let runs =
+        |text: String| text.lines().filter(|line| line.starts_with("{\"fact\"")).map(str::to_owned).collect::<Vec<_>>();
+    let (all, public) = (runs(sandbox.exported(&[])), runs(sandbox.exported(&["--crashes"])));
+    assert!(all.len() == 3 && all[1].contains("hunter2falcon"), "{all:#?}");
+    assert!(public.len() == 2 && !public.concat().contains("hunter2falcon"), "{public:#?}");
 }

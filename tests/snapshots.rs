@@ -72,6 +72,15 @@ fn commands() {
 }
 
 #[test]
+fn with_a_whole_tracker() {
+    let sandbox = Sandbox::with_tracker(vec![issue(1, 1)]);
+    sandbox.write("known", crash(1, RELEASE)).write("new", crash(9, TRUNK));
+    let runs = [["match", "known"], ["match", "new"], ["report", "new"]]
+        .map(|words| format!("$ kb {}\n{}\n", words.join(" "), sandbox.run(&words).out));
+    insta::assert_snapshot!("whole_tracker", runs.concat());
+}
+
+#[test]
 fn pages() {
     let sandbox = sandbox();
     let served = Served::start(&sandbox);

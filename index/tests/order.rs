@@ -74,7 +74,8 @@ fn change(folder: &Path, work: impl FnOnce(&mut Writer)) {
 fn export(folder: &Path) -> String {
     let mut bytes = Vec::new();
     KnowledgeBase::export(folder, &Scope::Everything, &mut bytes, Path::new("memory"), &|_| ()).unwrap();
-    String::from_utf8(zstd::decode_all(&bytes[..]).unwrap()).unwrap()
+    let text = String::from_utf8(zstd::decode_all(&bytes[..]).unwrap()).unwrap();
+    text.split_inclusive('\n').filter(|line| !line.starts_with("{\"maker\"")).collect()
 }
 
 /// What the store and its index say of each id.

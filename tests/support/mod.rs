@@ -37,6 +37,13 @@ impl Sandbox {
         sandbox
     }
 
+    /// A sandbox that has imported a whole tracker with these issues, so that a crash can be `new`.
+    pub fn with_tracker(issues: Vec<Value>) -> Self {
+        let sandbox = Self::new();
+        sandbox.json(&tracker::Tracker::start(issues).import(&[]));
+        sandbox
+    }
+
     pub fn path(&self, name: &str) -> PathBuf {
         self.0.path().join(name)
     }
@@ -48,7 +55,13 @@ impl Sandbox {
     }
 
     pub fn import(&self, issues: &[Value]) -> Value {
-        self.write("issues.jsonl", fixtures::json_lines(issues)).json(&["import", "files", "issues.jsonl"])
+        self.write("issues.jsonl", fixtures::json_lines(issues)).json(&[
+            "import",
+            "files",
+            "issues.jsonl",
+            "--repo",
+            "llvm/llvm-project",
+        ])
     }
 
     /// `program` with nothing from the environment that runs the tests: no token, proxy or `gh`.
@@ -133,12 +146,19 @@ impl Sandbox {
         self.write("query.log", log).json(&["match", "query.log"])["crashes"][0].take()
     }
 
+    /// The text of an export with these options.
+    pub fn exported(&self, options: &[&str]) -> String {
+        self.json(&[&["export", "contents.zst"], options].concat());
+        String::from_utf8(zstd::decode_all(fs::File::open(self.path("contents.zst")).unwrap()).unwrap()).unwrap()
+    }
+
     /// Every report and note in the store, as its export gives them, without when they were learned.
     pub fn contents(&self) -> Vec<String> {
-        self.json(&["export", "contents.zst"]);
-        let text =
-            String::from_utf8(zstd::decode_all(fs::File::open(self.path("contents.zst")).unwrap()).unwrap()).unwrap();
-        text.lines().filter(|line| !line.starts_with("{\"source\"")).map(without_learning_time).collect()
+        self.exported(&[])
+            .lines()
+            .filter(|line| !line.starts_with("{\"source\"") && !line.starts_with("{\"maker\""))
+            .map(without_learning_time)
+            .collect()
     }
 }
 
