@@ -19,7 +19,7 @@ fn opened(name: &str) -> [Sandbox; 2] {
 
 #[test]
 fn every_released_format_opens_whole() {
-    for sandbox in ["1", "2"].into_iter().flat_map(opened) {
+    for sandbox in ["1", "2", "3"].into_iter().flat_map(opened) {
         let stats = sandbox.json(&["stats"]);
         assert_eq!((&stats["issues"], &stats["crashes"], &stats["notes"]), (&json!(5), &json!(5), &json!(2)));
         let sources = column(stats["sources"].as_array().unwrap(), "name");
@@ -90,4 +90,15 @@ fn a_read_only_store_of_format_1_answers_and_stays_as_it_is() {
     let before = std::fs::read(store.path("db/kb.sqlite")).unwrap();
     store.as_colleague(&["show", "llvm-bugzilla#500"]).expect(0, &[&id(3)]);
     assert_eq!(std::fs::read(store.path("db/kb.sqlite")).unwrap(), before);
+}
+
+#[test]
+fn a_whole_tracker_of_format_2_stays_whole_also_in_a_snapshot() {
+    let snapshot = Sandbox::new();
+    snapshot
+        .write("export", include_bytes!("fixtures/formats/export-2-crashes.jsonl.zst"))
+        .json(&["import", "files", "export"]);
+    for sandbox in opened("2").into_iter().chain([snapshot]) {
+        assert_eq!(sandbox.answer(&crash(1, RELEASE))["whole_tracker"], true);
+    }
 }

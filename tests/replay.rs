@@ -280,14 +280,15 @@ fn an_interrupted_replay_leaves_no_folder() {
 
 #[test]
 fn a_public_export_has_no_text_from_a_toolchains_own_headers_and_no_run_of_the_users_crash() {
-    let Some(sandbox) = with_tools(&[reproducing(1, CRASHES, ""), reproducing(2, "int clash;", &crash(2, TRUNK))])
+    let Some(sandbox) =
+        with_tools(&[reproducing(1, CRASHES, ""), reproducing(2, "int f(void) { return clash; }", &crash(2, TRUNK))])
     else {
         return;
     };
     let own =
         format!("```c\n{CRASHES}\nint hunter2falcon;\n```\n`clang -O1 a.c` crashes.\n```\n{}```\n", crash(3, TRUNK));
     sandbox.write("own.md", own).json(&["import", "files", "own.md"]);
-    sandbox.write("private/hunter2falcon.h", "char clash; // hunter2falcon\n");
+    sandbox.write("private/hunter2falcon.h", "extern int clash __attribute__((unavailable(\"hunter2falcon\")));\n");
     let (clang, header) = (sandbox.path("bin/clang").canonicalize().unwrap(), sandbox.path("private/hunter2falcon.h"));
     sandbox
         .write("private/clang", format!("#!/bin/sh\nexec {} -include {} \"$@\"\n", clang.display(), header.display()));

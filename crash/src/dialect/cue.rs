@@ -6,7 +6,7 @@ use crate::line::Line;
 /// All that one family of programs prints when it crashes.
 pub(super) struct Dialect {
     /// One of these is in every such crash. A whole log is searched for all dialects' at once, at full
-    /// speed while there are at most 32 and each starts with four bytes that are rare in build output.
+    /// speed while there are at most 64 and each starts with four bytes that are rare in build output.
     /// That is why some are ends of words. Those with no space also find a log whose spaces are all U+00A0.
     pub(super) anchors: &'static [&'static str],
     pub(super) cues: &'static [Cue],

@@ -69,7 +69,10 @@ impl Crash {
                 vec![condition.split_whitespace().take(MAX_MESSAGE_WORDS).collect::<Vec<_>>().join(" ")]
             }
             Some((stable, printed)) => {
-                longest_common_stretch(stable).into_iter().chain(opcode(printed, stable)).collect()
+                // The opcode does not stand next to the verb in a log.
+                let opcode = opcode(printed, stable);
+                let wording = stable.split_once(": ").filter(|_| opcode.is_some()).map_or(stable, |(verb, _)| verb);
+                longest_common_stretch(wording).into_iter().chain(opcode).collect()
             }
             None => Vec::new(),
         };

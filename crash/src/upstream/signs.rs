@@ -127,7 +127,13 @@ fn has_foreign_namespace(name: &str, crash: &Crash) -> bool {
 
 /// The name of a pass, of a target's class or of an intrinsic in `text` that is not made of upstream's words.
 fn foreign_extension(text: &str) -> Option<&str> {
-    let names = text.split(|c: char| !c.is_alphanumeric()).filter(|name| UPSTREAM.extension_endings.matches(name));
+    let names = text
+        .split(|c: char| !c.is_alphanumeric())
+        .filter(|name| UPSTREAM.extension_endings.iter().any(|ending| name.ends_with(ending)));
     let intrinsics = text.split("%llvm.").skip(1).filter_map(|rest| rest.split('.').next());
-    names.chain(intrinsics).find(|name| !Vocabulary::Messages.has_all(name))
+    let is_upstreams = |name: &str| {
+        let without_ending = UPSTREAM.extension_endings.iter().filter_map(|ending| name.strip_suffix(ending));
+        without_ending.chain([name]).any(|stem| Vocabulary::Messages.has_all(stem))
+    };
+    names.chain(intrinsics).find(|name| !is_upstreams(name))
 }

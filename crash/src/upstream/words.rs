@@ -36,7 +36,7 @@ pub(crate) struct Upstream {
     pub(super) version_words: Patterns,
     triple_words: Patterns,
     option_words: Patterns,
-    pub(super) extension_endings: Patterns,
+    pub(super) extension_endings: Vec<String>,
     namespaces: Patterns,
 }
 
