@@ -163,7 +163,7 @@ pub fn search_link(crash: &Crash, assessment: &Assessment) -> Option<String> {
 }
 
 /// The command that gives a whole answer, unless it was just tried. `command` is `match` or `report`.
-pub fn online_command(command: &str, log: &str, assessment: &Assessment) -> Option<String> {
+fn online_command(command: &str, log: &str, assessment: &Assessment) -> Option<String> {
     let log = shlex::try_quote(log).ok().filter(|_| std::path::Path::new(log).is_file());
     (assessment.is_partial() && assessment.online.is_none() && assessment.compiler != Compiler::Gcc)
         .then(|| format!("kb {command} --online {}", log.as_deref().unwrap_or("LOG")))
@@ -172,6 +172,7 @@ pub fn online_command(command: &str, log: &str, assessment: &Assessment) -> Opti
 /// The labelled lines that end an answer: what was searched online, and how to search the rest.
 pub fn lines(command: &str, log: &str, crash: &Crash, assessment: &Assessment) -> Vec<(&'static str, String)> {
     let searched = searches(assessment).into_iter().map(|search| ("searched", search));
-    let next = online_command(command, log, assessment).map(|command| ("next", command));
+    let has_words = search_link(crash, assessment).is_some();
+let next = online_command(command, log, assessment).filter(|_| has_words).map(|command| ("next", command));
     searched.chain(next).chain(search_link(crash, assessment).map(|link| ("search", link))).collect()
 }
