@@ -1,10 +1,13 @@
 //! The command line's shape. Each command's own options live with the command.
 
+use std::io::Write;
 use std::path::PathBuf;
 
-use clap::{Parser, Subcommand};
+use anyhow::Result;
+use clap::{CommandFactory, Parser, Subcommand};
 
-use crate::commands;
+use crate::commands::{self, Context, Exit};
+use crate::output::terminal;
 
 /// Tells you, offline, whether a crash of LLVM, GCC or rustc is a known bug
 #[derive(Parser)]
@@ -79,4 +82,35 @@ pub enum Command {
     Completions(commands::manual::CompletionOptions),
     /// Print the manual page
     Man(commands::manual::ManOptions),
+}
+
+impl Arguments {
+    pub fn run(self) -> Result<Exit> {
+        let context = &Context { db: self.db, json: self.json };
+        let out = &mut terminal::stdout();
+        let status = match self.command {
+            Command::Match(options) => commands::match_logs::run(&options, context, out),
+            Command::Extract(options) => commands::extract::run(&options, context, out),
+            Command::Report(options) => commands::report::run(&options, context, out),
+            Command::Cluster(options) => commands::cluster::run(&options, context, out),
+            Command::Same(options) => commands::same::run(&options, context, out),
+            Command::Search(options) => commands::search::run(&options, context, out),
+            Command::Show(options) => commands::show::run(&options, context, out),
+            Command::Dupes(options) => commands::dupes::run(&options, context, out),
+            Command::Replay(options) => commands::replay::run(&options, context, out),
+            Command::Stats => commands::stats::run(context, out),
+            Command::Import(options) => commands::import::run(options, context, out),
+            Command::Sync(options) => commands::sync::run(&options, context, out),
+            Command::Export(options) => commands::export::run(&options, context, out),
+            Command::Add(options) => commands::add::run(options, context, out),
+            Command::Note(options) => commands::note::run(&options, context, out),
+            Command::Forget(options) => commands::forget::run(&options, context, out),
+            Command::Serve(options) => commands::serve::run(options, context, out),
+            Command::Rebuild => commands::rebuild::run(context, out),
+            Command::Completions(options) => commands::manual::completions(&options, Self::command(), out),
+            Command::Man(options) => commands::manual::man(&options, Self::command(), out),
+        };
+        out.flush()?;
+        status
+    }
 }

@@ -2,9 +2,9 @@
 
 use std::collections::BTreeSet;
 
-use kb_crash::Crash;
-use kb_index::{Error, Filter, Group, KnowledgeBase, Match, Verdict};
-use kb_matcher::Profile;
+use kb_crash::{Compiler, Crash, Version};
+use kb_index::{Error, Filter, KnowledgeBase, Match};
+use kb_matcher::{Group, Profile, Verdict};
 use rayon::prelude::*;
 
 use crate::logs::Log;
@@ -37,7 +37,7 @@ pub fn of<'a>(logs: &'a [Log], knowledge: Option<&KnowledgeBase>, limit: usize) 
         bug.assessment = assessment.transpose()?;
         Ok(bug)
     };
-    let mut bugs = kb_index::cluster(&crashes).par_iter().map(look_up).collect::<Result<Vec<_>, Error>>()?;
+    let mut bugs = kb_matcher::cluster(&crashes).par_iter().map(look_up).collect::<Result<Vec<_>, Error>>()?;
     let order = |bug: &Bug<'_>| (std::cmp::Reverse(bug.logs.len()), bug.verdict() == Some(Verdict::Thin));
     bugs.sort_by(|a, b| (order(a), &a.signature, &a.logs).cmp(&(order(b), &b.signature, &b.logs)));
     Ok(bugs)
@@ -80,13 +80,13 @@ impl<'a> Bug<'a> {
         let logs = || group.members.iter().map(|&member| owners[member]);
         let crashes: Vec<&Crash> = group.members.iter().map(|&member| crashes[member]).collect();
         let mut versions: Vec<&str> = crashes.iter().filter_map(|crash| crash.version.as_deref()).collect();
-        versions.sort_by_key(|version| {
-            (version.split('.').map(|number| number.parse::<u32>().ok()).collect::<Vec<_>>(), *version)
-        });
+        versions.sort_by_key(|version| (Version::parse(Compiler::default(), version), *version));
         versions.dedup();
         // A fix that predates any of these compilers has not fixed the group.
         let mut crash = crashes[0].clone();
-        crash.version = versions.last().map(|&newest| newest.to_owned());
+        if let Some(newest) = crashes.iter().max_by_key(|crash| crash.compiler_version()) {
+            (crash.version, crash.version_line) = (newest.version.clone(), newest.version_line.clone());
+        }
         Self {
             signature: crash.signature(),
             crash,

@@ -1,11 +1,12 @@
 //! What a triager needs to decide on a likely duplicate. The command line and the server both go through here.
 
-use kb_index::{Error, Evidence, Issue, KnowledgeBase, Pair};
+use kb_index::{Error, Issue, KnowledgeBase, Pair};
+use kb_matcher::Evidence;
 
 use crate::output::{findings, markdown, prose, replay};
 
 /// Below this, a pair is more likely two bugs than one.
-pub const LEAST_CHANCE: f32 = 0.5;
+pub const MIN_CHANCE: f32 = 0.5;
 
 /// A note on the issues that no date can select, if there are any.
 pub fn undated(knowledge: &KnowledgeBase) -> Result<Option<String>, Error> {
@@ -13,14 +14,14 @@ pub fn undated(knowledge: &KnowledgeBase) -> Result<Option<String>, Error> {
     Ok((count > 0).then(|| format!("left out: {} with a crash but no date", prose::count(count, "issue"))))
 }
 
-pub struct Case<'a> {
+pub struct ExplainedPair<'a> {
     pub pair: &'a Pair,
     pub evidence: Evidence,
     /// The one to close and the one to keep, with their runs.
     pub issues: Vec<Issue>,
 }
 
-impl<'a> Case<'a> {
+impl<'a> ExplainedPair<'a> {
     pub fn new(pair: &'a Pair, knowledge: &KnowledgeBase) -> Result<Self, Error> {
         let issues = [&pair.issue.id, &pair.twin.id].into_iter().filter_map(|id| knowledge.issue(id).transpose());
         Ok(Self { pair, evidence: knowledge.pair_evidence(pair)?, issues: issues.collect::<Result<_, _>>()? })
@@ -28,10 +29,8 @@ impl<'a> Case<'a> {
 
     /// Beside two issues, "the issue" could be either.
     pub fn differing(&self) -> Vec<String> {
-        let id = self.pair.compared_with();
-        let name_it =
-            |sentence: String| sentence.strip_prefix("the issue").map(|rest| format!("{id}{rest}")).unwrap_or(sentence);
-        findings::differing(&self.evidence).into_iter().map(name_it).collect()
+        let differing = self.evidence.findings.iter().filter(|finding| !finding.agrees());
+        differing.map(|finding| findings::sentence_about(self.pair.compared_with().as_str(), finding)).collect()
     }
 
     /// A line for each thing that either's reproducer was seen to do.

@@ -17,8 +17,7 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 //!
-//! The crates below have the rest: `kb-crash` reads, `kb-matcher` compares, `kb-index` stores and
-//! searches, and `kb-importers` fills a store.
+//! This example keeps working from release to release. Anything that it does not show may change.
 
 #![warn(missing_docs)]
 
@@ -36,20 +35,37 @@ mod output;
 mod web;
 
 use std::io::{self, Read};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use etcetera::BaseStrategy;
 pub use kb_crash::{Crash, Reading};
-pub use kb_index::{Answer, Error, Filter, IssueId, KnowledgeBase, Match, Verdict};
-pub use kb_matcher::Finding;
+pub use kb_index::{Answer, Error, Filter, IssueId, Match, Summary};
+pub use kb_matcher::{Evidence, Finding, Verdict};
 pub use output::findings::sentence;
 
 use output::{diagnostics, terminal};
 
+/// The issues that crashes are matched against: a store as it was when opened, and the built-in starter set. It is safe to
+/// share between threads.
+pub struct KnowledgeBase(kb_index::KnowledgeBase);
+
+impl KnowledgeBase {
+    /// Opens the store in `folder`, which may be missing. A stale index is brought up to date first; `on_rebuild` is told if
+    /// that will take long.
+    pub fn open(folder: &Path, on_rebuild: &dyn Fn()) -> Result<Self, Error> {
+        kb_index::KnowledgeBase::open(folder, kb_index::StarterSet::Used, on_rebuild).map(Self)
+    }
+
+    /// The verdict on `crash`, and up to `limit` matches. The verdict does not depend on `limit`.
+    pub fn answer(&self, crash: &Crash, filter: &Filter, limit: usize) -> Result<Answer, Error> {
+        self.0.answer(crash, filter, limit)
+    }
+}
+
 /// Reads every crash in a log of any size, which may be compressed, an archive, or UTF-16.
 pub fn read_log(input: impl Read + Send) -> io::Result<Reading> {
-    let log = logs::Log::read(String::new(), input, logs::LARGEST_EXPANSION);
+    let log = logs::Log::read(String::new(), input, logs::MAX_EXPANSION_BYTES);
     log.error.map_or(Ok(log.reading), Err)
 }
 
@@ -63,11 +79,11 @@ pub fn default_folder() -> Option<PathBuf> {
 pub fn command_line() -> ExitCode {
     let arguments: arguments::Arguments = commands::search::parse_with_hyphens(std::env::args_os().collect());
     diagnostics::start(arguments.verbose);
-    let error = match std::panic::catch_unwind(|| commands::run(arguments)) {
+    let error = match std::panic::catch_unwind(|| arguments.run()) {
         Ok(Ok(status)) => return ExitCode::from(status as u8),
         Ok(Err(error)) => format!("{error:#}"),
         Err(_) => format!("kb has a bug: it {}", diagnostics::last_panic()),
     };
     terminal::error(&error);
-    ExitCode::from(commands::Status::Error as u8)
+    ExitCode::from(commands::Exit::Error as u8)
 }

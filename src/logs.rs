@@ -8,15 +8,15 @@ use std::sync::OnceLock;
 
 use anyhow::{Result, anyhow, bail};
 use kb_crash::{Crash, Reading, Scanner, Searched};
-use kb_importers::Found;
+use kb_unpack::Listed;
 use rayon::prelude::*;
 
 use crate::output::terminal;
 
-pub const LARGEST_EXPANSION: u64 = 4 << 30;
+pub const MAX_EXPANSION_BYTES: u64 = 4 << 30;
 const CHUNK_BYTES: usize = 256 << 10;
 /// Past this size, a log is searched on all cores, so many chunks at a time.
-const LARGEST_ON_ONE_CORE: u64 = 4 << 20;
+const MAX_BYTES_ON_ONE_CORE: u64 = 4 << 20;
 const CHUNKS_PER_ROUND: usize = 16;
 /// Enough empty lines that one text's crash does not run on into the next's.
 pub const BETWEEN_LOGS: &str = match str::from_utf8(&[b'\n'; 256]) {
@@ -43,15 +43,15 @@ impl Log {
     fn open_each(path: &Path) -> Vec<Self> {
         let name = path.display().to_string();
         match open(path) {
-            Ok(input) => Self::read_each(name, input, LARGEST_EXPANSION),
+            Ok(input) => Self::read_each(name, input, MAX_EXPANSION_BYTES),
             Err(error) => vec![Self { error: Some(error), ..Self::empty(name) }],
         }
     }
 
-    /// One log, or one for each member of an archive. Fails if the input expands past `most_bytes`.
-    pub fn read_each(name: String, input: impl Read + Send, most_bytes: u64) -> Vec<Self> {
+    /// One log, or one for each member of an archive. Fails if the input expands past `max_bytes`.
+    pub fn read_each(name: String, input: impl Read + Send, max_bytes: u64) -> Vec<Self> {
         let mut logs = Vec::new();
-        let outcome = kb_importers::each_text(input, most_bytes, |member, text| {
+        let outcome = kb_unpack::each_text(input, max_bytes, |member, text| {
             let mut scanner = Scanner::default();
             let mut log = Self::empty(member.map_or_else(|| name.clone(), |member| format!("{name}/{member}")));
             log.error = text.and_then(|text| log.scan(text, &mut scanner)).err();
@@ -71,19 +71,19 @@ impl Log {
         }
         let name = path.display().to_string();
         let input = open(path).map_err(|error| anyhow!("{name}: {error}"))?;
-        let log = Self::read_with(scanner, name.clone(), input, LARGEST_EXPANSION);
+        let log = Self::read_with(scanner, name.clone(), input, MAX_EXPANSION_BYTES);
         log.warn_of_limits();
         log.error.as_ref().map_or(Ok(()), |error| Err(anyhow!("{name}: {error}"))).map(|()| log)
     }
 
-    /// Reads an archive's texts as one log. Fails if the input expands past `most_bytes`.
-    pub fn read(name: String, input: impl Read + Send, most_bytes: u64) -> Self {
-        Self::read_with(Scanner::default(), name, input, most_bytes)
+    /// Reads an archive's texts as one log. Fails if the input expands past `max_bytes`.
+    pub fn read(name: String, input: impl Read + Send, max_bytes: u64) -> Self {
+        Self::read_with(Scanner::default(), name, input, max_bytes)
     }
 
-    fn read_with(mut scanner: Scanner, name: String, input: impl Read + Send, most_bytes: u64) -> Self {
+    fn read_with(mut scanner: Scanner, name: String, input: impl Read + Send, max_bytes: u64) -> Self {
         let mut log = Self::empty(name);
-        log.error = each_log_text(input, most_bytes, |text| {
+        log.error = each_log_text(input, max_bytes, |text| {
             let has_earlier = log.bytes > 0;
             scanner.push(if has_earlier { BETWEEN_LOGS.as_bytes() } else { &[] });
             log.scan(text, &mut scanner)
@@ -111,7 +111,7 @@ impl Log {
         while length > 0 && !scanner.is_full() {
             scanner.push(&chunk[..length]);
             self.bytes += length as u64;
-            if self.bytes - bytes_before > LARGEST_ON_ONE_CORE {
+            if self.bytes - bytes_before > MAX_BYTES_ON_ONE_CORE {
                 return self.scan_on_all_cores(text, scanner);
             }
             length = text.read(&mut chunk)?;
@@ -175,18 +175,18 @@ impl Log {
 }
 
 /// All the text of a log that is to be kept.
-pub fn whole_text(path: &Path, most_mib: u64) -> io::Result<String> {
-    let (mut bytes, most_bytes) = (Vec::new(), most_mib << 20);
-    each_log_text(open(path)?, LARGEST_EXPANSION, |text| {
+pub fn whole_text(path: &Path, max_mib: u64) -> io::Result<String> {
+    let (mut bytes, max_bytes) = (Vec::new(), max_mib << 20);
+    each_log_text(open(path)?, MAX_EXPANSION_BYTES, |text| {
         let mut member = Vec::new();
-        text.take(most_bytes + 1).read_to_end(&mut member)?;
+        text.take(max_bytes + 1).read_to_end(&mut member)?;
         refuse_binary(&member)?;
         bytes.extend(if bytes.is_empty() { "" } else { BETWEEN_LOGS }.as_bytes().iter().chain(&member));
-        if bytes.len() as u64 <= most_bytes {
+        if bytes.len() as u64 <= max_bytes {
             return Ok(());
         }
         Err(io::Error::other(format!(
-            "it is over the limit of {most_mib} MiB for a stored log\n  cut out the crash; `kb extract` gives its line"
+            "it is over the limit of {max_mib} MiB for a stored log\n  cut out the crash; `kb extract` gives its line"
         )))
     })?;
     Ok(String::from_utf8_lossy(&bytes).into_owned())
@@ -230,11 +230,11 @@ fn open(path: &Path) -> io::Result<Box<dyn Read + Send>> {
 /// Gives `take` the text, or each member of an archive but the object files that stand beside its logs.
 fn each_log_text(
     input: impl Read + Send,
-    most_bytes: u64,
+    max_bytes: u64,
     mut take: impl FnMut(&mut (dyn Read + Send)) -> io::Result<()>,
 ) -> io::Result<()> {
     let mut outcome = Ok(());
-    kb_importers::each_text(input, most_bytes, |member, text| match text.and_then(|mut text| take(&mut text)) {
+    kb_unpack::each_text(input, max_bytes, |member, text| match text.and_then(|mut text| take(&mut text)) {
         Err(error) if member.is_none() || error.kind() != io::ErrorKind::Unsupported => {
             outcome = Err(error);
             ControlFlow::Break(())
@@ -246,7 +246,7 @@ fn each_log_text(
 
 fn refuse_binary(start: &[u8]) -> io::Result<()> {
     const REASON: &str = "it is a binary file (or UTF-16 with no byte order mark), not a log";
-    if kb_importers::is_binary(start) { Err(io::Error::new(io::ErrorKind::Unsupported, REASON)) } else { Ok(()) }
+    if kb_unpack::is_binary(start) { Err(io::Error::new(io::ErrorKind::Unsupported, REASON)) } else { Ok(()) }
 }
 
 /// Folders give their files in order, without hidden ones. No path at all is standard input.
@@ -261,10 +261,10 @@ fn expand(paths: &[PathBuf]) -> Result<Vec<PathBuf>> {
             continue;
         }
         let before = files.len();
-        for found in kb_importers::files_below(path) {
+        for found in kb_unpack::files_below(path) {
             match found {
-                Found::File(file) => files.push(file),
-                Found::LinkLoop(warning) => terminal::warning(&warning),
+                Listed::File(file) => files.push(file),
+                Listed::LinkLoop(warning) => terminal::warning(&warning),
             }
         }
         if files.len() == before {

@@ -2,12 +2,12 @@
 
 use std::sync::Arc;
 
-use kb_crash::{Compiler, Crash};
-use kb_index::{Answer, Coverage, Error, Filter, KnowledgeBase, Verdict};
+use kb_crash::{Compiler, Crash, ForeignSign};
+use kb_index::{Answer, Coverage, Error, Fetched, Filter, KnowledgeBase, Match};
+use kb_matcher::Verdict;
 use rayon::prelude::*;
 
 use crate::logs::Log;
-use crate::online::Lookup;
 
 /// An answer, and what it rests on.
 #[derive(Clone)]
@@ -20,6 +20,28 @@ pub struct Assessment {
     pub online: Option<Arc<Lookup>>,
 }
 
+/// What was asked online for one crash.
+#[derive(Default)]
+pub struct Lookup {
+    pub repository: String,
+    /// The terms of each search, and how many issues it found.
+    pub searches: Vec<(String, Option<u64>)>,
+    /// Why issues may be missing.
+    pub trouble: Option<String>,
+    /// Why some of the crash's words were not searched for.
+    pub withheld_for: Option<ForeignSign>,
+    /// Only issues in one state were wanted.
+    pub is_filtered: bool,
+    pub fetched: Fetched,
+}
+
+impl Lookup {
+    /// Whether finding nothing close shows that there is nothing. No hit at all may only be how GitHub splits words.
+    fn is_conclusive(&self) -> bool {
+        self.trouble.is_none() && self.withheld_for.is_none() && !self.fetched.is_empty() && !self.is_filtered
+    }
+}
+
 impl Assessment {
     pub fn offline(knowledge: &KnowledgeBase, crash: &Crash, filter: &Filter, limit: usize) -> Result<Self, Error> {
         let answer = knowledge.answer(crash, filter, limit)?;
@@ -27,12 +49,18 @@ impl Assessment {
     }
 
     /// Whoever asks for `--online` does not trust the store alone, so the lookup decides between `new` and `unsure`.
-    pub fn with_lookup(mut self, lookup: Lookup) -> Self {
-        self.online = Some(Arc::new(lookup));
-        if self.answer.has_nothing_close() {
-            self.answer.verdict = if self.is_partial() { Verdict::Unsure } else { Verdict::New };
+    pub fn online(
+        knowledge: &KnowledgeBase,
+        lookup: Arc<Lookup>,
+        crash: &Crash,
+        filter: &Filter,
+        limit: usize,
+    ) -> Result<Self, Error> {
+        let mut answer = knowledge.answer_with(&lookup.fetched, crash, filter, limit)?;
+        if answer.has_nothing_close() {
+            answer.verdict = if lookup.is_conclusive() { Verdict::New } else { Verdict::Unsure };
         }
-        self
+        Ok(Self { answer, compiler: crash.compiler, starter_issues: knowledge.starter_issues(), online: Some(lookup) })
     }
 
     /// GitHub's search answered in full.
@@ -45,9 +73,12 @@ impl Assessment {
         self.online.as_ref().map_or(self.answer.coverage != Coverage::Whole, |lookup| !lookup.is_conclusive())
     }
 
-    /// What holds the matches' issues. `stored` is what was asked.
-    pub fn knowledge<'a>(&'a self, stored: &'a KnowledgeBase) -> &'a KnowledgeBase {
-        self.online.as_ref().and_then(|lookup| lookup.joined.as_ref()).unwrap_or(stored)
+    /// The issue's crash that matched. `knowledge` is what was asked.
+    pub fn matched_crash(&self, knowledge: &KnowledgeBase, found: &Match) -> Result<Option<Crash>, Error> {
+        match self.online.as_ref().and_then(|lookup| lookup.fetched.crash(&found.seen_in, found.sighting.as_ref()?)) {
+            None => knowledge.matched_crash(found),
+            fetched => Ok(fetched),
+        }
     }
 }
 

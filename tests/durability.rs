@@ -147,22 +147,6 @@ fn a_deleted_truncated_or_outdated_index_is_rebuilt() {
 }
 
 #[test]
-fn answers_are_the_same_with_a_missing_damaged_or_outdated_table_of_common_clues() {
-    let sandbox = Sandbox::with(&issues(30));
-    let path = sandbox.path("db/index/common-clues");
-    let outdated = fs::read(&path).unwrap();
-    sandbox.import(&issues(150));
-    let (expected, mut damaged) = (answers(&sandbox), fs::read(&path).unwrap());
-    damaged.iter_mut().skip(4).step_by(8).for_each(|count| *count ^= 64);
-    for bytes in [outdated, damaged, Vec::new()] {
-        fs::write(&path, bytes).unwrap();
-        assert_eq!(answers(&sandbox), expected);
-    }
-    fs::remove_file(&path).unwrap();
-    assert_eq!(answers(&sandbox), expected);
-}
-
-#[test]
 fn a_damaged_or_newer_store_is_refused_and_left_untouched() {
     let sandbox = Sandbox::with(&issues(100));
     let good = fs::read(sandbox.path("db/kb.sqlite")).unwrap();

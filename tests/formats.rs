@@ -49,15 +49,18 @@ fn every_released_format_opens_whole() {
 /// The fixture has an Enterprise issue with a note and a duplicate, a GitLab issue, a crash added under
 /// a title, and on github.com an original (#1) that the event made a duplicate of its duplicate (#2).
 #[test]
-fn format_1_keeps_its_ids_and_titles_and_loses_its_wrong_links() {
+fn format_1_keeps_its_issues_and_titles_and_loses_its_wrong_links() {
     for sandbox in opened("1-hosts") {
-        let fork = sandbox.json(&["show", "cc/llvm#7"]);
+        let fork = sandbox.json(&["show", "git.example.com/cc/llvm#7"]);
         assert_eq!(
             json!([fork["id"], fork["notes"], fork["duplicates"], fork["state"]]),
             json!(["git.example.com/cc/llvm#7", ["Ours"], ["git.example.com/cc/llvm#8"], "closed"])
         );
-        assert_eq!(sandbox.json(&["show", "dsp/-#3"])["id"], "gitlab.example.com/cc/tools/dsp#3");
-        assert_eq!(sandbox.rows(&["search", "repo:cc/llvm"]).len(), 2);
+        assert_eq!(
+            sandbox.json(&["show", "gitlab.example.com/cc/tools/dsp#3"])["id"],
+            "gitlab.example.com/cc/tools/dsp#3"
+        );
+        assert_eq!(sandbox.rows(&["search", "repo:git.example.com/cc/llvm"]).len(), 2);
 
         sandbox.write("own.log", crash(99, TRUNK)).json(&["import", "files", "own.log"]);
         assert_eq!(sandbox.answer(&crash(99, RELEASE))["matches"][0]["title"], "Our own gadget");

@@ -20,11 +20,11 @@ fn at(url: &str, bug: u64) -> serde_json::Value {
 
 /// Whether any file of the store or its index has the secret.
 fn is_on_disk(sandbox: &Sandbox) -> bool {
-    kb_importers::files_below(&sandbox.path("db")).into_iter().any(|found| match found {
-        kb_importers::Found::File(file) => {
+    kb_unpack::files_below(&sandbox.path("db")).into_iter().any(|found| match found {
+        kb_unpack::Listed::File(file) => {
             fs::read(file).unwrap().windows(SECRET.len()).any(|bytes| bytes == SECRET.as_bytes())
         }
-        kb_importers::Found::LinkLoop(_) => false,
+        kb_unpack::Listed::LinkLoop(_) => false,
     })
 }
 

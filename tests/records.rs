@@ -19,7 +19,6 @@ fn one_number_in_four_trackers_is_four_issues() {
         assert_eq!((&shown["title"], &sandbox.json(&["show", shown["id"].as_str().unwrap()])), (&json!(url), &shown));
     }
     assert_eq!(sandbox.rows(&["search", "repo:llvm/llvm-project"]).len(), 1);
-    sandbox.run(&["show", "dsp/-#7"]).expect(2, &["several repositories"]);
 }
 
 #[test]

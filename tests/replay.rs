@@ -209,7 +209,7 @@ fn without_a_working_sandbox_nothing_is_run() {
     sandbox.write("bin/bwrap", "#!/bin/sh\necho 'bwrap: No permissions to create new namespace' >&2\nexit 1\n");
     fs::set_permissions(sandbox.path("bin/bwrap"), fs::Permissions::from_mode(0o755)).unwrap();
     sandbox.run(&["replay", "1"]).expect(2, &["bubblewrap does not work here"]);
-    sandbox.run(&["replay", "1", "--llvm", "nowhere"]).expect(2, &["nowhere is no folder"]);
+    sandbox.run(&["replay", "1", "--llvm", "nowhere", "--no-sandbox"]).expect(2, &["nowhere is no folder"]);
     sandbox.run(&["replay", "2"]).expect(2, &["2 is not in the store"]);
     assert_eq!(sandbox.json(&["show", "1"])["runs"], json!([]));
     let empty = Sandbox::new();

@@ -18,8 +18,7 @@ fn sandbox() -> Sandbox {
         issue(6, 1),
     ]);
     sandbox.json(&["note", "2", "Build with -O1"]);
-    // Whether the issue's earlier document still counts in BM25 depends on how threads split the index.
-    sandbox.json(&["rebuild"]);
+
     sandbox
         .write("logs/fixed", crash(1, RELEASE))
         .write("logs/known", crash(2, Build { version: "20.0.0git", ..TRUNK }))

@@ -8,7 +8,7 @@ use std::sync::LazyLock;
 use kb_index::KnowledgeBase;
 
 static STARTER: LazyLock<KnowledgeBase> =
-    LazyLock::new(|| KnowledgeBase::open(Path::new("no-store-here"), &|| ()).unwrap());
+    LazyLock::new(|| KnowledgeBase::open(Path::new("no-store-here"), kb_index::StarterSet::Used, &|| ()).unwrap());
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     match STARTER.search(&String::from_utf8_lossy(bytes), 0, 1) {

@@ -5,7 +5,7 @@
 
 use std::collections::BTreeMap;
 
-use crate::event::{Entry, Event, FailedStep, Message, Role};
+use crate::event::{DumpEntry, Event, FailedStep, Message, Role};
 use crate::layout::{RawFrame, loose};
 use crate::limits::{self, Limit};
 use crate::line::Line;
@@ -13,13 +13,13 @@ use crate::printed::{Printed, Stack};
 use crate::{Compiler, Crash, Kind, Reading, command, dialect, normalise, toolchain};
 
 /// Parts further apart than this many lines are not of one crash.
-const LONGEST_SILENCE: u64 = 200;
+const MAX_LINES_BETWEEN_PARTS: u64 = 200;
 /// A dump's entries stand together, though some print a few lines of their own.
-const LONGEST_ENTRY: u64 = 40;
+const MAX_ENTRY_LINES: u64 = 40;
 /// A message that any program could print is a compiler's if its notice follows within this many lines.
-const LONGEST_WAY_TO_NOTICE: u64 = 12;
+const MAX_LINES_TO_NOTICE: u64 = 12;
 /// Parallel jobs deliver their parts out of order, so this many crashes stay open.
-const MOST_OPEN: usize = 8;
+const MAX_OPEN_CRASHES: usize = 8;
 
 #[derive(Default)]
 pub(crate) struct Assembler {
@@ -57,7 +57,7 @@ impl Assembler {
             if self.is_full() {
                 return;
             }
-            if line.number.saturating_sub(self.last_line) > LONGEST_SILENCE {
+            if line.number.saturating_sub(self.last_line) > MAX_LINES_BETWEEN_PARTS {
                 self.close_all();
             }
             if index == 0 {
@@ -122,7 +122,7 @@ impl Assembler {
                     |crash: &Printed| crash.has_banner && crash.frames_before_dump > 0 && crash.last_entry.is_none();
                 self.current_unless(line, |crash| crash.is_past_dump() && !is_awaited(crash)).begin_dump();
             }
-            Event::Entry(entry) => {
+            Event::DumpEntry(entry) => {
                 if !self.entry(line, &entry) {
                     return;
                 }
@@ -280,7 +280,7 @@ impl Assembler {
 
     /// The current crash, if a part that `compiler` printed at `line` can belong to it.
     fn current_of(&mut self, compiler: Compiler, line: u64) -> Option<&mut Printed> {
-        let is_near = line.saturating_sub(self.last_line) <= LONGEST_WAY_TO_NOTICE;
+        let is_near = line.saturating_sub(self.last_line) <= MAX_LINES_TO_NOTICE;
         self.open
             .last_mut()
             .filter(|crash| crash.compiler == compiler && !crash.is_silent && (is_near || crash.is_certain()))
@@ -326,7 +326,7 @@ impl Assembler {
 
     /// Beside a stack in a known layout, such lines are its wrapped ends or somebody's excerpt.
     fn loose_frame(&mut self, line: u64, frame: &RawFrame<'_>) {
-        let is_apart = line.saturating_sub(self.last_line) > LONGEST_ENTRY;
+        let is_apart = line.saturating_sub(self.last_line) > MAX_ENTRY_LINES;
         let crash = self.current_unless(line, |crash| is_apart && !crash.stack.is_empty() && crash.stack.is_loose);
         if crash.stack.is_empty() || crash.stack.is_loose {
             crash.stack.is_loose = true;
@@ -335,8 +335,8 @@ impl Assembler {
     }
 
     /// Says whether it was an entry, and not an item of some other list.
-    fn entry(&mut self, line: u64, &Entry { number, text, is_command, is_certain }: &Entry<'_>) -> bool {
-        let is_near = line.saturating_sub(self.last_line) <= LONGEST_ENTRY;
+    fn entry(&mut self, line: u64, &DumpEntry { number, text, is_command, is_certain }: &DumpEntry<'_>) -> bool {
+        let is_near = line.saturating_sub(self.last_line) <= MAX_ENTRY_LINES;
         let follows = |crash: &Printed| {
             crash.has_dump
                 && !crash.has_ended()
@@ -441,7 +441,7 @@ impl Assembler {
     fn start(&mut self, line: u64) -> &mut Printed {
         self.end_thread();
         self.skips_frames = false;
-        if self.open.len() == MOST_OPEN {
+        if self.open.len() == MAX_OPEN_CRASHES {
             self.close_oldest();
         }
         self.open.push_mut(Printed {

@@ -4,7 +4,6 @@ use crate::{Compiler, Limit};
 
 /// Everything understood from one text.
 #[derive(Clone, Debug, Default)]
-#[non_exhaustive]
 pub struct Reading {
     /// One entry per occurrence, in order.
     pub crashes: Vec<Crash>,
@@ -18,7 +17,6 @@ pub struct Reading {
 
 /// One occurrence of a crash.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-#[non_exhaustive]
 pub struct Crash {
     /// Where it starts, counted from 1.
     pub line: u64,
@@ -94,7 +92,6 @@ pub enum Kind {
 
 /// One stack frame.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-#[non_exhaustive]
 pub struct Frame {
     /// Demangled and qualified, with no return type, parameters or template arguments.
     pub function: Option<String>,

@@ -13,7 +13,7 @@ pub(crate) enum Event<'a> {
     /// `the compiler unexpectedly panicked`, which may stand before or after the message.
     Notice(Compiler),
     DumpHeader,
-    Entry(Entry<'a>),
+    DumpEntry(DumpEntry<'a>),
     Frame(RawFrame<'a>),
     /// A frame in no known layout.
     LooseFrame(RawFrame<'a>),
@@ -92,7 +92,7 @@ pub(crate) struct FailedStep<'a> {
 
 /// A numbered line that says what the compiler was doing.
 #[derive(Debug)]
-pub(crate) struct Entry<'a> {
+pub(crate) struct DumpEntry<'a> {
     pub(crate) number: u32,
     pub(crate) text: &'a str,
     /// The text is the command line.

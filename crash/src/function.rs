@@ -5,7 +5,6 @@ use crate::tables::FRAMES;
 
 /// How much a frame says about the bug.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
 pub enum FrameRole {
     /// The compiler's own logic.
     Specific,
@@ -21,7 +20,6 @@ pub enum FrameRole {
 
 /// The parts of a qualified name that stay the same from build to build.
 #[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
 pub struct FunctionName<'a> {
     /// The component before `method`, unless that is one of the compiler's main namespaces.
     pub scope: Option<&'a str>,

@@ -2,7 +2,7 @@
 
 use crate::{Compiler, Crash, FunctionName, Kind, function};
 
-const LONGEST_MESSAGE: usize = 120;
+const MAX_MESSAGE_LENGTH: usize = 120;
 
 impl Crash {
     /// A title in the style of its compiler's tracker: ``[sroa] Assertion `…' failed in SROA::run``.
@@ -41,7 +41,7 @@ impl Crash {
         // The stable form has `_` for each number and name, which nobody would put in a title.
         let has_blanks = |text: &String| text.split(' ').any(|word| word == "_");
         let stable = self.identity().message.filter(|stable| !has_blanks(stable)).or_else(|| self.message.clone());
-        let is_whole = |message: &&str| self.kind == Kind::Assertion && message.len() <= LONGEST_MESSAGE;
+        let is_whole = |message: &&str| self.kind == Kind::Assertion && message.len() <= MAX_MESSAGE_LENGTH;
         let message = self.message.as_deref().filter(is_whole).or(stable.as_deref()).map(shortened);
         let what = match (self.kind, message) {
             (Kind::Assertion, Some(message)) => format!("Assertion `{message}' failed"),
@@ -61,7 +61,7 @@ impl Crash {
 }
 
 fn shortened(text: &str) -> String {
-    match text.floor_char_boundary(LONGEST_MESSAGE) {
+    match text.floor_char_boundary(MAX_MESSAGE_LENGTH) {
         end if end < text.len() => format!("{}...", &text[..end]),
         _ => text.to_owned(),
     }

@@ -9,7 +9,6 @@ const FRAMES_IN_SIGNATURE: usize = 3;
 
 /// A crash as it is compared with others.
 #[derive(Clone, Debug)]
-#[non_exhaustive]
 pub struct Identity<'a> {
     /// The message without what varies from run to run.
     pub message: Option<String>,

@@ -18,6 +18,7 @@
 #![warn(missing_docs)]
 
 mod assemble;
+mod brackets;
 mod command;
 mod compiler;
 mod crash;
@@ -36,7 +37,6 @@ mod normalise;
 mod pass;
 mod printed;
 
-mod release;
 mod rust;
 mod scan;
 mod shareable;
@@ -45,11 +45,12 @@ mod tables;
 mod text;
 mod toolchain;
 mod upstream;
+mod version;
 mod wording;
 mod write;
 
 pub use command::{is_option, words as command_words};
-pub use compiler::Compiler;
+pub use compiler::{Compiler, CompilerInfo, Hints, Releases, ReportForm, Site};
 pub use crash::{Crash, Frame, Kind, Reading};
 pub use excerpt::excerpt;
 pub use function::{FrameRole, FunctionName};
@@ -57,10 +58,10 @@ pub use identity::Identity;
 pub use layout::function_in_frame;
 pub use limits::Limit;
 pub use pass::pass_key;
-pub use release::Release;
 pub use scan::{Scanner, Searched};
 pub use shareable::Names;
 pub use upstream::{ForeignSign, PublicWords, UpstreamName};
+pub use version::Version;
 pub use wording::speaks_of_crash;
 pub use write::LogSize;
 

@@ -12,7 +12,6 @@ pub(crate) const MESSAGE_BYTES: usize = 4096;
 
 /// A bound that a text ran into.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
 pub enum Limit {
     /// A line was read in pieces.
     LineLength,

@@ -1,11 +1,11 @@
 //! Rust's names and messages, reduced to what is the same in every build.
 
-use crate::symbol::after_group;
+use crate::brackets::after_group;
 use crate::tables::RUST;
 
-const MOST_STABLE_WORDS: usize = 12;
+const MAX_STABLE_WORDS: usize = 12;
 /// A shorter start, such as `lookup_item:`, only says where the message comes from.
-const FEWEST_WORDS_BEFORE_COLON: usize = 3;
+const MIN_WORDS_BEFORE_COLON: usize = 3;
 
 /// Whether a function is in one of the compiler's crates.
 pub(crate) fn is_in_compiler(function: &str) -> bool {
@@ -121,7 +121,7 @@ pub(crate) fn stable_message(message: &str) -> String {
     };
     let mut words: Vec<&str> = Vec::new();
     let mut rest = message.trim_start();
-    while !rest.is_empty() && words.len() < MOST_STABLE_WORDS {
+    while !rest.is_empty() && words.len() < MAX_STABLE_WORDS {
         let (word, is_plain, after) = next_word(rest);
         let bare = word.trim_end_matches([':', ',', '.', '!', ';']);
         let is_struct = after.starts_with(" {");
@@ -132,7 +132,7 @@ pub(crate) fn stable_message(message: &str) -> String {
         } else if words.last() != Some(&"_") {
             words.push("_");
         }
-        if word.ends_with(':') && words.len() >= FEWEST_WORDS_BEFORE_COLON {
+        if word.ends_with(':') && words.len() >= MIN_WORDS_BEFORE_COLON {
             break;
         }
         rest = after.trim_start();

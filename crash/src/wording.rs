@@ -4,7 +4,7 @@ use crate::tables::{MESSAGES, Patterns};
 use crate::{Compiler, Crash, Kind, rust};
 
 /// Shorter explanations, such as "Invalid!", are told apart only by their condition.
-const SHORTEST_EXPLANATION: usize = 16;
+const MIN_EXPLANATION_LENGTH: usize = 16;
 
 /// Whether `text`, such as a title or a label, speaks of a crash in words.
 pub fn speaks_of_crash(text: &str) -> bool {
@@ -59,7 +59,7 @@ fn stable_text(kind: Kind, message: &str) -> (String, Option<String>) {
         let explanation = message
             .rsplit_once("&&")
             .map(|(_, last)| last.trim())
-            .filter(|last| last.starts_with('"') && last.len() >= SHORTEST_EXPLANATION);
+            .filter(|last| last.starts_with('"') && last.len() >= MIN_EXPLANATION_LENGTH);
         return (explanation.map_or(message, |text| text.trim_matches(['"', ')', ' '])).to_owned(), None);
     }
     selection_failure(message).unwrap_or_else(|| (masked(message), None))

@@ -2,7 +2,6 @@
 
 /// Why an operation failed.
 #[derive(Debug, thiserror::Error)]
-#[non_exhaustive]
 pub enum Error {
     /// The store failed.
     #[error(transparent)]
@@ -68,11 +67,7 @@ pub enum Error {
         /// The HTTP status.
         status: u16,
     },
-    /// A stranger's code cannot be compiled safely here.
-    #[error(
-        "kb compiles an issue's code only in a sandbox, and {0}\n  install bubblewrap (`apt install bubblewrap`, `dnf install bubblewrap`); it needs Linux with unprivileged user namespaces\n  in a throwaway container, --no-sandbox does without: the code can then read every file that you can"
-    )]
-    NoSandbox(String),
+
     /// What the caller gave cannot be used.
     #[error("{0}")]
     Argument(String),

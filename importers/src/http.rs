@@ -14,15 +14,14 @@ use crate::error::{Error, Result};
 use crate::progress::{Event, Observer};
 
 pub(crate) const USER_AGENT: &str = concat!("kb/", env!("CARGO_PKG_VERSION"), " (LLVM crash knowledge base)");
-const MOST_RETRIES: usize = 7;
+const MAX_RETRIES: usize = 7;
 /// A server that has never answered is more likely misspelt than down.
-const MOST_RETRIES_BEFORE_CONTACT: usize = 2;
+const MAX_RETRIES_BEFORE_CONTACT: usize = 2;
 /// GitHub's quota is hourly, so nothing asks for longer in good faith.
-const LONGEST_WAIT: Duration = Duration::from_secs(65 * 60);
+const MAX_WAIT: Duration = Duration::from_secs(65 * 60);
 
 /// How patient to be with a server.
 #[derive(Clone, Copy, Debug)]
-#[non_exhaustive]
 pub struct Network {
     /// For a connection, and for each silence while reading.
     pub timeout: Duration,
@@ -114,7 +113,7 @@ impl<'a> Retrier<'a> {
     ) -> Result<T> {
         let delay = self.network.retry_delay;
         let backoff =
-            ExponentialBuilder::new().with_min_delay(delay).with_max_delay(delay * 60).with_max_times(MOST_RETRIES);
+            ExponentialBuilder::new().with_min_delay(delay).with_max_delay(delay * 60).with_max_times(MAX_RETRIES);
         let mut attempts = 0;
         let outcome = attempt
             .retry(backoff)
@@ -122,12 +121,12 @@ impl<'a> Retrier<'a> {
                 attempts += 1;
                 match failure {
                     Failure::Passing { .. } => true,
-                    Failure::Unreachable(_) => self.has_contact.get() || attempts <= MOST_RETRIES_BEFORE_CONTACT,
+                    Failure::Unreachable(_) => self.has_contact.get() || attempts <= MAX_RETRIES_BEFORE_CONTACT,
                     Failure::Final(_) => false,
                 }
             })
             .adjust(|failure, planned| match failure {
-                Failure::Passing { wait: Some(wait), .. } => planned.map(|_| (*wait).min(LONGEST_WAIT)),
+                Failure::Passing { wait: Some(wait), .. } => planned.map(|_| (*wait).min(MAX_WAIT)),
                 _ => planned,
             })
             .notify(|failure, duration| {
@@ -141,7 +140,7 @@ impl<'a> Retrier<'a> {
     }
 
     pub(crate) async fn wait(&self, reason: &str, duration: Duration) {
-        let duration = duration.min(LONGEST_WAIT);
+        let duration = duration.min(MAX_WAIT);
         (self.observer)(Event::Waiting { reason, duration });
         tokio::time::sleep(duration).await;
     }
@@ -169,10 +168,10 @@ pub(crate) async fn send(request: RequestBuilder, url: &Url) -> std::result::Res
     }
 }
 
-/// Gives `take` each piece of the body, up to `most_mib` MiB in all.
+/// Gives `take` each piece of the body, up to `max_mib` MiB in all.
 pub(crate) async fn read_body(
     mut response: Response,
-    most_mib: u64,
+    max_mib: u64,
     mut take: impl FnMut(&[u8]) -> std::io::Result<()>,
 ) -> std::result::Result<(), Failure> {
     let url = shown(response.url());
@@ -180,8 +179,8 @@ pub(crate) async fn read_body(
     let mut length = 0;
     while let Some(piece) = response.chunk().await.map_err(|error| Failure::transport(&error))? {
         length += piece.len() as u64;
-        if length.max(response.content_length().unwrap_or(0)) > most_mib << 20 {
-            return Err(refuse(format!("the response is over the limit of {most_mib} MiB")));
+        if length.max(response.content_length().unwrap_or(0)) > max_mib << 20 {
+            return Err(refuse(format!("the response is over the limit of {max_mib} MiB")));
         }
         take(&piece).map_err(|error| Failure::Final(Error::Argument(format!("cannot save the download: {error}"))))?;
     }

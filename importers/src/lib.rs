@@ -1,5 +1,5 @@
-//! Brings issues into a knowledge base from GitHub, a pipermail archive, or saved files, and
-//! [`replay`]s their reproducers.
+//! Brings issues into a knowledge base from GitHub, a pipermail archive or saved files, and the code behind their
+//! Compiler Explorer links. It starts no compiler.
 //!
 //! Each importer turns its source into [`kb_index::Report`]s and hands them to a
 //! [`kb_index::Writer`] a page at a time. Wire formats never leave this crate, and it never
@@ -15,20 +15,20 @@
 #![warn(missing_docs)]
 
 mod error;
+mod explorer;
 mod files;
 mod github;
 mod http;
 mod issue_json;
+mod lines;
 mod mail;
 mod online;
 mod progress;
-pub mod replay;
 mod sources;
 mod sync;
-mod text;
-mod unpack;
 
 pub use error::Error;
+pub use explorer::{DEFAULT_EXPLORER, fetch_short_links, unfetched_links};
 pub use files::{FileOptions, import_files, read_reports};
 pub use github::{Github, Tracker};
 pub use http::Network;
@@ -36,5 +36,3 @@ pub use mail::{DEFAULT_ARCHIVE, import_mail};
 pub use online::{Hits, IssueSearch, Preference};
 pub use progress::{Event, Observer};
 pub use sync::sync;
-pub use text::{is_binary, open_text};
-pub use unpack::{Found, each_text, files_below};

@@ -4,7 +4,6 @@ use std::time::Duration;
 
 /// Something that happened during an import.
 #[derive(Debug)]
-#[non_exhaustive]
 pub enum Event<'a> {
     /// A stretch of work begins; progress is counted within it.
     Stage(&'a str),

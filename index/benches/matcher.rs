@@ -6,7 +6,7 @@ use std::hint::black_box;
 use std::time::Instant;
 
 use kb_crash::Crash;
-use kb_index::{Filter, IssueId, KnowledgeBase, Report, Writer};
+use kb_index::{DupeFilter, Filter, IssueId, KnowledgeBase, Report, StarterSet, Writer};
 
 const STARTER: &[u8] = include_bytes!("../data/starter.jsonl.zst");
 
@@ -16,7 +16,13 @@ fn main() -> Result<(), Box<dyn Error>> {
         let mut reports: Vec<Report> = Vec::new();
         for clone in 0..clones {
             for line in starter.replace("::Sema::", &format!("::Sema::V{clone}")).lines() {
-                let mut report: Report = serde_json::from_str(line)?;
+                let mut line: serde_json::Value = serde_json::from_str(line)?;
+                line["report"]["body"] = line["runs"]
+                    .as_array()
+                    .and_then(|runs| runs.iter().map(|run| &run["log"]).find(|log| *log != ""))
+                    .cloned()
+                    .into();
+                let mut report: Report = serde_json::from_value(line["report"].take())?;
                 report.id = IssueId::tracker("llvm/llvm-project", reports.len() as u64).ok_or("a bad id")?;
                 reports.push(report);
             }
@@ -32,12 +38,14 @@ fn main() -> Result<(), Box<dyn Error>> {
             let mut writer = Writer::open(folder.path(), "a benchmark", &|_| ())?;
             writer.save(reports, None).and_then(|()| writer.finish())
         })?;
-        let knowledge = KnowledgeBase::open(folder.path(), &|| ())?;
+        let knowledge = KnowledgeBase::open(folder.path(), StarterSet::LeftOut, &|| ())?;
         measure("match", 500, || {
             crashes[..500].iter().try_for_each(|crash| knowledge.answer(crash, &Filter::default(), 5).map(drop))
         })?;
-        measure("cluster", crashes.len(), || kb_index::cluster(&crashes.iter().collect::<Vec<_>>()));
-        measure("dupes", crashes.len(), || knowledge.likely_duplicates(None, true))?;
+        measure("cluster", crashes.len(), || kb_matcher::cluster(&crashes.iter().collect::<Vec<_>>()));
+        measure("dupes", crashes.len(), || {
+            knowledge.likely_duplicates(&DupeFilter { includes_closed: true, ..DupeFilter::default() })
+        })?;
     }
     Ok(())
 }

@@ -1,14 +1,13 @@
 //! What can go wrong with a knowledge base. Each message names the cause and the way out.
 
 use std::io;
-use std::panic::{self, AssertUnwindSafe};
+
 use std::path::{Path, PathBuf};
 
 use rusqlite::ErrorCode;
 
 /// Why an operation failed.
 #[derive(Debug, thiserror::Error)]
-#[non_exhaustive]
 pub enum Error {
     /// The store is no sound SQLite file of kb's.
     #[error(
@@ -76,14 +75,6 @@ pub enum Error {
 }
 
 pub(crate) type Result<T> = std::result::Result<T, Error>;
-
-/// tantivy trusts its files, and panics on some damage.
-pub(crate) fn catching_panics<T>(read: impl FnOnce() -> Result<T>) -> Result<T> {
-    panic::catch_unwind(AssertUnwindSafe(read)).unwrap_or_else(|panic| {
-        let message = panic.downcast_ref::<String>().map(String::as_str).or_else(|| panic.downcast_ref().copied());
-        Err(Error::Index(message.unwrap_or("reading it panicked").to_owned()))
-    })
-}
 
 impl Error {
     pub(crate) fn sqlite(path: &Path, error: &rusqlite::Error) -> Self {

@@ -1,12 +1,10 @@
-//! Finds issues by whatever a user calls them: an id, a URL, a number, or an id of format 1.
+//! Finds issues by whatever a user calls them: an id, a URL or a number.
 
 use crate::error::{Error, Result};
-use kb_matcher::Clue;
 
-use crate::derived::{Snapshot, clues};
-use crate::records::format_1::former_id;
+use crate::derived::{IndexView, clues};
 use crate::records::page_of;
-use crate::{Issue, IssueId, KnowledgeBase, Summary};
+use crate::{Issue, IssueId, KnowledgeBase, StarterSet, Summary, starter};
 
 impl KnowledgeBase {
     /// Finds an issue by id, URL, or a bare number that only one repository has. Where a tracker's
@@ -17,12 +15,7 @@ impl KnowledgeBase {
         if ids.len() > 1 && IssueId::parse(reference).as_ref() == ids.first() {
             ids.truncate(1);
         }
-        let built_in = || {
-            let starter = self.starter()?;
-            let number = reference.trim().trim_start_matches('#').parse().ok();
-            starter
-                .issue(&number.map_or_else(|| IssueId::parse(reference), |number| starter.numbered(number).cloned())?)
-        };
+        let built_in = || (self.starter == StarterSet::Used).then(|| starter::find(reference)).flatten();
         Ok(self.only(reference, &ids)?.or_else(built_in))
     }
 
@@ -45,40 +38,34 @@ impl KnowledgeBase {
     fn ids_named(&self, reference: &str) -> Result<Vec<IssueId>> {
         let reference = reference.trim();
         if let Ok(number) = reference.trim_start_matches('#').parse() {
-            return self.store().ids_numbered(number);
+            return self.browsed()?.store().ids_numbered(number);
         }
         let spelt = IssueId::parse(reference);
         let mut ids: Vec<IssueId> = Vec::new();
         if let Some(id) = &spelt
-            && self.store().has_issue(id)?
+            && self.browsed()?.store().has_issue(id)?
         {
             ids.push(id.clone());
         }
         if reference.contains("://") {
-            let page = page_of(reference);
-            let mut others =
-                self.reading(|snapshot| with_url(snapshot, clues::url(&page), |url| page_of(url) == page))?;
+            let mut others = self.with_page(&page_of(reference))?;
             // Two crashes may have been added under two comments of one page.
             if others.iter().any(|other| other.url.as_deref() == Some(reference)) {
                 others.retain(|other| other.url.as_deref() == Some(reference));
             }
             ids.extend(others.into_iter().map(|other| other.id).filter(|id| Some(id) != spelt.as_ref()));
-        } else if let Some(id) = spelt.filter(|_| ids.is_empty()) {
-            let renamed =
-                self.reading(|snapshot| with_url(snapshot, clues::former_id(&id), |url| former_id(url) == id))?;
-            ids.extend(renamed.into_iter().map(|issue| issue.id));
         }
         Ok(ids)
     }
-}
 
-/// Clues are short hashes, so each holder's URL is checked.
-fn with_url(snapshot: &Snapshot, clue: Clue, is_right: impl Fn(&str) -> bool) -> Result<Vec<Summary>> {
-    let mut found = Vec::new();
-    for document in snapshot.documents_with(clue)? {
-        found
-            .extend(Some(snapshot.load(document)?.summary).filter(|issue| issue.url.as_deref().is_some_and(&is_right)));
+    fn with_page(&self, page: &str) -> Result<Vec<Summary>> {
+        let load_all = |view: &IndexView| {
+            view.documents_with(clues::url(page))?.into_iter().map(|one| Ok(view.load(one)?.summary)).collect()
+        };
+        let mut found: Vec<Summary> = self.browsed()?.read(load_all)?;
+        // A clue is a short hash, which another page may have too.
+        found.retain(|issue| issue.url.as_deref().is_some_and(|url| page_of(url) == page));
+        found.sort_by(|a, b| a.id.cmp(&b.id));
+        Ok(found)
     }
-    found.sort_by(|a, b| a.id.cmp(&b.id));
-    Ok(found)
 }

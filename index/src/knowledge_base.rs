@@ -2,62 +2,43 @@
 
 use std::io::Write;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, MutexGuard, Once, OnceLock, PoisonError};
+use std::sync::{Once, OnceLock};
 
-use crate::derived::{Indexer, MOST_PROFILES, Record, Snapshot, clues, upkeep};
-use crate::error::{Error, Result, catching_panics};
+use kb_matcher::Counts;
 
-use crate::retrieval::Corpus;
-use crate::starter::Starter;
+use crate::collection::Collection;
+use crate::corpus::Corpus;
+use crate::derived::{IndexView, clues, upkeep};
+use crate::error::{Error, Result};
+use crate::indexed::IndexedStore;
 use crate::store::{Lock, Store};
-use crate::{Issue, IssueId, LeftOut, Note, Scope, Source, State, Summary, export, starter};
+use crate::{Fetched, Issue, IssueId, LeftOut, Note, Report, Scope, Source, State, Summary, export, starter};
 
 /// A store and its index, safe to share between threads.
 pub struct KnowledgeBase {
-    /// An empty one in memory, if the folder has none.
-    own: Indexed,
-    /// What is searched and shown while `own` is empty. Matching does without, so it is made on demand.
-    starter_as_store: OnceLock<Indexed>,
+    /// `None` if the folder has no issues.
+    pub(crate) stored: Option<IndexedStore>,
+    /// What is searched and shown in its place. Matching does without, so it is made on demand.
+    stand_in: OnceLock<IndexedStore>,
+    pub(crate) starter: StarterSet,
     folder: PathBuf,
     /// The store's edition when this was opened.
     edition: (String, i64),
     sources: Vec<Source>,
-    is_empty: bool,
-    uses_starter: bool,
     is_behind: bool,
-    /// If `own` is only a sample for one crash, the index of the store that it was joined with.
-    sampled_from: Option<Arc<Snapshot>>,
 }
 
-struct Indexed {
-    /// An empty one is made only if it is asked something, which a first match is spared.
-    store: OnceLock<Mutex<Store>>,
-    /// Replaced only if reading it fails.
-    snapshot: Mutex<Arc<Snapshot>>,
-}
-
-impl Indexed {
-    fn new(store: Store, snapshot: Snapshot) -> Self {
-        Self { store: Mutex::new(store).into(), snapshot: Mutex::new(Arc::new(snapshot)) }
-    }
-
-    fn empty() -> Result<Self> {
-        Ok(Self { store: OnceLock::new(), snapshot: Mutex::new(Arc::new(Snapshot::empty()?)) })
-    }
-
-    fn store(&self) -> MutexGuard<'_, Store> {
-        let empty = || Mutex::new(Store::in_memory().expect("an empty store needs no disk"));
-        self.store.get_or_init(empty).lock().unwrap_or_else(PoisonError::into_inner)
-    }
-
-    fn snapshot(&self) -> Arc<Snapshot> {
-        self.snapshot.lock().unwrap_or_else(PoisonError::into_inner).clone()
-    }
+/// Whether answers draw on the issues that are built into kb.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum StarterSet {
+    /// They do.
+    Used,
+    /// They come from the store alone.
+    LeftOut,
 }
 
 /// What a store holds.
-#[derive(Clone, Debug)]
-#[non_exhaustive]
+#[derive(Clone, Debug, Default)]
 pub struct Stats {
     /// All issues.
     pub issues: u64,
@@ -71,65 +52,38 @@ pub struct Stats {
     pub closed: u64,
     /// Notes, on any issue.
     pub notes: u64,
-    /// Where the issues came from.
-    pub sources: Vec<Source>,
 }
 
 impl KnowledgeBase {
-    /// Opens the store in `folder`, which may be missing. Matches draw on the built-in starter set too.
-    /// A stale index is brought up to date first; `on_rebuild` is told if that will take long.
-    pub fn open(folder: &Path, on_rebuild: &dyn Fn()) -> Result<Self> {
+    /// Opens the store in `folder`, which may be missing. A stale index is brought up to date first; `on_rebuild` is told
+    /// if that will take long.
+    pub fn open(folder: &Path, starter: StarterSet, on_rebuild: &dyn Fn()) -> Result<Self> {
         let told = Once::new();
         let on_rebuild = &|| told.call_once(on_rebuild);
+        let (stand_in, edition, sources) = Default::default();
+        let empty =
+            Self { stored: None, stand_in, starter, folder: folder.to_owned(), edition, sources, is_behind: false };
         let store = match Store::open(folder, on_rebuild)? {
             Some(store) if !store.is_empty()? => store,
-            _ => return Ok(Self::new(Indexed::empty()?, folder)),
+            _ => return Ok(empty),
         };
         let edition = if store.is_copy() { Self::edition_in(folder)?.unwrap_or_default() } else { store.edition()? };
         // Read first, so that they never speak of issues that the index lacks.
         let sources = store.sources()?;
-        let snapshot = upkeep::current(folder, &store, on_rebuild)?;
-        let is_behind = *snapshot.position() != store.position()?;
-        Ok(Self { edition, sources, is_empty: false, is_behind, ..Self::new(Indexed::new(store, snapshot), folder) })
-    }
-
-    fn new(own: Indexed, folder: &Path) -> Self {
-        Self {
-            own,
-            starter_as_store: OnceLock::new(),
-            folder: folder.to_owned(),
-            edition: Default::default(),
-            sources: Vec::new(),
-            is_empty: true,
-            uses_starter: true,
-            is_behind: false,
-            sampled_from: None,
-        }
-    }
-
-    /// One that answers from `sample`, and goes by this one for what is common.
-    pub(crate) fn with_sample(&self, sample: Store) -> Result<Self> {
-        let snapshot = Indexer::in_memory(&sample)?;
+        let view = upkeep::current(folder, &store, on_rebuild)?;
+        let is_behind = *view.position() != store.position()?;
         Ok(Self {
-            own: Indexed::new(sample, snapshot),
-            starter_as_store: OnceLock::new(),
-            folder: self.folder.clone(),
-            edition: self.edition.clone(),
-            sources: self.sources.clone(),
-            is_empty: false,
-            sampled_from: Some(self.own.snapshot()),
-            ..*self
+            stored: Some(IndexedStore::new(store, view, folder.to_owned())),
+            edition,
+            sources,
+            is_behind,
+            ..empty
         })
-    }
-
-    /// Leaves the starter set out of every answer.
-    pub fn without_starter(self) -> Self {
-        Self { uses_starter: false, ..self }
     }
 
     /// Opens the folder again, for newer answers.
     pub fn reopen(&self) -> Result<Self> {
-        Ok(Self { uses_starter: self.uses_starter, ..Self::open(&self.folder, &|| ())? })
+        Self::open(&self.folder, self.starter, &|| ())
     }
 
     /// Whether `folder` holds a store, even an empty one.
@@ -165,12 +119,12 @@ impl KnowledgeBase {
 
     /// The store is empty, so the answers come from the built-in starter set alone.
     pub fn is_starter(&self) -> bool {
-        self.is_empty && self.uses_starter
+        self.stored.is_none() && self.starter == StarterSet::Used
     }
 
     /// How many issues the starter set has, unless it is left out.
     pub fn starter_issues(&self) -> Option<u64> {
-        self.starter().map(|starter| starter.len() as u64)
+        self.starter_runs().map(|starter| starter.issues().into())
     }
 
     /// An import was running when this was opened, and had stored more than is searchable.
@@ -180,32 +134,27 @@ impl KnowledgeBase {
 
     /// Whether opening again would give newer answers.
     pub fn is_outdated(&self) -> Result<bool> {
-        if self.is_empty {
+        let Some(stored) = &self.stored else {
             return Store::open_as_it_is(&self.folder)?.map_or(Ok(false), |store| Ok(!store.is_empty()?));
-        }
+        };
         Ok(self.is_behind
             || Self::edition_in(&self.folder)?.as_ref() != Some(&self.edition)
-            || !self.own.snapshot().is_untouched())
+            || !stored.view().is_untouched())
     }
 
     /// How many issues can be found.
     pub fn issue_count(&self) -> u64 {
-        self.starter_issues().filter(|_| self.is_empty).unwrap_or_else(|| self.own.snapshot().issues())
+        self.stored.as_ref().map(|stored| stored.view().issues().into()).or_else(|| self.starter_issues()).unwrap_or(0)
     }
 
     /// The issue with this id, now or before its move from Bugzilla.
     pub fn issue(&self, id: &IssueId) -> Result<Option<Issue>> {
-        self.store().issue(id)
-    }
-
-    /// Most stores have none, and then an answer need not ask about each of its issues.
-    pub(crate) fn has_notes(&self) -> Result<bool> {
-        Ok(!self.is_empty && self.own.store().has_notes()?)
+        self.browsed()?.store().issue(id, None)
     }
 
     /// The notes on one issue, oldest first.
     pub fn notes(&self, id: &IssueId) -> Result<Vec<Note>> {
-        self.own.store().notes_on(id)
+        self.notes_on_all([id])
     }
 
     /// Where the issues came from.
@@ -215,98 +164,76 @@ impl KnowledgeBase {
 
     /// The issues folded into this one, directly or through others.
     pub fn duplicates(&self, id: &IssueId) -> Result<Vec<Summary>> {
-        self.reading(|snapshot| snapshot.record(id)?.map_or(Ok(Vec::new()), |record| snapshot.duplicates(&record)))
+        self.browsed()?.read(|view| {
+            let corpus = Corpus::new(vec![view], None);
+            corpus.record(id)?.map_or(Ok(Vec::new()), |record| corpus.duplicates(&record))
+        })
     }
 
     /// Counts what can be searched: the store, or the starter set while that is empty.
     pub fn stats(&self) -> Result<Stats> {
-        self.reading(|snapshot| self.count(snapshot))
-    }
-
-    /// Counts what the store itself holds.
-    pub fn own_stats(&self) -> Result<Stats> {
-        self.matching(|snapshot, _| self.count(snapshot))
-    }
-
-    fn count(&self, snapshot: &Snapshot) -> Result<Stats> {
-        let notes = self.own.store().all_notes()?.len() as u64;
-        let sources = self.sources.clone();
-        let (mut issues_with_crash, mut crashes) = (0, 0);
-        snapshot
-            .each_crash_count(|_, count| (issues_with_crash, crashes) = (issues_with_crash + 1, crashes + count))?;
-        Ok(Stats {
-            issues: snapshot.issues(),
-            issues_with_crash,
-            crashes,
-            open: snapshot.documents_with(clues::state(State::Open))?.len() as u64,
-            closed: snapshot.documents_with(clues::state(State::Closed))?.len() as u64,
-            notes,
-            sources,
+        let notes = self.browsed()?.store().all_notes()?.len() as u64;
+        self.browsed()?.read(|view| {
+            let in_state = |state| view.documents_with(clues::state(state)).map(|documents| documents.len() as u64);
+            let (open, closed) = (in_state(State::Open)?, in_state(State::Closed)?);
+            let (mut issues_with_crash, mut crashes) = (0, 0);
+            view.each_crash_count(|_, count| (issues_with_crash, crashes) = (issues_with_crash + 1, crashes + count))?;
+            Ok(Stats { issues: view.issues().into(), issues_with_crash, crashes, open, closed, notes })
         })
     }
 
-    /// Runs `read` on the index that is searched and shown.
-    pub(crate) fn reading<T>(&self, read: impl Fn(&Snapshot) -> Result<T>) -> Result<T> {
-        if self.is_starter() { read(&self.shown().snapshot()) } else { self.matching(|snapshot, _| read(snapshot)) }
-    }
-
-    /// Runs `read` on the store's own index and the starter set. If that fails or panics, rebuilds the
-    /// index and runs it once more.
-    pub(crate) fn matching<T>(&self, read: impl Fn(&Snapshot, Option<Starter>) -> Result<T>) -> Result<T> {
-        let failed = self.own.snapshot();
-        let reason = match catching_panics(|| read(&failed, self.starter())) {
-            Err(Error::Index(reason)) if !self.is_empty && self.sampled_from.is_none() => reason,
-            other => return other,
-        };
-        let mut current = self.own.snapshot.lock().unwrap_or_else(PoisonError::into_inner);
-        // Another thread may have met the same damage first.
-        if Arc::ptr_eq(&current, &failed) {
-            tracing::warn!("the search index is damaged ({reason}), and is being rebuilt from the store");
-            *current = Arc::new(upkeep::rebuilt(&self.folder, &mut self.own.store())?);
+    /// Adds `reports` to `fetched`. What one says of a stored issue updates that issue there, and only there.
+    pub fn add_fetched(&self, fetched: &mut Fetched, reports: Vec<Report>) -> Result<()> {
+        let mut issues = Vec::new();
+        for report in reports {
+            let (id, notes) = (report.id.clone(), self.notes(&report.id)?);
+            let issue = match &self.stored {
+                Some(stored) => stored.store().issue(&id, Some(report))?,
+                None => Issue::merge(id, vec![report]),
+            };
+            issues.extend(issue.map(|issue| (issue, notes)));
         }
-        let rebuilt = current.clone();
-        drop(current);
-        catching_panics(|| read(&rebuilt, self.starter()))
+        fetched.extend(issues);
+        Ok(())
     }
 
-    pub(crate) fn store(&self) -> MutexGuard<'_, Store> {
-        self.shown().store()
-    }
-
-    pub(crate) fn own_store(&self) -> MutexGuard<'_, Store> {
-        self.own.store()
-    }
-
-    pub(crate) fn corpus<'a>(&'a self, snapshot: &'a Snapshot, starter: Option<Starter>) -> Corpus<'a> {
-        Corpus { snapshot, starter, sampled_from: self.sampled_from.as_deref() }
-    }
-
-    pub(crate) fn starter(&self) -> Option<Starter> {
-        self.uses_starter.then_some(Starter)
-    }
-
-    fn shown(&self) -> &Indexed {
-        let index_starter = || {
-            let store = starter::store()?;
-            Indexer::in_memory(&store).map(|snapshot| Indexed::new(store, snapshot))
-        };
-        if !self.is_starter() {
-            return &self.own;
+    pub(crate) fn notes_on_all<'a>(&self, ids: impl IntoIterator<Item = &'a IssueId>) -> Result<Vec<Note>> {
+        match self.stored.as_ref().map(IndexedStore::store) {
+            // Most stores have none, and then an answer need not ask about each of its issues.
+            Some(store) if store.has_notes()? => {
+                Ok(ids.into_iter().map(|id| store.notes_on(id)).collect::<Result<Vec<_>>>()?.concat())
+            }
+            _ => Ok(Vec::new()),
         }
-        self.starter_as_store.get_or_init(|| index_starter().expect("the starter set is valid, and needs no disk"))
+    }
+
+    /// What is searched and shown: the store, or while that is empty the starter set, if it is used.
+    pub(crate) fn browsed(&self) -> Result<&IndexedStore> {
+        if let Some(indexed) = self.stored.as_ref().or(self.stand_in.get()) {
+            return Ok(indexed);
+        }
+        let stand_in = IndexedStore::in_memory(if self.is_starter() { starter::store() } else { Store::in_memory() }?)?;
+        Ok(self.stand_in.get_or_init(|| stand_in))
+    }
+
+    /// Runs `read` on all that is matched against: `fetched`, the store, and the starter set.
+    pub(crate) fn with_corpus<T>(&self, fetched: &Fetched, read: impl Fn(&Corpus<'_>) -> Result<T>) -> Result<T> {
+        let read = |stored: Option<&IndexView>| {
+            let fetched = (!fetched.is_empty()).then_some(&fetched.index as &dyn Collection);
+            let issues = fetched.into_iter().chain(stored.map(|view| view as &dyn Collection));
+            read(&Corpus::new(issues.collect(), self.starter_runs()))
+        };
+        match &self.stored {
+            Some(stored) => stored.read(|view| read(Some(view))),
+            None => read(None),
+        }
+    }
+
+    pub(crate) fn starter_runs(&self) -> Option<&'static dyn Collection> {
+        (self.starter == StarterSet::Used).then(|| &*starter::INDEX as &dyn Collection)
     }
 
     fn edition_in(folder: &Path) -> Result<Option<(String, i64)>> {
         Store::open_as_it_is(folder)?.map(|store| store.edition()).transpose()
-    }
-}
-
-impl Issue {
-    /// Matching uses this many of an issue's different crashes.
-    pub const MOST_MATCHED_CRASHES: usize = MOST_PROFILES;
-
-    /// Whether it shows more different crashes than matching uses.
-    pub fn is_past_crash_limit(&self) -> bool {
-        Record::crashes(self).is_past_limit
     }
 }

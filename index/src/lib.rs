@@ -1,7 +1,7 @@
 //! Stores issues and matches crashes against them.
 //!
 //! ```
-//! use kb_index::{Filter, IssueId, KnowledgeBase, Origin, Report, Writer};
+//! use kb_index::{Filter, IssueId, KnowledgeBase, Origin, Report, StarterSet, Writer};
 //!
 //! let log = "LLVM ERROR: Cannot select: intrinsic %llvm.example.widen\n";
 //! let mut report = Report::new(IssueId::tracker("llvm/llvm-project", 7).unwrap(), Origin::Json);
@@ -12,7 +12,7 @@
 //! writer.save(vec![report], None)?;
 //! writer.finish()?;
 //!
-//! let knowledge = KnowledgeBase::open(folder.path(), &|| ())?;
+//! let knowledge = KnowledgeBase::open(folder.path(), StarterSet::Used, &|| ())?;
 //! let answer = knowledge.answer(&kb_crash::read(log).crashes[0], &Filter::default(), 1)?;
 //! assert_eq!(answer.matches[0].issue.id.as_str(), "llvm/llvm-project#7");
 //! # Ok::<(), Box<dyn std::error::Error>>(())
@@ -23,14 +23,20 @@
 
 #![warn(missing_docs)]
 
-mod clue_table;
+pub mod accuracy;
+mod collection;
+mod corpus;
 mod coverage;
 mod derived;
 mod error;
-mod evidence;
 mod export;
+mod fetched;
+mod filter;
 mod find;
+mod indexed;
 mod knowledge_base;
+mod match_record;
+mod memory;
 mod overview;
 mod records;
 mod retrieval;
@@ -41,18 +47,17 @@ mod writer;
 
 pub use coverage::Coverage;
 pub use error::Error;
-pub use evidence::{Comparison, Evidence, compare};
 pub use export::{Export, LeftOut, Provenance, Scope};
-pub use kb_matcher::{FixOutlook, Group, Verdict, cluster, side_by_side};
-pub use knowledge_base::{KnowledgeBase, Stats};
+pub use fetched::Fetched;
+pub use filter::Filter;
+pub use knowledge_base::{KnowledgeBase, StarterSet, Stats};
 pub use overview::Overview;
+pub(crate) use records::Fact;
 pub use records::{
-    Compiler, Conclusion, Fact, Gap, GapCause, Issue, IssueId, Note, Origin, Outcome, Pane, Place, Report, Resolution,
-    Run, ShortLink, Sighting, Source, SourceKind, State, Status, Summary, Unfinished,
+    Build, Gap, GapCause, Issue, IssueId, Note, Origin, Pane, Place, Report, Resolution, Run, ShortLink, Sighting,
+    Source, SourceKind, State, Status, Summary, Unfinished,
 };
-#[cfg(feature = "fit")]
-pub use retrieval::fit;
-pub use retrieval::{Answer, Filter, Match, Pair, Replayed};
+pub use retrieval::{Answer, DupeFilter, Match, Pair};
 pub use search::{Hit, Page, Snippet};
-pub use starter::public_words;
+pub use starter::{public_words, starter_index};
 pub use writer::{Tally, Writer};

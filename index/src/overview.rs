@@ -4,13 +4,12 @@ use std::collections::BTreeMap;
 
 use kb_matcher::{Clue, Profile};
 
-use crate::derived::{Snapshot, clues};
+use crate::derived::{IndexView, clues};
 use crate::error::Result;
 use crate::{KnowledgeBase, State};
 
 /// What the open issues crash on, most frequent first, with the number of issues.
 #[derive(Clone, Debug, Default)]
-#[non_exhaustive]
 pub struct Overview {
     /// By the pass at fault.
     pub passes: Vec<(String, u64)>,
@@ -21,15 +20,15 @@ pub struct Overview {
 impl KnowledgeBase {
     /// Reads every open issue's record, so keep the result.
     pub fn overview(&self, rows: usize) -> Result<Overview> {
-        self.reading(|snapshot| Overview::of(snapshot, rows))
+        self.browsed()?.read(|view| Overview::of(view, rows))
     }
 }
 
 impl Overview {
-    fn of(snapshot: &Snapshot, rows: usize) -> Result<Self> {
-        let (mut passes, mut assertions) = (Tally::default(), Tally::default());
-        for document in snapshot.documents_with(clues::state(State::Open))? {
-            let profiles = snapshot.load(document)?.profiles;
+    fn of(view: &IndexView, rows: usize) -> Result<Self> {
+        let (mut passes, mut assertions) = (IssuesByClue::default(), IssuesByClue::default());
+        for document in view.documents_with(clues::state(State::Open))? {
+            let profiles = view.load(document)?.profiles;
             passes.count_issue(profiles.iter().filter_map(Profile::pass));
             assertions.count_issue(profiles.iter().filter_map(Profile::assertion));
         }
@@ -39,9 +38,9 @@ impl Overview {
 
 /// For each clue, a name and a number of issues.
 #[derive(Default)]
-struct Tally(BTreeMap<Clue, (String, u64)>);
+struct IssuesByClue(BTreeMap<Clue, (String, u64)>);
 
-impl Tally {
+impl IssuesByClue {
     fn count_issue<'a>(&mut self, named_clues: impl Iterator<Item = (Clue, &'a str)>) {
         for (clue, name) in named_clues.collect::<BTreeMap<_, _>>() {
             let (_, issues) = self.0.entry(clue).or_insert_with(|| (name.to_owned(), 0));

@@ -4,23 +4,24 @@ use std::path::{Path, PathBuf};
 
 use jiff::Timestamp;
 use kb_crash::Crash;
+use kb_matcher::Counts;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::derived::{Indexer, Snapshot};
+use crate::derived::{IndexView, Indexer};
 use crate::error::{Error, Result};
 use crate::records::{AddedLog, Dismissal, ItemKey};
-use crate::store::{Lock, Outcome, Store};
+use crate::store::{Lock, Saved, Store};
 use crate::{Fact, Gap, IssueId, Note, Report, Run, ShortLink, Source, Unfinished};
 
 /// A store up to this size is checked page by page before each write, in a few milliseconds.
-const LARGEST_CHECKED_STORE: u64 = 32 << 20;
+const MAX_CHECKED_STORE_BYTES: u64 = 32 << 20;
 
 /// The only writer of a store, for as long as it lives.
 pub struct Writer {
     pub(crate) store: Store,
     indexer: Indexer,
     folder: PathBuf,
-    outcomes: FxHashMap<u64, Outcome>,
+    outcomes: FxHashMap<u64, Saved>,
     lock: Lock,
     mode: Mode,
     forgotten: FxHashSet<ItemKey>,
@@ -39,7 +40,6 @@ enum Mode {
 
 /// How many issues an import touched, and how.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-#[non_exhaustive]
 pub struct Tally {
     /// Issues that the store did not have.
     pub new: u64,
@@ -68,20 +68,20 @@ impl Writer {
     /// Checks the whole store, and derives its index anew. Returns the number of issues.
     pub fn rebuild(folder: &Path, on_wait: &dyn Fn(&str)) -> Result<u64> {
         Self::start(folder, "kb rebuild", on_wait, Mode::Rebuild)?.finish()?;
-        Ok(Snapshot::open(folder)?.issues())
+        Ok(IndexView::open(folder)?.issues().into())
     }
 
     fn start(folder: &Path, purpose: &str, on_wait: &dyn Fn(&str), mode: Mode) -> Result<Self> {
         let rebuilds = mode == Mode::Rebuild;
         if let Some(store) =
-            Store::open_as_it_is(folder)?.filter(|store| rebuilds || store.bytes() <= LARGEST_CHECKED_STORE)
+            Store::open_as_it_is(folder)?.filter(|store| rebuilds || store.bytes() <= MAX_CHECKED_STORE_BYTES)
         {
             store.check()?;
         }
         std::fs::create_dir_all(folder).map_err(|error| Error::writing(folder, &error))?;
         let lock = Lock::acquire(folder, purpose, on_wait)?;
         let store = Store::open_or_create(folder, &lock)?;
-        let is_damaged = mode == Mode::Sync && Snapshot::open(folder).is_ok_and(|snapshot| snapshot.check().is_err());
+        let is_damaged = mode == Mode::Sync && IndexView::open(folder).is_ok_and(|view| view.check().is_err());
         if is_damaged {
             tracing::warn!("the search index is damaged, and is being rebuilt from the store");
         }
@@ -167,7 +167,7 @@ impl Writer {
 
     /// Whether anything saved through this writer was news.
     pub fn has_changed(&self) -> bool {
-        self.withdrawn > 0 || self.outcomes.values().any(|outcome| *outcome != Outcome::Unchanged)
+        self.withdrawn > 0 || self.outcomes.values().any(|outcome| *outcome != Saved::Unchanged)
     }
 
     /// Whether a report with this [`Report::part`] is stored.
@@ -231,9 +231,9 @@ impl Writer {
             self.store.erase_deleted()?;
             indexer.erase_deleted();
         }
-        let snapshot = indexer.finish(&self.folder).or_else(|error| {
+        let view = indexer.finish(&self.folder).or_else(|error| {
             // A merge reads parts of the index that nothing else has.
-            if Snapshot::open(&self.folder).and_then(|snapshot| snapshot.check()).is_ok() {
+            if IndexView::open(&self.folder).and_then(|view| view.check()).is_ok() {
                 return Err(error);
             }
             tracing::warn!("the search index is damaged, and is being rebuilt from the store");
@@ -241,11 +241,11 @@ impl Writer {
         })?;
         let count = |wanted| self.outcomes.values().filter(|outcome| **outcome == wanted).count() as u64;
         let mut with_crash = 0;
-        snapshot.each_crash_count(|key, _| with_crash += u64::from(self.outcomes.contains_key(&key)))?;
+        view.each_crash_count(|key, _| with_crash += u64::from(self.outcomes.contains_key(&key)))?;
         Ok(Tally {
-            new: count(Outcome::New),
-            updated: count(Outcome::Updated),
-            unchanged: count(Outcome::Unchanged),
+            new: count(Saved::New),
+            updated: count(Saved::Updated),
+            unchanged: count(Saved::Unchanged),
             with_crash,
             withdrawn: self.withdrawn,
         })
@@ -270,7 +270,7 @@ impl Writer {
 
     /// Whether the store had this issue before this writer opened.
     pub(crate) fn had_issue(&self, id: &IssueId) -> Result<bool> {
-        Ok(self.outcomes.get(&id.key()) != Some(&Outcome::New) && self.store.has_issue(id)?)
+        Ok(self.outcomes.get(&id.key()) != Some(&Saved::New) && self.store.has_issue(id)?)
     }
 
     fn after_removal(&mut self) -> Result<()> {

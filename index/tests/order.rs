@@ -3,7 +3,9 @@
 use std::path::Path;
 
 use jiff::Timestamp;
-use kb_index::{Export, Issue, IssueId, KnowledgeBase, Origin, Provenance, Report, Resolution, Scope, State, Writer};
+use kb_index::{
+    Export, Issue, IssueId, KnowledgeBase, Origin, Provenance, Report, Resolution, Scope, StarterSet, State, Writer,
+};
 use proptest::prelude::*;
 use proptest::sample::select;
 use proptest::test_runner::{Config, RngSeed};
@@ -80,7 +82,7 @@ fn export(folder: &Path) -> String {
 
 /// What the store and its index say of each id.
 fn issues(folder: &Path) -> (u64, Vec<Option<Issue>>) {
-    let knowledge = KnowledgeBase::open(folder, &|| ()).unwrap();
+    let knowledge = KnowledgeBase::open(folder, StarterSet::LeftOut, &|| ()).unwrap();
     (knowledge.issue_count(), IDS.iter().map(|id| knowledge.issue(&IssueId::parse(id).unwrap()).unwrap()).collect())
 }
 

@@ -5,15 +5,14 @@ use std::collections::BTreeMap;
 use kb_crash::Compiler;
 
 use crate::features::{Feature, Features, flag, saturate};
-use crate::outlook::{Fix, FixOutlook, Trial, TrialResult};
+use crate::outlook::{Fix, FixOutlook, Outcome, RunSummary};
 use crate::profile::{Profile, Voucher};
 use crate::query::{Channel, Overlap, Query};
 use crate::rarity::{Counts, Rarities};
-use crate::{stacks, verdict};
+use crate::{same, stacks};
 
 /// Where an issue stands on its tracker. `I` is whatever names an issue.
 #[derive(Clone, Debug)]
-#[non_exhaustive]
 pub struct Standing<I> {
     /// The issue itself.
     pub id: I,
@@ -21,8 +20,7 @@ pub struct Standing<I> {
     pub family: I,
     /// The fix of the family's issue.
     pub fix: Option<Fix>,
-    /// How its reproducer fared.
-    pub trials: Vec<Trial>,
+
     /// The compiler whose own tracker it is in.
     pub tracker: Option<Compiler>,
 }
@@ -46,28 +44,28 @@ pub(crate) struct Measured {
     pub(crate) is_of_other_compiler: bool,
 }
 
-impl<I> Standing<I> {
-    /// An issue that is not known to be fixed.
-    pub fn new(id: I, family: I) -> Self {
-        Self { id, family, fix: None, trials: Vec::new(), tracker: None }
-    }
-}
-
 impl<I: Ord> Candidate<I> {
-    /// Adds what shows only beside the others. Ids must sort the oldest first.
-    pub fn set_side_by_side(candidates: &mut [Self]) {
-        let has_message = |measured: &Measured| measured.features.has(Feature::OwnMessage);
-        let mut families: BTreeMap<&I, f32> = BTreeMap::new();
+    /// Among the issues with the log's very message, marks those that are not the oldest, or that have fewer duplicates than
+    /// another. Triagers keep the first report of a crash and close the others as its duplicates, so that one is the home.
+    ///
+    /// Ids must sort the oldest first. The family with most duplicates, or the oldest of those, gets 0 for both measures,
+    /// so these reorder the candidates and never make the favourite less likely.
+    pub fn compare_families(query: &Query, candidates: &mut [Self]) {
+        let has_message = |measured: &Measured| {
+            measured.profile.as_ref().is_some_and(|theirs| query.profile.shares_checked_message(theirs))
+        };
+        let mut duplicates: BTreeMap<&I, f32> = BTreeMap::new();
         for alike in candidates.iter().filter(|candidate| candidate.sightings.iter().any(has_message)) {
-            *families.entry(&alike.standing.family).or_default() += 1.0;
+            *duplicates.entry(&alike.standing.family).or_default() += 1.0;
         }
-        families.values_mut().for_each(|members| *members = saturate(*members - 1.0));
-        let (earliest, most) = (families.keys().next(), families.values().copied().fold(0.0, f32::max));
-        // These only order the candidates: the one that they favour is no less likely than it was.
-        let favoured = families.iter().find(|(_, own)| **own == most).map(|(family, _)| family);
-        let is_later = |family: Option<&&I>| flag(earliest.is_some() && family != earliest);
+        for members in duplicates.values_mut() {
+            *members = saturate(*members - 1.0);
+        }
+        let (oldest, most) = (duplicates.keys().next(), duplicates.values().copied().fold(0.0, f32::max));
+        let favourite = duplicates.iter().find(|(_, own)| **own == most).map(|(family, _)| family);
+        let is_later = |family: Option<&&I>| flag(oldest.is_some() && family != oldest);
         let measure = |Self { standing: Standing { family, .. }, .. }: &Self| {
-            (is_later(Some(&family)) - is_later(favoured), most - families.get(family).unwrap_or(&0.0))
+            (is_later(Some(&family)) - is_later(favourite), most - duplicates.get(family).unwrap_or(&0.0))
         };
         let measures: Vec<(f32, f32)> = candidates.iter().map(measure).collect();
         for (candidate, measures) in candidates.iter_mut().zip(measures) {
@@ -80,25 +78,22 @@ impl<I: Ord> Candidate<I> {
 
 impl<I> Candidate<I> {
     /// Measures each of an issue's crashes.
-    pub fn new<C: Counts>(
+    pub fn new<C: Counts + ?Sized>(
         query: &Query,
         standing: Standing<I>,
         profiles: Vec<Profile>,
+        runs: &[RunSummary],
         overlap: Overlap,
         counts: &C,
     ) -> Result<Self, C::Error> {
-        let major = query.profile.major;
-        let outlook = query
-            .source_dates
-            .as_ref()
-            .zip(major)
-            // The day on which another project closed an issue says nothing of LLVM's releases.
-            .filter(|_| standing.tracker.is_none_or(|compiler| compiler == Compiler::Llvm))
-            .and_then(|(source, major)| FixOutlook::of(source, major, standing.fix, &standing.trials));
+        // The day on which another project closed an issue says nothing of this compiler's releases.
+        let version =
+            query.version.filter(|version| standing.tracker.is_none_or(|compiler| compiler == version.compiler));
+        let outlook = version.and_then(|version| FixOutlook::of(version, standing.fix, runs));
         let posted = profiles.iter().filter(|profile| !profile.is_run).count();
-        let trials_here = || standing.trials.iter().filter(|trial| Some(trial.major) == major);
-        let crashes_here = trials_here().any(|trial| trial.result == TrialResult::Crashed);
-        let compiles_here = !crashes_here && trials_here().any(|trial| trial.result == TrialResult::Compiled);
+        let ends_here = |outcome: Outcome| outcome.majors_in(runs).any(|major| Some(major) == query.profile.major);
+        let crashes_here = ends_here(Outcome::Crash);
+        let compiles_here = !crashes_here && ends_here(Outcome::Clean);
         let faults_alike = |profile: &Profile| profile.is_run && stacks::equal_addresses(&query.profile, profile) > 0;
         let crashes_otherwise_here = crashes_here && !profiles.iter().any(faults_alike);
         // The constant keeps a query with few words from making much of one.
@@ -112,7 +107,7 @@ impl<I> Candidate<I> {
                 features[Feature::Words] = share(Channel::Words);
                 features[Feature::TitleWords] = saturate(2.0 * overlap.of(Channel::TitleWords));
                 features[Feature::OwnTitleWords] =
-                    features[Feature::TitleWords] * flag(query.profile.compiler != Compiler::Llvm);
+                    features[Feature::TitleWords] * flag(query.profile.compiler.info().always_checks);
                 features[Feature::OptionWords] = share(Channel::OptionWords);
                 features[Feature::PartsInText] = share(Channel::Parts);
                 features[Feature::PartsInTitle] = saturate(4.0 * overlap.of(Channel::TitleParts));
@@ -122,7 +117,7 @@ impl<I> Candidate<I> {
             features[Feature::CompilesHere] = flag(compiles_here);
             features[Feature::CrashesOtherwiseHere] = flag(crashes_otherwise_here);
             features[Feature::FixedBefore] = flag(matches!(outlook, Some(FixOutlook::FixedEarlier { .. })));
-            let voucher = theirs.voucher.filter(|_| verdict::word_holds_for(&query.profile, theirs, &features));
+            let voucher = theirs.voucher.filter(|_| same::voucher_holds_for(&query.profile, theirs, &features));
             let is_of_other_compiler = match &profile {
                 Some(theirs) => theirs.compiler != query.profile.compiler,
                 None => standing.tracker.is_some_and(|compiler| !query.profile.may_be_filed_with(compiler)),

@@ -5,7 +5,7 @@ use kb_crash::{Crash, FunctionName};
 use serde::{Deserialize, Serialize};
 
 /// Deeper frames are the same in most crashes, and would only fill the index.
-const MOST_SEARCHABLE_FRAMES: usize = 128;
+const MAX_SEARCHABLE_FRAMES: usize = 128;
 
 /// A hashed fact. Case and white space do not count.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -85,7 +85,7 @@ impl Clue {
         if let Some(target) = &crash.target {
             clues.extend(target.split('-').chain([target.as_str()]).map(Self::target));
         }
-        let names = crash.frames.iter().filter_map(|frame| frame.function.as_deref()).take(MOST_SEARCHABLE_FRAMES);
+        let names = crash.frames.iter().filter_map(|frame| frame.function.as_deref()).take(MAX_SEARCHABLE_FRAMES);
         for name in names.chain(crash.source_function.as_deref()).map(FunctionName::of) {
             clues.push(Self::name(name.method));
             clues.extend(name.scope.into_iter().flat_map(|class| [Self::function(&name), Self::name(class)]));

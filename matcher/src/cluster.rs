@@ -22,7 +22,6 @@ const REPRESENTATIVES: usize = 6;
 
 /// Crashes that show one bug.
 #[derive(Clone, Debug)]
-#[non_exhaustive]
 pub struct Group {
     /// Indices into the input, the one that says most first.
     pub members: Vec<usize>,

@@ -11,7 +11,6 @@ use crate::weights::{Model, WEIGHTS};
 
 /// Why a match is where it is.
 #[derive(Clone, Debug, Default)]
-#[non_exhaustive]
 pub struct Evidence {
     /// What agrees and what differs, the message first.
     pub findings: Vec<Finding>,
@@ -23,7 +22,6 @@ pub struct Evidence {
 
 /// One thing that the log and the issue share, or in which they differ.
 #[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
 pub enum Finding {
     /// Both have one message.
     SameMessage {
@@ -81,7 +79,6 @@ pub enum Finding {
 
 /// What sort of message a crash has.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
 pub enum MessageKind {
     /// A failed assertion.
     Assertion,
@@ -93,7 +90,6 @@ pub enum MessageKind {
 
 /// How common a message is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
 pub struct Spread {
     /// The issues that have it.
     pub issues: u32,
@@ -103,7 +99,6 @@ pub struct Spread {
 
 /// Two logs set against each other.
 #[derive(Clone, Debug)]
-#[non_exhaustive]
 pub struct Comparison {
     /// Whether they show one crash.
     pub sameness: Sameness,
@@ -233,7 +228,7 @@ fn shares(features: &Features, model: &Model) -> Vec<(&'static str, f32)> {
         .used
         .iter()
         // These are the same for every candidate.
-        .filter(|feature| ![Feature::Bias, Feature::LogMass, Feature::LogTopRare].contains(feature))
+        .filter(|feature| ![Feature::Bias, Feature::LogRarity, Feature::LogTopRare].contains(feature))
         .map(|&feature| (feature.name(), features[feature] * model.weights[feature]));
     let mut shares: Vec<_> = pieces.filter(|(_, value)| value.abs() > 1e-3).collect();
     let total: f32 = shares.iter().map(|(_, value)| value.abs()).sum();

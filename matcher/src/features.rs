@@ -2,10 +2,8 @@
 
 use std::ops::{Index, IndexMut};
 
-use kb_crash::Compiler;
-
 use crate::clue::Clue;
-use crate::profile::{MOST_ADDRESSES, Profile};
+use crate::profile::{MAX_ADDRESSES, Profile};
 use crate::rarity::{Rarities, Weighed};
 use crate::stacks::{self, Agreement};
 
@@ -34,10 +32,11 @@ features! {
     IssueFrames "issue frames in log",
     WholeStack "whole stack agrees",
     RareFrame "rare shared frame",
-    SharedMass "rare frames shared",
+    SharedRarity "rare frames shared",
     /// The first shared frame's next callers are the same, in order.
     SameCallers "same callers",
-    /// Where no check stood in the way, a release build dies at the same place. So these count twice.
+    /// If the issue shows a plain fault, no assertion made its build stop early, and any build should die at the same place.
+/// So a difference in depth or in activity counts for more than it otherwise would.
     FaultsAtOtherDepth "issue faults at other depth",
     FaultsDoingOther "issue faults in other activity",
     IssueIsCheck "issue shows a check",
@@ -50,7 +49,7 @@ features! {
     OtherPosition "other parser position",
     AllActivities "same activities throughout",
     /// These two are the same for every candidate. A log that says much leaves more to disagree with.
-    LogMass "log names rare frames",
+    LogRarity "log names rare frames",
     LogTopRare "log top is rare",
     ExportedMissing "issue has frames that log would name",
     LogUnshared "log has rare frames of its own",
@@ -58,7 +57,7 @@ features! {
     PartsInTitle "name parts in title",
     PartsInText "name parts in text",
     SeenLater "issue is of a later release",
-    SameFault "same faulting address",
+
     AddressDepth "many same addresses",
     Run "run of the reproducer",
     /// The very build, or nearly, in which the paths should be the same.
@@ -93,33 +92,28 @@ features! {
     OptionWords "options in text",
     MessageAlone "message is all there is",
     FixedBefore "fixed before this compiler",
-    /// These are 0 for LLVM. GCC and rustc check always, so their messages say more, and many reports share one.
-    /// Triagers keep the first, and close the others as its duplicates.
+    /// These three are 0 unless the compiler always checks itself. `Candidate::compare_families` explains the first two.
     NotEarliest "not the first with this message",
     FewerDuplicates "fewer duplicates than another with this message",
-    OwnMessage "same message, from GCC or rustc",
+
     OwnTitleWords "words in title, from GCC or rustc",
-    /// The ranking's own score.
-    Rank "rank score",
-    /// Its odds against the issues that show other crashes, and against "nobody has reported it".
-    Odds "odds against the others",
-    /// Separate issues show its crash.
+    /// These two are inputs of the second model alone, which gets a vector of its own: a candidate's log odds against
+/// its rivals, and how many separate issues show its crash.
+Odds "odds against the others",
     Crowd "issues with this crash",
 }
 
 impl Feature {
-    #[cfg(feature = "fit")]
-    pub(crate) fn is_zero_for_llvm(self) -> bool {
-        matches!(self, Self::NotEarliest | Self::FewerDuplicates | Self::OwnMessage | Self::OwnTitleWords)
+    pub(crate) fn is_for_checking_compilers(self) -> bool {
+        matches!(self, Self::NotEarliest | Self::FewerDuplicates | Self::OwnTitleWords)
     }
 
     /// The weights that it may have. The fit keeps to them, so that more agreement never lowers a
     /// chance, and an explanation never says that a difference helped.
-    #[cfg(feature = "fit")]
     pub(crate) fn allowed_weights(self) -> std::ops::RangeInclusive<f32> {
         use Feature::*;
         match self {
-            Bias | LogMass | LogTopRare | IssueIsCheck | NoCrash | NoStack | Run => f32::MIN..=f32::MAX,
+            Bias | LogRarity | LogTopRare | IssueIsCheck | NoCrash | NoStack | Run => f32::MIN..=f32::MAX,
             LogTopMissing | IssueTopMissing | DepthGap | OtherMessage | MessageMissing | MessageExtra | OtherDetail
             | OtherPass | OtherTool | OtherTarget | OtherActivity | FixedBefore | BlindTop | FaultsAtOtherDepth
             | FaultsDoingOther | ManyCrashes | PassOnOneSide | OptionsMissing | SeenLater | RunDiffers
@@ -159,7 +153,6 @@ impl Features {
         self.0.iter().zip(&weights.0).map(|(value, weight)| value * weight).sum()
     }
 
-    #[cfg(feature = "fit")]
     pub(crate) fn add_scaled(&mut self, other: &Self, factor: f32) {
         self.0.iter_mut().zip(&other.0).for_each(|(value, other)| *value += factor * other);
     }
@@ -204,7 +197,7 @@ impl Features {
 
         let is_fault = flag(!issue.is_check);
         let other_activity = other(log.activities.first().copied(), issue.activities.first().copied());
-        let same_message = same(log.message, issue.message) * ours.rarity.message;
+
         let missing_options =
             issue.options.iter().zip(&theirs.rarity.options).filter(|(option, _)| !log.options.contains(option));
         let missing_options: f32 = missing_options.map(|(_, rarity)| rarity * rarity).sum();
@@ -225,14 +218,14 @@ impl Features {
                 stack.pairs.iter().take(3).map(|pair| ours.rarity.frames[pair.ours]).fold(0.0, f32::max).powi(4),
             ),
             (BlindTop, saturate(stack.ours.above as f32 / 2.0)),
-            (SharedMass, saturate(stack.ours.mass)),
+            (SharedRarity, saturate(stack.ours.summed_rarity)),
             (SameCallers, saturate(stack.same_callers(log, issue) as f32 / 4.0)),
             (FaultsAtOtherDepth, is_fault * saturate(depth_gap as f32)),
             (FaultsDoingOther, is_fault * other_activity),
             (OtherLanguage, other(log.language, issue.language)),
             (OtherPosition, other(log.position, issue.position)),
             (AllActivities, flag(log.activities == issue.activities) * saturate(same_activities as f32 / 2.0)),
-            (LogMass, saturate(stacks::mass(ours))),
+            (LogRarity, saturate(stacks::summed_rarity(ours))),
             (LogTopRare, ours.rarity.frames.iter().copied().find(|rarity| *rarity > 0.0).unwrap_or(0.0)),
             (ExportedMissing, saturate(stack.theirs.lost)),
             (LogUnshared, saturate(stack.ours.lost)),
@@ -241,8 +234,7 @@ impl Features {
             (PassOnOneSide, flag(log.pass.is_some() != issue.pass.is_some() && has_stack(issue))),
             (OptionsMissing, flag(log.has_command) * saturate(missing_options)),
             (SeenLater, saturate(releases_later.max(0.0) / 3.0)),
-            (SameFault, flag(equal_addresses > 0)),
-            (AddressDepth, equal_addresses as f32 / MOST_ADDRESSES as f32),
+            (AddressDepth, equal_addresses as f32 / MAX_ADDRESSES as f32),
             (Run, flag(issue.is_run)),
             (RunAgrees, flag(issue.is_run && (is_same_path || equal_addresses >= INNER_ADDRESSES))),
             (RunDiffers, flag(is_run_of_this_release && equal_addresses == 0)),
@@ -250,8 +242,7 @@ impl Features {
             (IssueTopMissing, saturate(stack.theirs.unexplained)),
             (DepthGap, saturate(depth_gap as f32)),
             (SameBinary, flag(is_same_path)),
-            (SameMessage, same_message),
-            (OwnMessage, same_message * flag(log.compiler != Compiler::Llvm && !log.is_generic)),
+            (SameMessage, same(log.message, issue.message) * ours.rarity.message),
             (SimilarMessage, other(log.message, issue.message) * similarity),
             (OtherMessage, other(log.message, issue.message) * (1.0 - similarity * similarity)),
             (MessageMissing, flag(log.message.is_some() && issue.message.is_none())),
@@ -271,11 +262,11 @@ impl Features {
         ] {
             features[feature] = value;
         }
-        // These only hint that the path might differ, and it is known not to.
+        // These suggest that the two took different paths through the compiler, and equal addresses prove that they did not.
         if features.has(RunAgrees) {
-            [OptionsMissing, OtherPosition, OtherLanguage, LogUnshared]
-                .into_iter()
-                .for_each(|hint| features[hint] = 0.0);
+            for hint in [OptionsMissing, OtherPosition, OtherLanguage, LogUnshared] {
+                features[hint] = 0.0;
+            }
         }
         features
     }

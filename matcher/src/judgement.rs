@@ -12,15 +12,14 @@ use crate::query::Query;
 use crate::rank::rank;
 use crate::rarity::Counts;
 use crate::same;
-use crate::verdict::{self, Chanced, Doubt, Verdict};
+use crate::verdict::{self, Doubt, Estimate, Verdict};
 use crate::weights::WEIGHTS;
 
 /// Advice to upgrade needs a match that is more likely right than wrong.
-const LEAST_CHANCE_FOR_OUTLOOK: f32 = 0.5;
+const MIN_CHANCE_FOR_OUTLOOK: f32 = 0.5;
 
 /// What the candidates amount to.
 #[derive(Clone, Debug)]
-#[non_exhaustive]
 pub struct Judgement {
     /// Whether the first match is the crash's bug.
     pub verdict: Verdict,
@@ -51,7 +50,7 @@ impl Judgement {
     pub const DECIDING: usize = 80;
 
     /// From this chance up, a match is worth reading. Below it is noise.
-    pub fn least_related_chance() -> f32 {
+    pub fn min_related_chance() -> f32 {
         WEIGHTS.verdict.related
     }
 }
@@ -65,8 +64,8 @@ pub fn judge<I: Ord>(query: &Query, candidates: &[Candidate<I>], deciding: usize
     let mut all = chances_among(deciding);
     let verdict = Verdict::of(ours, all.first(), &WEIGHTS);
     let is_shared = all.first().is_some_and(|first| {
-        let features = &first.ranked.features;
-        let is_specific = first.ranked.profile().is_some_and(|theirs| verdict::is_specific(ours, theirs, features));
+        let features = first.ranked.features;
+        let is_specific = first.ranked.profile().is_some_and(|theirs| same::is_specific(ours, theirs, features));
         first.ranked.voucher().is_none()
             && first.is_twin
             && first.chance >= WEIGHTS.verdict.related
@@ -83,7 +82,7 @@ pub fn judge<I: Ord>(query: &Query, candidates: &[Candidate<I>], deciding: usize
         let further = chances_among(candidates.len())
             .into_iter()
             .filter(|one| !families.contains(&one.ranked.candidate.standing.family));
-        all.extend(further.map(|one| Chanced { chance: one.chance.min(most), ..one }));
+        all.extend(further.map(|one| Estimate { chance: one.chance.min(most), ..one }));
         all.sort_by(|a, b| b.chance.total_cmp(&a.chance));
     }
     Judgement { verdict, matches: all.iter().take(limit).map(Placed::new).collect(), shared_by }
@@ -93,9 +92,9 @@ pub fn judge<I: Ord>(query: &Query, candidates: &[Candidate<I>], deciding: usize
 pub fn twins<I: Ord>(query: &Query, candidates: &[Candidate<I>]) -> Vec<Placed> {
     let ours = &query.profile;
     let mut twins = verdict::chances(ours, rank(candidates.iter().enumerate(), &WEIGHTS.rank), &WEIGHTS);
-    twins.retain(|Chanced { ranked, .. }| {
+    twins.retain(|Estimate { ranked, .. }| {
         ranked.profile().is_some_and(|theirs| {
-            verdict::is_specific(ours, theirs, &ranked.features) && same::sameness(ours, theirs).is_same()
+            same::is_specific(ours, theirs, ranked.features) && same::sameness(ours, theirs).is_same()
         })
     });
     twins.iter().map(Placed::new).collect()
@@ -103,7 +102,11 @@ pub fn twins<I: Ord>(query: &Query, candidates: &[Candidate<I>]) -> Vec<Placed> 
 
 impl Placed {
     /// Why each of `matches` is there. `crash` is the one that was looked up.
-    pub fn evidence<C: Counts>(matches: &[Self], crash: &Crash, counts: &C) -> Result<Vec<Evidence>, C::Error> {
+    pub fn evidence<C: Counts + ?Sized>(
+        matches: &[Self],
+        crash: &Crash,
+        counts: &C,
+    ) -> Result<Vec<Evidence>, C::Error> {
         let (ours, names) = Profile::with_names(crash);
         let issues_with_crash = counts.with_clue(Clue::crash())?;
         let explain = |placed: &Self| {
@@ -122,11 +125,11 @@ impl Placed {
         self.profile.as_ref().is_some_and(|theirs| same::sameness(&query.profile, theirs).is_same())
     }
 
-    fn new<I>(Chanced { ranked, chance, doubt, .. }: &Chanced<'_, I>) -> Self {
+    fn new<I>(Estimate { ranked, chance, doubt, .. }: &Estimate<'_, I>) -> Self {
         // That the compiler is newer than the fix is itself a reason for a low chance, and is no advice.
         let is_told = |outlook: &FixOutlook| match outlook {
             FixOutlook::FixedEarlier { .. } => *chance >= WEIGHTS.verdict.related,
-            _ => *chance >= LEAST_CHANCE_FOR_OUTLOOK,
+            _ => *chance >= MIN_CHANCE_FOR_OUTLOOK,
         };
         Self {
             candidate: ranked.index,
@@ -134,7 +137,7 @@ impl Placed {
             chance: *chance,
             outlook: ranked.candidate.outlook.filter(is_told),
             doubt: *doubt,
-            features: ranked.features,
+            features: *ranked.features,
             profile: ranked.profile().cloned(),
         }
     }

@@ -14,7 +14,7 @@
 //! assert_eq!(kb_matcher::cluster(&[&first, &other, &again])[0].members, [0, 2]);
 //! ```
 //!
-//! This crate is pure. It has no store and no sentences, and knows no compiler's names or habits.
+//! This crate is pure. It has no store and no sentences, and names no compiler: their habits are in `kb-crash`'s table.
 //! To match against many issues, make a [`Query`] with their [`Counts`], look up its terms, and
 //! [`judge`] the [`Candidate`]s that they lead to.
 
@@ -25,8 +25,6 @@ mod clue;
 mod cluster;
 mod evidence;
 mod features;
-#[cfg(feature = "fit")]
-#[doc(hidden)]
 pub mod fit;
 mod judgement;
 mod outlook;
@@ -47,10 +45,10 @@ pub use clue::Clue;
 pub use cluster::{Group, cluster};
 pub use evidence::{Comparison, Evidence, Finding, MessageKind, Spread, compare};
 pub use judgement::{Judgement, Placed, judge, twins};
-pub use outlook::{Backport, Fix, FixOutlook, Trial, TrialResult};
+pub use outlook::{Backport, Fix, FixOutlook, Outcome, RunSummary};
 pub use profile::{Profile, Voucher};
 pub use query::{Overlap, Query, Term, Wanted};
-pub use rarity::{Counts, is_common};
+pub use rarity::Counts;
 pub use same::{Sameness, first_occurrences};
 pub use stacks::side_by_side;
 pub use verdict::{Doubt, Verdict};

@@ -1,10 +1,8 @@
 //! Whether the log's compiler can hold an issue's fix, from the fix's date and from runs of the reproducer.
 
-use std::ops::RangeInclusive;
-
 use jiff::ToSpan;
 use jiff::civil::Date;
-use kb_crash::Release;
+use kb_crash::Version;
 use serde::{Deserialize, Serialize};
 
 /// Some branch days are known only to within a week.
@@ -12,14 +10,11 @@ const UNCERTAIN_DAYS: i32 = 7;
 
 /// Whether the log's compiler can hold an issue's fix.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
 pub enum FixOutlook {
     /// Closed after the compiler branched.
     FixedLater {
         /// The first release to branch after that.
         major: u16,
-        /// When that release branches.
-        branches_on: Date,
     },
     /// Closed before the compiler branched: this is a regression or another bug.
     FixedEarlier {
@@ -63,37 +58,60 @@ pub enum Backport {
     Merged,
 }
 
-/// One release's try at an issue's reproducer.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Trial {
-    /// The release.
-    pub major: u16,
-    /// What it did.
-    pub result: TrialResult,
+/// One compiler's try at an issue's reproducer, as far as matching needs it.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct RunSummary {
+    /// Such as `clang`.
+    pub tool: String,
+    /// Such as `19.1.7`.
+    pub version: Option<String>,
+    /// How it ended.
+    pub outcome: Outcome,
 }
 
-/// What a release did with a reproducer.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum TrialResult {
-    /// It crashed.
-    Crashed,
-    /// It compiled it.
-    Compiled,
-    /// It refused it, or ran out of time, which shows nothing.
-    Failed,
+/// How a run of a compiler ended. The serde names are part of the store's format.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Outcome {
+    /// The compiler crashed.
+    Crash,
+    /// It compiled the reproducer.
+    Clean,
+    /// It refused the reproducer or the command, or ran into kb's limit on memory or output.
+    Error,
+    /// It ran into kb's limit on time.
+    Timeout,
+}
+
+impl Outcome {
+    /// The name used in JSON.
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Crash => "crash",
+            Self::Clean => "clean",
+            Self::Error => "error",
+            Self::Timeout => "timeout",
+        }
+    }
+
+    /// The major releases on which some of `runs` ended so.
+    pub(crate) fn majors_in(self, runs: &[RunSummary]) -> impl Iterator<Item = u16> {
+        let versions = runs.iter().filter(move |run| run.outcome == self).filter_map(|run| run.version.as_deref());
+        versions.filter_map(|version| version.split('.').next()?.parse().ok())
+    }
 }
 
 impl FixOutlook {
-    /// For a compiler of release `ours` whose source is of the days `source`. `None` when nothing can be said.
-    pub(crate) fn of(source: &RangeInclusive<Date>, ours: u16, fix: Option<Fix>, trials: &[Trial]) -> Option<Self> {
-        let majors = |result| trials.iter().filter(move |trial| trial.result == result).map(|trial| trial.major);
-        let last_crash = majors(TrialResult::Crashed).max();
+    /// `None` when nothing can be said.
+    pub(crate) fn of(version: Version, fix: Option<Fix>, runs: &[RunSummary]) -> Option<Self> {
+        let (releases, ours) = (version.compiler.info().releases.as_ref()?, version.major());
+        let last_crash = Outcome::Crash.majors_in(runs).max();
         // Compiling shows something only after a release build has crashed.
         let gone_in =
-            majors(TrialResult::Compiled).filter(|&major| last_crash.is_some_and(|last| major > last.max(ours))).min();
+            Outcome::Clean.majors_in(runs).filter(|&major| last_crash.is_some_and(|last| major > last.max(ours))).min();
         let by_runs = gone_in.map(|major| Self::GoneIn { major });
         let Some(Fix { closed_on, backport }) = fix else { return by_runs };
-        let Release { major, branches_on, .. } = Release::first_after(closed_on)?;
+        let (major, source) = (releases.first_after(closed_on)?, version.source_dates()?);
         if let Some(last) = last_crash.filter(|&last| last >= major && last >= ours) {
             return by_runs.or(Some(Self::StillCrashes { major: last }));
         }
@@ -108,7 +126,7 @@ impl FixOutlook {
         }
         Some(match backport.filter(|_| last_crash != Some(major - 1) || ours == major - 1) {
             Some(backport) => Self::Backported { major: major - 1, is_merged: backport == Backport::Merged },
-            None => Self::FixedLater { major, branches_on },
+            None => Self::FixedLater { major },
         })
     }
 
@@ -126,20 +144,22 @@ impl FixOutlook {
 
 #[cfg(test)]
 mod tests {
-    use super::TrialResult::{Compiled, Crashed, Failed};
+    use super::Outcome::{Clean as Compiled, Crash as Crashed, Error as Failed};
     use super::*;
 
     fn outlook(
         version: &str,
         closed_on: &str,
         backport: Option<Backport>,
-        trials: &[(u16, TrialResult)],
+        runs: &[(u16, Outcome)],
     ) -> Option<FixOutlook> {
-        let mut crash = kb_crash::Crash::default();
-        crash.version = Some(version.to_owned());
         let fix = closed_on.parse().ok().map(|closed_on| Fix { closed_on, backport });
-        let trials: Vec<Trial> = trials.iter().map(|&(major, result)| Trial { major, result }).collect();
-        FixOutlook::of(&crash.source_dates().unwrap(), crash.major().unwrap(), fix, &trials)
+        let run = |&(major, outcome): &(u16, Outcome)| RunSummary {
+            tool: "clang".into(),
+            version: Some(format!("{major}.1.0")),
+            outcome,
+        };
+        FixOutlook::of(Version::parse(Default::default(), version)?, fix, &Vec::from_iter(runs.iter().map(run)))
     }
 
     #[test]
@@ -160,7 +180,7 @@ mod tests {
 
     #[test]
     fn runs_beat_dates() {
-        let with = |closed_on, trials| outlook("16.0.6", closed_on, None, trials);
+        let with = |closed_on, runs| outlook("16.0.6", closed_on, None, runs);
         assert_eq!(
             with("open", &[(16, Crashed), (19, Failed), (21, Compiled)]),
             Some(FixOutlook::GoneIn { major: 21 })

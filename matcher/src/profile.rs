@@ -6,12 +6,12 @@ use serde::{Deserialize, Serialize};
 use crate::clue::Clue;
 use crate::words::words;
 
-const MOST_FRAMES: usize = 40;
-pub(crate) const MOST_ADDRESSES: usize = 16;
-const MOST_OPTIONS: usize = 24;
-const MOST_MESSAGE_WORDS: usize = 32;
-const MOST_ACTIVITIES: usize = 6;
-const LONGEST_TEXT: usize = 160;
+const MAX_FRAMES: usize = 40;
+pub(crate) const MAX_ADDRESSES: usize = 16;
+const MAX_OPTIONS: usize = 24;
+const MAX_MESSAGE_WORDS: usize = 32;
+const MAX_ACTIVITIES: usize = 6;
+const MAX_TEXT_LENGTH: usize = 160;
 /// Load addresses are random, but always a multiple of the page size.
 const WITHIN_PAGE: u64 = 0xfff;
 
@@ -176,10 +176,10 @@ impl Profile {
         let (frames, names) = distinct_frames(crash, &identity.frames);
         let mut addresses: Vec<u64> = crash.frames.iter().filter_map(|frame| frame.address).collect();
         addresses.dedup();
-        let shorten = |text: &str| text[..text.floor_char_boundary(LONGEST_TEXT)].to_owned();
+        let shorten = |text: &str| text[..text.floor_char_boundary(MAX_TEXT_LENGTH)].to_owned();
         let pass_name =
             crash.pass.iter().chain(&crash.inferred_pass).find(|name| Some(kb_crash::pass_key(name)) == identity.pass);
-        let message_words = words(identity.message.as_deref().unwrap_or_default()).take(MOST_MESSAGE_WORDS);
+        let message_words = words(identity.message.as_deref().unwrap_or_default()).take(MAX_MESSAGE_WORDS);
         let options = crash.options();
         let options = options
             .iter()
@@ -203,14 +203,9 @@ impl Profile {
             from_verifier: crash.from_verifier,
             pass: identity.pass.as_deref().map(Clue::pass_key),
             frames,
-            addresses: addresses.iter().take(MOST_ADDRESSES).map(|address| (address & WITHIN_PAGE) as u16).collect(),
-            activities: identity
-                .activities
-                .iter()
-                .take(MOST_ACTIVITIES)
-                .map(|activity| Clue::other(activity))
-                .collect(),
-            options: sorted(options.take(MOST_OPTIONS).map(Clue::option)),
+            addresses: addresses.iter().take(MAX_ADDRESSES).map(|address| (address & WITHIN_PAGE) as u16).collect(),
+            activities: identity.activities.iter().take(MAX_ACTIVITIES).map(|activity| Clue::other(activity)).collect(),
+            options: sorted(options.take(MAX_OPTIONS).map(Clue::option)),
             tool: crash.tool.as_deref().map(Clue::other),
             architecture: identity.architecture.map(Clue::target),
             message_text: identity.message.as_deref().map(shorten),
@@ -225,9 +220,17 @@ impl Profile {
         self.addresses.get(..3).map(Clue::addresses)
     }
 
-    /// Whether the tracker of `compiler` may hold this crash's bug. rustc's has those of the LLVM inside it.
+    /// Whether the tracker of `compiler` may hold this crash's bug. A program's tracker also has those of the code inside it.
     pub(crate) fn may_be_filed_with(&self, compiler: Compiler) -> bool {
-        self.compiler == compiler || (compiler == Compiler::Rustc && self.tool == Some(Clue::other("rustc")))
+        self.compiler == compiler || compiler.tool().is_some_and(|tool| self.tool == Some(Clue::other(tool)))
+    }
+
+    /// Whether both stop at one message that means something, in a compiler where many reports share each.
+    pub(crate) fn shares_checked_message(&self, other: &Self) -> bool {
+        self.compiler.info().always_checks
+            && !self.is_generic
+            && self.message.is_some()
+            && self.message == other.message
     }
 
     pub(crate) fn named_frames(&self) -> usize {
@@ -258,7 +261,7 @@ fn distinct_frames<'a>(crash: &'a Crash, printed: &[&'a kb_crash::Frame]) -> (Ve
             frames.push(frame);
             names.push(callee.function.as_deref());
         }
-        if frames.len() == MOST_FRAMES {
+        if frames.len() == MAX_FRAMES {
             break;
         }
     }

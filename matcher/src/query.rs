@@ -3,10 +3,7 @@
 //! An issue's overlap is the sum of the weights of the terms that it has. The highest sums make the
 //! candidates, and the sums over words double as evidence.
 
-use std::ops::RangeInclusive;
-
-use jiff::civil::Date;
-use kb_crash::{Crash, FrameRole, Identity};
+use kb_crash::{Crash, FrameRole, Identity, Version};
 
 use crate::clue::Clue;
 use crate::profile::{self, Profile};
@@ -16,15 +13,15 @@ use crate::words::words;
 const FRAMES_SOUGHT: usize = 16;
 const FRAMES_AS_WORDS: usize = 6;
 const FRAMES_AS_PARTS: usize = 3;
-const MOST_WORDS: usize = 48;
+const MAX_WORDS: usize = 48;
 /// Terms less telling than this cost the most to look up and change the least.
-const LEAST_RARITY: f32 = 0.3;
+const MIN_RARITY: f32 = 0.3;
 
 /// A crash, weighed against the issues that it will be matched with.
 pub struct Query {
     pub(crate) profile: Profile,
     rarities: Rarities,
-    pub(crate) source_dates: Option<RangeInclusive<Date>>,
+    pub(crate) version: Option<Version>,
     wanted: Vec<Wanted>,
     /// The overlap of an issue that had every term.
     pub(crate) most: Overlap,
@@ -86,8 +83,8 @@ impl Overlap {
 
 impl Query {
     /// Looks for a crash by its clues and by its rare words.
-    pub fn new<C: Counts>(crash: &Crash, counts: &C) -> Result<Self, C::Error> {
-        let mut query = Self { source_dates: crash.source_dates(), ..Self::by_clues(Profile::of(crash), counts)? };
+    pub fn new<C: Counts + ?Sized>(crash: &Crash, counts: &C) -> Result<Self, C::Error> {
+        let mut query = Self { version: crash.compiler_version(), ..Self::by_clues(Profile::of(crash), counts)? };
         let (identity, options) = (crash.identity(), crash.options());
         let option_words = distinct_words(options.iter().take(24).map(|option| (option.as_str(), 1.0)));
         for (channel, in_title, wanted) in [
@@ -98,7 +95,7 @@ impl Query {
             for (word, weight) in wanted {
                 let holders = counts.with_word(&word)?;
                 let rarity = rarity(holders, counts.issues());
-                if holders == 0 || rarity < LEAST_RARITY {
+                if holders == 0 || rarity < MIN_RARITY {
                     continue;
                 }
                 query.want(Term::Word(word.clone()), channel, rarity * rarity * weight);
@@ -111,7 +108,7 @@ impl Query {
     }
 
     /// Looks for a crash by its clues alone, which needs none of its text.
-    pub fn by_clues<C: Counts>(profile: Profile, counts: &C) -> Result<Self, C::Error> {
+    pub fn by_clues<C: Counts + ?Sized>(profile: Profile, counts: &C) -> Result<Self, C::Error> {
         /// A clue, how rare it is, and what its kind is worth.
         struct Lead(Clue, f32, f32);
         let rarities = Rarities::counted(&profile, counts)?;
@@ -126,14 +123,14 @@ impl Query {
         leads.extend(profile.pass.map(|pass| Lead(pass, rarities.pass, 1.0)));
         leads.extend(profile.address_clue().map(|addresses| Lead(addresses, 1.0, 4.0)));
         // A crash that has only common clues must still find something.
-        if leads.iter().filter(|Lead(_, rarity, _)| *rarity >= LEAST_RARITY).count() > 3 {
-            leads.retain(|Lead(_, rarity, _)| *rarity >= LEAST_RARITY);
+        if leads.iter().filter(|Lead(_, rarity, _)| *rarity >= MIN_RARITY).count() > 3 {
+            leads.retain(|Lead(_, rarity, _)| *rarity >= MIN_RARITY);
         }
         let rare_options =
-            profile.options.iter().zip(&rarities.options).filter(|(_, rarity)| **rarity >= 2.0 * LEAST_RARITY);
+            profile.options.iter().zip(&rarities.options).filter(|(_, rarity)| **rarity >= 2.0 * MIN_RARITY);
         leads.extend(rare_options.map(|(&option, &rarity)| Lead(option, rarity, 0.3)));
 
-        let mut query = Self { profile, rarities, source_dates: None, wanted: Vec::new(), most: Overlap::default() };
+        let mut query = Self { profile, rarities, version: None, wanted: Vec::new(), most: Overlap::default() };
         leads
             .into_iter()
             .for_each(|Lead(clue, rarity, worth)| query.want(Term::Clue(clue), Channel::Clues, rarity * worth));
@@ -202,7 +199,7 @@ fn name_parts(identity: &Identity<'_>) -> Vec<(String, f32)> {
 fn distinct_words<'a>(texts: impl Iterator<Item = (&'a str, f32)>) -> Vec<(String, f32)> {
     let mut distinct: Vec<(String, f32)> = Vec::new();
     for (word, weight) in texts.flat_map(|(text, weight)| words(text).map(move |word| (word, weight))) {
-        if distinct.len() < MOST_WORDS && word.len() > 1 && distinct.iter().all(|(earlier, _)| *earlier != word) {
+        if distinct.len() < MAX_WORDS && word.len() > 1 && distinct.iter().all(|(earlier, _)| *earlier != word) {
             distinct.push((word, weight));
         }
     }

@@ -4,7 +4,7 @@ use std::cmp::Ordering;
 use std::collections::BTreeSet;
 
 use crate::candidate::Candidate;
-use crate::features::{Feature, Features};
+use crate::features::Features;
 use crate::profile::{Profile, Voucher};
 use crate::weights::Model;
 
@@ -14,7 +14,9 @@ pub(crate) struct Ranked<'a, I> {
     pub(crate) index: usize,
     pub(crate) candidate: &'a Candidate<I>,
     pub(crate) sighting: usize,
-    pub(crate) features: Features,
+    pub(crate) features: &'a Features,
+    /// Its log odds against "nobody has reported it".
+    pub(crate) score: f32,
 }
 
 impl<'a, I> Ranked<'a, I> {
@@ -28,11 +30,7 @@ impl<'a, I> Ranked<'a, I> {
 
     /// The better is the greater.
     fn merit(&self, other: &Self) -> Ordering {
-        self.voucher().cmp(&other.voucher()).then(self.score().total_cmp(&other.score()))
-    }
-
-    pub(crate) fn score(&self) -> f32 {
-        self.features[Feature::Rank]
+        self.voucher().cmp(&other.voucher()).then(self.score.total_cmp(&other.score))
     }
 }
 
@@ -43,10 +41,12 @@ pub(crate) fn rank<'a, I: Ord>(
 ) -> Vec<Ranked<'a, I>> {
     let with_best_sighting = |(index, candidate): (usize, &'a Candidate<I>)| {
         let sightings = candidate.sightings.iter().enumerate().filter(|(_, measured)| !measured.is_of_other_compiler);
-        let scored = sightings.map(|(sighting, measured)| {
-            let mut features = measured.features;
-            features[Feature::Rank] = model.score(&features);
-            Ranked { index, candidate, sighting, features }
+        let scored = sightings.map(|(sighting, measured)| Ranked {
+            index,
+            candidate,
+            sighting,
+            features: &measured.features,
+            score: model.score(&measured.features),
         });
         // Of equals, the first.
         scored.rev().max_by(Ranked::merit)

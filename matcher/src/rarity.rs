@@ -22,18 +22,8 @@ pub trait Counts {
     /// How many have `clue`.
     fn with_clue(&self, clue: Clue) -> Result<u32, Self::Error>;
 
-    /// The same, but it may say 0 of a clue that is not [`is_common`]. A match asks this of hundreds of clues.
-    fn with_common_clue(&self, clue: Clue) -> Result<u32, Self::Error> {
-        self.with_clue(clue)
-    }
-
     /// How many have `word`, one of [`words`](crate::words), in their text.
     fn with_word(&self, word: &str) -> Result<u32, Self::Error>;
-}
-
-/// Whether a clue that `holders` issues have tells less than one that none has.
-pub fn is_common(holders: u32, issues_with_crash: u32) -> bool {
-    rarity(holders, issues_with_crash) < 1.0
 }
 
 /// From 0 (everywhere) to 1, for something that `holders` of `issues` have.
@@ -60,9 +50,9 @@ pub(crate) struct Weighed<'a> {
 }
 
 impl Rarities {
-    pub(crate) fn counted<C: Counts>(profile: &Profile, counts: &C) -> Result<Self, C::Error> {
+    pub(crate) fn counted<C: Counts + ?Sized>(profile: &Profile, counts: &C) -> Result<Self, C::Error> {
         let issues = counts.with_clue(Clue::crash())?;
-        let of = |clue: Option<Clue>| clue.map_or(Ok(0.0), |clue| Ok(rarity(counts.with_common_clue(clue)?, issues)));
+        let of = |clue: Option<Clue>| clue.map_or(Ok(0.0), |clue| Ok(rarity(counts.with_clue(clue)?, issues)));
         Ok(Self {
             frames: profile.frames.iter().map(|frame| of(frame.clue())).collect::<Result<_, _>>()?,
             options: profile.options.iter().map(|&option| of(Some(option))).collect::<Result<_, _>>()?,

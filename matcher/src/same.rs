@@ -7,12 +7,11 @@ use kb_crash::Crash;
 
 use crate::features::{Feature, Features};
 use crate::profile::Profile;
-use crate::stacks;
+use crate::stacks::{self, Agreement};
 use crate::weights::{Model, WEIGHTS};
 
 /// Whether two logs show one crash.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
 pub enum Sameness {
     /// They do, perhaps in different builds.
     Same,
@@ -37,7 +36,7 @@ pub fn first_occurrences(crashes: &[Crash]) -> Vec<usize> {
     let mut firsts = HashMap::new();
     let first = |(index, (crash, profile)): (usize, (&'_ Crash, _))| {
         let build = (Profile::build(profile), crash.kind, crash.version.clone(), crash.target.clone());
-        *firsts.entry((Profile::essence(profile), build)).or_insert(index)
+        *firsts.entry((Profile::identity(profile), build)).or_insert(index)
     };
     crashes.iter().zip(&profiles).enumerate().map(first).collect()
 }
@@ -79,7 +78,7 @@ pub(crate) fn settled(a: &Profile, b: &Profile) -> Option<bool> {
         return Some(false);
     }
     // An unnamed top frame could be any function.
-    if a.essence() == b.essence() && a.frames.first().is_none_or(|top| top.is_named()) {
+    if a.identity() == b.identity() && a.frames.first().is_none_or(|top| top.is_named()) {
         return Some(true);
     }
     (has_other_message && features(a, b).has_contradicting_message()).then_some(false)
@@ -94,6 +93,41 @@ pub(crate) fn features(a: &Profile, b: &Profile) -> Features {
     features
 }
 
+/// Somebody has said that `theirs` is its issue's crash. Whether that settles `ours` too. It does not reach a later compiler that should have
+/// the fix.
+pub(crate) fn voucher_holds_for(ours: &Profile, theirs: &Profile, features: &Features) -> bool {
+    let is_that_crash = || {
+        settled(ours, theirs).unwrap_or_else(|| sameness(ours, theirs).is_same() && is_specific(ours, theirs, features))
+    };
+    !(features.has(Feature::FixedBefore) && ours.major > theirs.major) && is_that_crash()
+}
+
+/// Whether the crashes agree on something that belongs to one bug, and contradict each other nowhere.
+pub(crate) fn is_specific(ours: &Profile, theirs: &Profile, features: &Features) -> bool {
+    if ours.is_catch_all || theirs.is_catch_all || features.has_contradicting_message() {
+        return false;
+    }
+    // The top of such a stack is only the check's own.
+    let hides_caller = |profile: &Profile| {
+        profile.is_generic && profile.frames.iter().find(|frame| !frame.is_inlined()).is_none_or(|top| !top.is_named())
+    };
+    if ours.is_assertion && hides_caller(ours) {
+        return false;
+    }
+    if features.has(Feature::SameBinary) {
+        return true;
+    }
+    let stacks = Agreement::evenly(ours, theirs);
+    if !features.has(Feature::SameMessage) {
+        stacks.share_top_frame()
+    } else if ours.is_generic {
+        !hides_caller(ours) && !hides_caller(theirs) && stacks.share_top_frame() && stacks.have_no_unexplained_callers()
+    } else {
+        let lacks_a_stack = ours.named_frames() == 0 || theirs.named_frames() == 0;
+        lacks_a_stack || !stacks.pairs.is_empty()
+    }
+}
+
 impl Profile {
     /// What [`compare`](crate::compare) says of the two crashes, without its evidence.
     pub fn is_same_crash(&self, other: &Self) -> bool {
@@ -101,7 +135,7 @@ impl Profile {
     }
 
     /// Equal for identical crashes.
-    fn essence(&self) -> impl Eq + std::hash::Hash {
+    fn identity(&self) -> impl Eq + std::hash::Hash {
         (self.message, self.detail, self.pass, &self.frames)
     }
 

@@ -9,7 +9,7 @@ use crate::profile::{Frame, Placement, Profile};
 use crate::rarity::{Rarities, Weighed};
 
 /// Fewer equal addresses in a row happen by chance, or only show the error-reporting path.
-const FEWEST_EQUAL_ADDRESSES: usize = 3;
+const MIN_EQUAL_ADDRESSES: usize = 3;
 /// Unnamed and inlined frames push their callers down less than named ones do.
 const DEPTH_OF_MINOR_FRAME: f32 = 0.4;
 
@@ -21,10 +21,10 @@ const DECAY: f32 = 0.7;
 pub(crate) struct Side {
     /// The share of its weight that the other stack has too.
     pub(crate) shared: f32,
-    /// How much, below the first shared frame, the other stack should have shown and does not.
+    /// The summed rarity of its frames below the first shared one that the other build would have named, and does not have.
     pub(crate) lost: f32,
-    /// How much that is rare it shares, whatever it does not.
-    pub(crate) mass: f32,
+    /// The summed rarity of the frames that both stacks have, each counting less the deeper it is.
+    pub(crate) summed_rarity: f32,
     /// The share, if every frame weighed alike.
     shared_evenly: f32,
     /// The weight of frames above the first shared one that the other stack should have shown.
@@ -40,12 +40,12 @@ pub(crate) struct Agreement {
     /// The share of both stacks that they have in common, with no regard to depth or rarity.
     pub(crate) whole: f32,
     /// The shared frames, in our order.
-    pub(crate) pairs: Vec<Pair>,
+    pub(crate) pairs: Vec<SharedFrame>,
 }
 
 /// Where one function stands in either stack.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct Pair {
+pub(crate) struct SharedFrame {
     pub(crate) ours: usize,
     pub(crate) theirs: usize,
 }
@@ -53,11 +53,15 @@ pub(crate) struct Pair {
 impl Agreement {
     pub(crate) fn of(ours: Weighed<'_>, theirs: Weighed<'_>) -> Self {
         let pair = |(ours, frame): (usize, &Frame)| {
-            Some(Pair { ours, theirs: theirs.profile.frames.iter().position(|other| frame.is_same_function(*other))? })
+            Some(SharedFrame {
+                ours,
+                theirs: theirs.profile.frames.iter().position(|other| frame.is_same_function(*other))?,
+            })
         };
-        let pairs: Vec<Pair> =
+        let pairs: Vec<SharedFrame> =
             ours.profile.frames.iter().enumerate().filter(|(_, frame)| frame.is_named()).filter_map(pair).collect();
-        let reversed: Vec<Pair> = pairs.iter().map(|pair| Pair { ours: pair.theirs, theirs: pair.ours }).collect();
+        let reversed: Vec<SharedFrame> =
+            pairs.iter().map(|pair| SharedFrame { ours: pair.theirs, theirs: pair.ours }).collect();
         let (our_side, their_side) =
             (Side::of(ours, theirs.profile, &pairs), Side::of(theirs, ours.profile, &reversed));
         // Two stacks of one frame agree wholly, and show little.
@@ -84,7 +88,7 @@ impl Agreement {
                 .is_some_and(|between| between.iter().all(|frame| !frame.is_exported() || frame.is_inlined()))
         };
         let follows =
-            |[a, b]: &[Pair; 2]| is_skippable(ours, a.ours, b.ours) && is_skippable(theirs, a.theirs, b.theirs);
+            |[a, b]: &[SharedFrame; 2]| is_skippable(ours, a.ours, b.ours) && is_skippable(theirs, a.theirs, b.theirs);
         self.pairs.array_windows().take_while(|pairs| follows(pairs)).count()
     }
 
@@ -93,15 +97,15 @@ impl Agreement {
         !self.pairs.is_empty() && self.ours.unexplained.min(self.theirs.unexplained) < 1.0
     }
 
-    /// Between them they have less than one frame's worth that the other should have shown.
+    /// Above the first shared frame, the frames that only one stack has weigh less than one whole frame together.
     pub(crate) fn have_no_unexplained_callers(&self) -> bool {
         self.ours.unexplained + self.theirs.unexplained < 1.0
     }
 }
 
 impl Side {
-    fn of(own: Weighed<'_>, other: &Profile, pairs: &[Pair]) -> Self {
-        let with_nothing_shared = Pair { ours: own.profile.frames.len().min(3), theirs: other.frames.len() };
+    fn of(own: Weighed<'_>, other: &Profile, pairs: &[SharedFrame]) -> Self {
+        let with_nothing_shared = SharedFrame { ours: own.profile.frames.len().min(3), theirs: other.frames.len() };
         let first = pairs.iter().copied().min_by_key(|pair| pair.ours + pair.theirs).unwrap_or(with_nothing_shared);
         let (other_has_gaps, other_has_names) =
             (other.frames.iter().any(|frame| !frame.is_named()), other.named_frames() > 0);
@@ -120,7 +124,7 @@ impl Side {
             let weight = own.rarity.frames[index] / (1.0 + depth);
 
             if pairs.iter().any(|pair| pair.ours == index) {
-                side.mass += own.rarity.frames[index].powi(2) * DECAY.powf(depth);
+                side.summed_rarity += own.rarity.frames[index].powi(2) * DECAY.powf(depth);
                 weighed.add_shared(weight);
                 counted.add_shared(1.0);
                 continue;
@@ -165,8 +169,8 @@ impl Share {
     }
 }
 
-/// How much that is rare the top of a stack names.
-pub(crate) fn mass(stack: Weighed<'_>) -> f32 {
+/// The summed rarity of a stack's frames, each counting less the deeper it is.
+pub(crate) fn summed_rarity(stack: Weighed<'_>) -> f32 {
     stack.rarity.frames.iter().zip(0..).map(|(rarity, depth)| rarity * rarity * DECAY.powi(depth)).sum()
 }
 
@@ -176,7 +180,7 @@ pub(crate) fn is_same_path(ours: &Profile, theirs: &Profile) -> bool {
     let has_reporting = ours.message.is_some() && ours.message == theirs.message;
     let comparable = ours.addresses.len().min(theirs.addresses.len()).min(ENOUGH);
     let may_be_cut_off = if has_reporting && comparable < ENOUGH { 3 } else { 0 };
-    equal_addresses(ours, theirs) >= comparable.saturating_sub(may_be_cut_off).max(FEWEST_EQUAL_ADDRESSES)
+    equal_addresses(ours, theirs) >= comparable.saturating_sub(may_be_cut_off).max(MIN_EQUAL_ADDRESSES)
 }
 
 /// How many return addresses are equal, from the top. Those of two releases are never compared.
@@ -200,14 +204,14 @@ pub(crate) fn equal_addresses(ours: &Profile, theirs: &Profile) -> usize {
 /// Lines two stacks up: each row has an index into either's frames, or into both for a shared
 /// frame. Rows end where only the compiler's drivers remain.
 pub fn side_by_side(ours: &Crash, theirs: &Crash) -> Vec<(Option<usize>, Option<usize>)> {
-    const MOST_FRAMES: usize = 64;
+    const MAX_FRAMES: usize = 64;
     let frames = |crash: &Crash| -> Vec<Frame> {
         let names = crash.frames.iter().map(|frame| frame.function.as_deref());
         let length = names
             .clone()
             .position(|name| FrameRole::of(name) == FrameRole::Driver)
             .map_or(usize::MAX, |driver| driver + 1);
-        names.take(length.min(MOST_FRAMES)).map(|name| Frame::new(name, Placement::OwnAddress)).collect()
+        names.take(length.min(MAX_FRAMES)).map(|name| Frame::new(name, Placement::OwnAddress)).collect()
     };
     let (left, right) = (frames(ours), frames(theirs));
     let mut common = vec![vec![0_u8; right.len() + 1]; left.len() + 1];
@@ -265,7 +269,7 @@ mod tests {
 
     #[test]
     fn a_bare_method_is_that_method_of_any_class() {
-        assert_eq!(agreement(&["fold"], &STACK).pairs, [Pair { ours: 0, theirs: 0 }]);
+        assert_eq!(agreement(&["fold"], &STACK).pairs, [SharedFrame { ours: 0, theirs: 0 }]);
         assert_eq!(agreement(&["llvm::Other::fold"], &STACK).pairs, []);
     }
 

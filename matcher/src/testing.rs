@@ -69,12 +69,14 @@ impl Issues {
         let candidate = |(number, (log, fixed_on)): (usize, &(Log, Option<&str>))| {
             let standing = Standing {
                 fix: fixed_on.map(|day| Fix { closed_on: day.parse().unwrap(), backport: None }),
-                ..Standing::new(number, number)
+                id: number,
+                family: number,
+                tracker: None,
             };
             let mut overlap = Overlap::default();
             let is_in_text = |wanted: &&Wanted| matches!(&wanted.term, Term::Word(word) if log.has_word(word));
             query.wanted().iter().filter(is_in_text).for_each(|wanted| overlap.add(wanted));
-            let Ok(candidate) = Candidate::new(&query, standing, vec![log.profile()], overlap, self);
+            let Ok(candidate) = Candidate::new(&query, standing, vec![log.profile()], &[], overlap, self);
             candidate
         };
         judge(&query, &self.0.iter().enumerate().map(candidate).collect::<Vec<_>>(), Judgement::DECIDING, usize::MAX)

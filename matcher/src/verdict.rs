@@ -7,7 +7,6 @@ use crate::features::{Feature, Features};
 use crate::profile::Profile;
 use crate::rank::Ranked;
 use crate::same;
-use crate::stacks::Agreement;
 use crate::weights::Weights;
 
 /// This many issues with one crash, fixed on different days, show that it is not one bug's.
@@ -15,12 +14,12 @@ const SEPARATE_FIXES: usize = 2;
 /// As do this many issues that nobody has linked.
 const SEPARATE_ISSUES: usize = 5;
 /// A twin of the first candidate ranks near it.
-const DEEPEST_TWIN: usize = 12;
+const MAX_TWIN_RANK: usize = 12;
 /// Past these log odds, the fit has too few examples to tell one from another.
-const LARGEST_ODDS: f32 = 8.0;
+const MAX_LOG_ODDS: f32 = 8.0;
 
 /// Two bugs can leave the very same log.
-const HIGHEST_CHANCE: f32 = 0.99;
+const MAX_CHANCE: f32 = 0.99;
 
 /// What kb makes of a crash.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -40,7 +39,6 @@ pub enum Verdict {
 /// Why a chance is held below `known`, however well the rest agrees. A wrong `known` loses a bug
 /// report, and the labelled logs have too few of these cases to learn them from.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
 pub enum Doubt {
     /// A verifier's stack is the same whoever broke the code.
     CatchAll,
@@ -52,9 +50,11 @@ pub enum Doubt {
     AlreadyFixed,
 }
 
-/// A candidate, seen beside the others.
-pub(crate) struct Chanced<'a, I> {
+/// A candidate with its chance, which depends on the others too.
+pub(crate) struct Estimate<'a, I> {
     pub(crate) ranked: Ranked<'a, I>,
+    /// What the second model was given.
+    pub(crate) inputs: Features,
     pub(crate) chance: f32,
     /// What lowered `chance`, if anything did.
     pub(crate) doubt: Option<Doubt>,
@@ -75,7 +75,7 @@ impl Verdict {
     }
 
     /// On a crash whose likeliest candidate is `first`.
-    pub(crate) fn of<I>(ours: &Profile, first: Option<&Chanced<'_, I>>, weights: &Weights) -> Self {
+    pub(crate) fn of<I>(ours: &Profile, first: Option<&Estimate<'_, I>>, weights: &Weights) -> Self {
         // A verifier's complaint is worth looking up, although it never proves anything.
         let has_same_addresses = first.is_some_and(|first| first.ranked.features.has(Feature::SameBinary));
         let is_thin = ours.is_thin() && !ours.from_verifier && !has_same_addresses;
@@ -92,7 +92,7 @@ impl Verdict {
 ///
 /// Each competes with the others and with "nobody has reported it", whose score is 0. The first and
 /// its twins do not compete: they may all be right.
-pub(crate) fn chances<'a, I>(ours: &Profile, ranked: Vec<Ranked<'a, I>>, weights: &Weights) -> Vec<Chanced<'a, I>> {
+pub(crate) fn chances<'a, I>(ours: &Profile, ranked: Vec<Ranked<'a, I>>, weights: &Weights) -> Vec<Estimate<'a, I>> {
     let (first, run_agrees) = (ranked.first(), |one: &Ranked<'_, I>| one.features.has(Feature::RunAgrees));
     let shows_its_crash = |other: &Ranked<'_, I>| {
         // Within one build, addresses tell apart crashes that look alike.
@@ -103,12 +103,13 @@ pub(crate) fn chances<'a, I>(ours: &Profile, ranked: Vec<Ranked<'a, I>>, weights
     let are_twins: Vec<bool> = ranked
         .iter()
         .enumerate()
-        .map(|(place, other)| place == 0 || (place < DEEPEST_TWIN && shows_its_crash(other)))
+        .map(|(place, other)| place == 0 || (place < MAX_TWIN_RANK && shows_its_crash(other)))
         .collect();
     let group = |of_twins: bool| {
         ranked.iter().zip(&are_twins).filter(move |(_, is_twin)| **is_twin == of_twins).map(|(one, _)| one)
     };
-    let mass = |of_twins: bool| group(of_twins).map(|one| f64::from(one.score()).exp()).sum::<f64>();
+    // Summed as odds, not as their logarithms.
+    let mass = |of_twins: bool| group(of_twins).map(|one| f64::from(one.score).exp()).sum::<f64>();
     let (twins, twins_mass, others_mass) = (group(true).count(), mass(true), mass(false));
     let fix_days: BTreeSet<_> =
         group(true).filter_map(|twin| twin.candidate.standing.fix).map(|fix| fix.closed_on).collect();
@@ -118,22 +119,29 @@ pub(crate) fn chances<'a, I>(ours: &Profile, ranked: Vec<Ranked<'a, I>>, weights
     let voucher = first.and_then(Ranked::voucher);
     let is_settled = voucher.is_some() && ranked.iter().filter(|one| one.voucher() == voucher).count() == 1;
 
-    let chanced = |(mut ranked, is_twin): (Ranked<'a, I>, bool)| {
+    let estimate = |(ranked, is_twin): (Ranked<'a, I>, bool)| {
         let rivals =
-            if is_twin { others_mass } else { twins_mass + (others_mass - f64::from(ranked.score()).exp()).max(0.0) };
-        let odds = ranked.score() - rivals.ln_1p() as f32;
-        ranked.features[Feature::Odds] = odds.min(LARGEST_ODDS);
-        ranked.features[Feature::Crowd] = if is_twin { (twins as f32).ln() } else { 0.0 };
+            if is_twin { others_mass } else { twins_mass + (others_mass - f64::from(ranked.score).exp()).max(0.0) };
+        let odds = ranked.score - rivals.ln_1p() as f32;
+        let mut inputs = *ranked.features;
+        inputs[Feature::Odds] = odds.min(MAX_LOG_ODDS);
+        inputs[Feature::Crowd] = if is_twin { (twins as f32).ln() } else { 0.0 };
         if is_settled && ranked.voucher() == voucher {
-            return Chanced { ranked, chance: HIGHEST_CHANCE, doubt: None, is_twin };
+            return Estimate { ranked, inputs, chance: MAX_CHANCE, doubt: None, is_twin };
         }
-        let most = if is_settled { weights.verdict.doubted } else { HIGHEST_CHANCE };
-        let chance = weights.chance.chance(&ranked.features).min(most);
+        let most = if is_settled { weights.verdict.doubted } else { MAX_CHANCE };
+        let chance = weights.chance.chance(&inputs).min(most);
         let doubt =
             (chance > weights.verdict.doubted).then(|| doubt(ours, &ranked, is_twin && is_several_bugs)).flatten();
-        Chanced { ranked, chance: if doubt.is_some() { weights.verdict.doubted } else { chance }, doubt, is_twin }
+        Estimate {
+            ranked,
+            inputs,
+            chance: if doubt.is_some() { weights.verdict.doubted } else { chance },
+            doubt,
+            is_twin,
+        }
     };
-    let mut all: Vec<Chanced<'a, I>> = ranked.into_iter().zip(are_twins).map(chanced).collect();
+    let mut all: Vec<Estimate<'a, I>> = ranked.into_iter().zip(are_twins).map(estimate).collect();
     all.sort_by(|a, b| b.chance.total_cmp(&a.chance));
     all
 }
@@ -142,47 +150,11 @@ fn doubt<I>(ours: &Profile, ranked: &Ranked<'_, I>, is_several_bugs: bool) -> Op
     let Some(theirs) = ranked.profile() else { return Some(Doubt::NothingSpecific) };
     let doubts = [
         (Doubt::CatchAll, ours.is_catch_all || theirs.is_catch_all),
-        (Doubt::NothingSpecific, !is_specific(ours, theirs, &ranked.features)),
+        (Doubt::NothingSpecific, !same::is_specific(ours, theirs, ranked.features)),
         (Doubt::SeveralBugs, is_several_bugs),
         (Doubt::AlreadyFixed, ranked.features.has(Feature::FixedBefore)),
     ];
     doubts.into_iter().find_map(|(doubt, holds)| holds.then_some(doubt))
-}
-
-/// Whether somebody's word on `theirs` holds for `ours` too. It does not reach a later compiler that should have
-/// the fix.
-pub(crate) fn word_holds_for(ours: &Profile, theirs: &Profile, features: &Features) -> bool {
-    let is_that_crash = || {
-        same::settled(ours, theirs)
-            .unwrap_or_else(|| same::sameness(ours, theirs).is_same() && is_specific(ours, theirs, features))
-    };
-    !(features.has(Feature::FixedBefore) && ours.major > theirs.major) && is_that_crash()
-}
-
-/// Whether the crashes agree on something that belongs to one bug, and contradict each other nowhere.
-pub(crate) fn is_specific(ours: &Profile, theirs: &Profile, features: &Features) -> bool {
-    if ours.is_catch_all || theirs.is_catch_all || features.has_contradicting_message() {
-        return false;
-    }
-    // The top of such a stack is only the check's own.
-    let hides_caller = |profile: &Profile| {
-        profile.is_generic && profile.frames.iter().find(|frame| !frame.is_inlined()).is_none_or(|top| !top.is_named())
-    };
-    if ours.is_assertion && hides_caller(ours) {
-        return false;
-    }
-    if features.has(Feature::SameBinary) {
-        return true;
-    }
-    let stacks = Agreement::evenly(ours, theirs);
-    if !features.has(Feature::SameMessage) {
-        stacks.share_top_frame()
-    } else if ours.is_generic {
-        !hides_caller(ours) && !hides_caller(theirs) && stacks.share_top_frame() && stacks.have_no_unexplained_callers()
-    } else {
-        let lacks_a_stack = ours.named_frames() == 0 || theirs.named_frames() == 0;
-        lacks_a_stack || !stacks.pairs.is_empty()
-    }
 }
 
 #[cfg(test)]

@@ -7,8 +7,9 @@ use serde::Deserialize;
 
 use crate::features::{Feature, Features};
 
+pub(crate) const TABLE: &str = include_str!("../data/weights.toml");
 pub(crate) static WEIGHTS: LazyLock<Weights> =
-    LazyLock::new(|| toml::from_str(include_str!("../data/weights.toml")).expect("data/weights.toml names features"));
+    LazyLock::new(|| toml::from_str(TABLE).expect("data/weights.toml names features"));
 
 #[derive(Clone, Debug, Deserialize)]
 pub(crate) struct Weights {

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 /// Longer tokens count by their start only.
-const LONGEST_TOKEN: usize = 255;
+const MAX_TOKEN_LENGTH: usize = 255;
 
 /// Where each word of `text` stands. Addresses are left out: they differ on every run.
 #[inline]
@@ -70,7 +70,7 @@ const IS_WORD: [bool; 256] = {
 /// Replaces `word` with `token` as it is compared: in lower case, and cut if it is very long.
 #[inline]
 pub fn fold_word(word: &mut String, token: &str) {
-    let token = &token[..token.floor_char_boundary(LONGEST_TOKEN)];
+    let token = &token[..token.floor_char_boundary(MAX_TOKEN_LENGTH)];
     word.clear();
     if token.is_ascii() {
         word.push_str(token);

@@ -15,10 +15,10 @@ use kb_crash::Crash;
 use serde::Deserialize;
 use toml_edit::{ArrayOfTables, DocumentMut, Item, Table, value};
 
-use sighting::{INPUTS_KEY, Sighting, Today, Written};
+use sighting::{AcceptedLog, INPUTS_KEY, Today, Written};
 
 const FORMAT: i64 = 1;
-const LARGEST_FILE_MIB: u64 = 64;
+const MAX_FILE_MIB: u64 = 64;
 const HEADER: &str = "\
 # The compiler crashes that `kb cluster --baseline` lets pass. `kb cluster --write-baseline` adds to them.
 # Give a crash a `reason` or an `issue` link if you like, and delete it once it is gone.
@@ -28,14 +28,14 @@ pub struct Baseline {
     /// Kept so that rewriting leaves comments and keys as the team wrote them.
     document: DocumentMut,
     /// In the document's order.
-    pub entries: Vec<Entry>,
+    pub entries: Vec<AcceptedBug>,
     /// The git checkout that the file lies in, or else its folder.
     checkout: PathBuf,
 }
 
 /// One accepted bug.
 #[derive(Deserialize)]
-pub struct Entry {
+pub struct AcceptedBug {
     #[serde(default)]
     pub title: String,
     pub reason: Option<String>,
@@ -43,13 +43,13 @@ pub struct Entry {
     /// One for each way in which it has shown.
     seen: Vec<Written>,
     #[serde(skip)]
-    sightings: Vec<Sighting>,
+    sightings: Vec<AcceptedLog>,
 }
 
 #[derive(Deserialize)]
 struct Contents {
     #[serde(default, rename = "crash")]
-    entries: Vec<Entry>,
+    entries: Vec<AcceptedBug>,
 }
 
 /// What [`Baseline::add`] did.
@@ -87,7 +87,7 @@ impl Baseline {
         }
         let Contents { mut entries } = toml::from_str(text)?;
         for entry in &mut entries {
-            let sightings: Option<Vec<Sighting>> = entry.seen.drain(..).map(Sighting::read).collect();
+            let sightings: Option<Vec<AcceptedLog>> = entry.seen.drain(..).map(AcceptedLog::read).collect();
             let sightings = sightings.filter(|sightings| !sightings.is_empty());
             entry.sightings = sightings.with_context(|| format!("a log of {:?} shows no crash", entry.title))?;
         }
@@ -122,7 +122,13 @@ impl Baseline {
             let index = *index.get_or_insert_with(|| {
                 let title = sighting.crash.headline();
                 tables.push(Table::from_iter([("title", value(&title))]));
-                self.entries.push(Entry { title, reason: None, issue: None, seen: Vec::new(), sightings: Vec::new() });
+                self.entries.push(AcceptedBug {
+                    title,
+                    reason: None,
+                    issue: None,
+                    seen: Vec::new(),
+                    sightings: Vec::new(),
+                });
                 added = Added::NewEntry;
                 self.entries.len() - 1
             });
@@ -163,7 +169,7 @@ impl Baseline {
     }
 }
 
-impl Entry {
+impl AcceptedBug {
     /// Which of its logs accepts the crash.
     fn sighting_of(&self, today: &Today) -> Option<usize> {
         self.sightings.iter().position(|sighting| sighting.accepts(today))
@@ -182,10 +188,10 @@ fn array_in<'a>(table: &'a mut Table, key: &str) -> Result<&'a mut ArrayOfTables
 }
 
 fn text_of(path: &Path) -> io::Result<String> {
-    let most = LARGEST_FILE_MIB << 20;
-    let text = io::read_to_string(io::Read::take(kb_importers::open_text(std::fs::File::open(path)?, 1)?, most + 1))?;
+    let most = MAX_FILE_MIB << 20;
+    let text = io::read_to_string(io::Read::take(kb_unpack::open_text(std::fs::File::open(path)?, 1)?, most + 1))?;
     if text.len() as u64 > most {
-        return Err(io::Error::other(format!("it is over the limit of {LARGEST_FILE_MIB} MiB")));
+        return Err(io::Error::other(format!("it is over the limit of {MAX_FILE_MIB} MiB")));
     }
     Ok(text)
 }

@@ -31,7 +31,7 @@ pub(super) struct Written {
 
 /// A written log, read back.
 #[derive(Clone)]
-pub(super) struct Sighting {
+pub(super) struct AcceptedLog {
     pub written: Written,
     pub crash: Crash,
     profile: Profile,
@@ -51,7 +51,7 @@ struct Compilation {
 pub(super) struct Today {
     profile: Profile,
     /// As it would be written.
-    pub sighting: Option<Sighting>,
+    pub sighting: Option<AcceptedLog>,
     /// Each digest that its inputs may have been written with. Empty if it can be compared.
     inputs: Vec<String>,
 }
@@ -81,7 +81,7 @@ impl Written {
     }
 }
 
-impl Sighting {
+impl AcceptedLog {
     /// `None` if the log shows no crash.
     pub fn read(written: Written) -> Option<Self> {
         let crash = written.crash()?;
@@ -133,7 +133,7 @@ impl Today {
                 written.inputs = inputs.first().filter(|_| !crash.inputs().is_empty()).cloned();
             }
         }
-        Self { profile, sighting: Sighting::read(written), inputs }
+        Self { profile, sighting: AcceptedLog::read(written), inputs }
     }
 }
 

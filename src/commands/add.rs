@@ -5,16 +5,17 @@ use std::path::PathBuf;
 
 use anyhow::{Context as _, Result, bail};
 use kb_crash::Crash;
-use kb_index::{Filter, Issue, IssueId, Origin, Report, Summary, Verdict};
+use kb_index::{Filter, Issue, IssueId, Origin, Report, Summary};
+use kb_matcher::Verdict;
 use rayon::prelude::*;
 use serde_json::json;
 
-use super::{Context, Status};
+use super::{Context, Exit};
 use crate::logs;
 use crate::output::terminal::{self, safe};
 use crate::output::{json, markdown, prose};
 
-const LARGEST_LOG_MIB: u64 = 16;
+const MAX_LOG_MIB: u64 = 16;
 
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
@@ -40,9 +41,9 @@ pub struct Options {
     line: Option<u64>,
 }
 
-pub fn run(options: Options, context: &Context, out: &mut dyn Write) -> Result<Status> {
+pub fn run(options: Options, context: &Context, out: &mut dyn Write) -> Result<Exit> {
     let name = options.log.display();
-    let text = logs::whole_text(&options.log, LARGEST_LOG_MIB).with_context(|| name.to_string())?;
+    let text = logs::whole_text(&options.log, MAX_LOG_MIB).with_context(|| name.to_string())?;
     let crashes = kb_crash::read(&text).crashes;
     let Some(crash) = crashes.first() else { bail!("{name}: no compiler crash found, so there is nothing to add") };
     if let Some(reference) = &options.to {
@@ -71,15 +72,14 @@ pub fn run(options: Options, context: &Context, out: &mut dyn Write) -> Result<S
     } else {
         writeln!(out, "added {id}  {}", safe(&title))?;
     }
-    Ok(Status::Found)
+    Ok(Exit::Found)
 }
 
 /// The lines of each different crash, and nothing else of the build's output.
 fn excerpts(log: &str, crashes: &[Crash]) -> String {
     let firsts = kb_matcher::first_occurrences(crashes).into_iter().enumerate().filter(|(index, first)| index == first);
     // One more than is matched against, so that the limit is still told.
-    let distinct: Vec<&Crash> =
-        firsts.map(|(index, _)| &crashes[index]).take(Issue::MOST_MATCHED_CRASHES + 1).collect();
+    let distinct: Vec<&Crash> = firsts.map(|(index, _)| &crashes[index]).take(Issue::MAX_MATCHED_CRASHES + 1).collect();
     let excerpts: Vec<String> = distinct.par_iter().map(|crash| kb_crash::excerpt(log, crash)).collect();
     let signatures = |crashes: Vec<&Crash>| crashes.into_iter().map(Crash::signature).collect::<Vec<_>>();
     let close_together = excerpts.join("\n");
@@ -89,7 +89,7 @@ fn excerpts(log: &str, crashes: &[Crash]) -> String {
 
 /// A wrong choice would make another bug `known`, so nothing is guessed.
 fn chosen(crashes: &[Crash], line: Option<u64>) -> Result<&Crash> {
-    let groups = kb_index::cluster(&crashes.iter().collect::<Vec<_>>());
+    let groups = kb_matcher::cluster(&crashes.iter().collect::<Vec<_>>());
     let mut lines: Vec<u64> = groups.iter().map(|group| crashes[group.members[0]].line).collect();
     lines.sort_unstable();
     let listed = prose::list(&lines, 10);
@@ -99,7 +99,7 @@ fn chosen(crashes: &[Crash], line: Option<u64>) -> Result<&Crash> {
     };
     let crash = crashes.iter().find(|crash| crash.line == line);
     let crash = crash.with_context(|| format!("no crash starts at line {line}\n  there is one at {listed}"))?;
-    if !kb_index::compare(crash, crash).is_same {
+    if !kb_matcher::compare(crash, crash).sameness.is_same() {
         bail!("it says too little to be recognised again\n  `kb match` tells how to get a log that says more");
     }
     Ok(crash)
@@ -112,7 +112,7 @@ fn add_to_issue(
     note: Option<String>,
     context: &Context,
     out: &mut dyn Write,
-) -> Result<Status> {
+) -> Result<Exit> {
     let Summary { id, title, .. } = context.stored_issue(reference)?.summary;
     let mut writer = context.writer("kb add")?;
     writer.add_log(&id, log, crash)?;
@@ -128,5 +128,5 @@ fn add_to_issue(
         out.flush()?;
         terminal::warning("the same crash was added to another issue too, so it is known as neither");
     }
-    Ok(Status::Found)
+    Ok(Exit::Found)
 }

@@ -4,12 +4,12 @@ use std::io::Write;
 
 use anyhow::{Context as _, Result, bail};
 use jiff::Timestamp;
-use kb_index::Issue;
+use kb_index::{DupeFilter, Issue};
 use serde_json::json;
 
-use super::{Context, Status};
+use super::{Context, Exit};
 use crate::dates;
-use crate::inbox::{self, Case, LEAST_CHANCE};
+use crate::inbox::{self, ExplainedPair, MIN_CHANCE};
 use crate::output::json::{self, EvidenceJson, SummaryJson};
 use crate::output::replay::RunJson;
 use crate::output::terminal::field;
@@ -51,13 +51,13 @@ pub struct Options {
     dismissed: bool,
 }
 
-pub fn run(options: &Options, context: &Context, out: &mut dyn Write) -> Result<Status> {
+pub fn run(options: &Options, context: &Context, out: &mut dyn Write) -> Result<Exit> {
     match (&options.id, &options.dismiss) {
         (Some(id), Some(other)) => dismiss([id, other], !options.undo, context, out),
         _ if options.dismissed => list_dismissed(context, out),
         _ => list(options, context, out),
     }?;
-    Ok(Status::Found)
+    Ok(Exit::Found)
 }
 
 fn dismiss(references: [&str; 2], is_dismissed: bool, context: &Context, out: &mut dyn Write) -> Result<()> {
@@ -96,16 +96,17 @@ fn list(options: &Options, context: &Context, out: &mut dyn Write) -> Result<()>
     let knowledge = context.knowledge()?;
     let issue = options.id.as_ref().map(|id| knowledge.find(id)?.with_context(|| format!("{id} is not in the store")));
     let id = issue.transpose()?.map(|issue| issue.summary.id);
-    let mut pairs = match options.since {
-        Some(since) => knowledge.likely_duplicates_since(id.as_ref(), options.closed, since)?,
-        None => knowledge.likely_duplicates(id.as_ref(), options.closed)?,
-    };
+    let mut pairs = knowledge.likely_duplicates(&DupeFilter {
+        of: id.clone(),
+        includes_closed: options.closed,
+        since: options.since,
+    })?;
     pairs.retain(|pair| !options.fixed || pair.is_twin_fixed());
     let found = pairs.len();
-    pairs.retain(|pair| options.all || pair.score >= LEAST_CHANCE);
+    pairs.retain(|pair| options.all || pair.score >= MIN_CHANCE);
     let limit = options.limit.unwrap_or(if context.json || options.since.is_some() { usize::MAX } else { 20 });
     for pair in pairs.iter().take(limit) {
-        let case = Case::new(pair, &knowledge)?;
+        let case = ExplainedPair::new(pair, &knowledge)?;
         if context.json {
             json::line(out, &to_json(&case))?;
         } else {
@@ -133,7 +134,7 @@ fn list(options: &Options, context: &Context, out: &mut dyn Write) -> Result<()>
     super::close_with_caveats(&knowledge, out)
 }
 
-fn to_json(case: &Case<'_>) -> serde_json::Value {
+fn to_json(case: &ExplainedPair<'_>) -> serde_json::Value {
     let runs = |issue: &Issue| {
         issue
             .runs
@@ -149,7 +150,7 @@ fn to_json(case: &Case<'_>) -> serde_json::Value {
     })
 }
 
-fn print(case: &Case<'_>, is_in_full: bool, out: &mut dyn Write) -> std::io::Result<()> {
+fn print(case: &ExplainedPair<'_>, is_in_full: bool, out: &mut dyn Write) -> std::io::Result<()> {
     let pair = case.pair;
     writeln!(out, "{:.2}  {}\n      {}", pair.score, answer::issue_line(&pair.issue), answer::issue_line(&pair.twin))?;
     field(out, 6, "agrees", &findings::agreeing(&case.evidence).join("; "))?;

@@ -9,12 +9,12 @@ use atomic_write_file::AtomicWriteFile;
 use kb_index::{Export, KnowledgeBase, LeftOut, Scope};
 use serde_json::json;
 
-use super::{Context, Status, announce_wait};
+use super::{Context, Exit, announce_wait};
 use crate::output::terminal::{self, safe};
 use crate::output::{json, prose};
 
 /// As many as Linux follows.
-const MOST_LINKS: usize = 40;
+const MAX_LINKS: usize = 40;
 
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
@@ -33,7 +33,7 @@ pub struct Options {
     repo: Vec<String>,
 }
 
-pub fn run(options: &Options, context: &Context, out: &mut dyn Write) -> Result<Status> {
+pub fn run(options: &Options, context: &Context, out: &mut dyn Write) -> Result<Exit> {
     let (path, folder) = (&options.file, context.folder()?);
     let repositories = options.repo.iter().map(|name| repository_named(name)).collect();
     let scope = if options.crashes { Scope::PublicCrashes { repositories } } else { Scope::Everything };
@@ -46,11 +46,11 @@ pub fn run(options: &Options, context: &Context, out: &mut dyn Write) -> Result<
         if io::stdout().is_terminal() {
             bail!("an export is compressed, so it is not written to a terminal");
         }
-        return export(&mut io::stdout()).map(|_| Status::Found);
+        return export(&mut io::stdout()).map(|_| Exit::Found);
     }
     // A pipe or a device is written to, never replaced.
     if path.metadata().is_ok_and(|metadata| !metadata.is_file()) {
-        return export(&mut File::create(path).with_context(failure)?).map(|_| Status::Found);
+        return export(&mut File::create(path).with_context(failure)?).map(|_| Exit::Found);
     }
     let target = behind_links(path).with_context(failure)?;
     if KnowledgeBase::owns(&folder, &target) {
@@ -79,7 +79,7 @@ pub fn run(options: &Options, context: &Context, out: &mut dyn Write) -> Result<
     } else {
         writeln!(out, "wrote {} ({})", safe(&path.to_string_lossy()), indicatif::HumanBytes(bytes))?;
     }
-    Ok(Status::Found)
+    Ok(Exit::Found)
 }
 
 /// `git.example.com/cc/dsp`, also for its URL.
@@ -115,7 +115,7 @@ fn tell_left_out(left_out: &LeftOut) {
 /// The file that `path` leads to, which need not exist yet.
 fn behind_links(path: &Path) -> io::Result<PathBuf> {
     let mut path = std::path::absolute(path)?;
-    for _ in 0..MOST_LINKS {
+    for _ in 0..MAX_LINKS {
         let folder = path.parent().unwrap_or(&path).canonicalize()?;
         if !path.is_symlink() {
             return Ok(folder.join(path.file_name().unwrap_or_default()));
@@ -133,6 +133,6 @@ fn may_replace(target: &Path) -> io::Result<bool> {
     };
     let (is_empty, mut start) = (file.metadata()?.len() == 0, Vec::new());
     // What was read before any damage is enough to tell.
-    _ = kb_importers::open_text(file, 1).and_then(|text| text.take(64).read_to_end(&mut start));
+    _ = kb_unpack::open_text(file, 1).and_then(|text| text.take(64).read_to_end(&mut start));
     Ok(is_empty || Export::is_at_start_of(&start))
 }

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 
-use super::{Context, Status};
+use super::{Context, Exit};
 use crate::logs;
 use crate::output::json::{self, LogJson};
 use crate::output::terminal::{BOLD, DIM, field, paint, safe};
@@ -23,7 +23,7 @@ pub struct Options {
     logs: Vec<PathBuf>,
 }
 
-pub fn run(options: &Options, context: &Context, out: &mut dyn Write) -> Result<Status> {
+pub fn run(options: &Options, context: &Context, out: &mut dyn Write) -> Result<Exit> {
     let (mut has_crash, mut has_failed) = (false, false);
     logs::each(
         &options.logs,
@@ -49,5 +49,5 @@ pub fn run(options: &Options, context: &Context, out: &mut dyn Write) -> Result<
             Ok(())
         },
     )?;
-    Ok(Status::of(has_crash, has_failed))
+    Ok(Exit::of(has_crash, has_failed))
 }

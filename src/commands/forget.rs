@@ -5,7 +5,7 @@ use std::io::Write;
 use anyhow::{Result, bail};
 use serde_json::json;
 
-use super::{Context, Status};
+use super::{Context, Exit};
 use crate::output::terminal::safe;
 use crate::output::{json, prose};
 
@@ -33,14 +33,14 @@ pub struct Options {
     source: bool,
 }
 
-pub fn run(options: &Options, context: &Context, out: &mut dyn Write) -> Result<Status> {
+pub fn run(options: &Options, context: &Context, out: &mut dyn Write) -> Result<Exit> {
     let removed = if options.source { forget_source(&options.id, context)? } else { forget_issue(options, context)? };
     if context.json {
         json::line(out, &json!({ "removed": removed }))?;
     } else {
         writeln!(out, "removed {}", safe(&removed))?;
     }
-    Ok(Status::Found)
+    Ok(Exit::Found)
 }
 
 fn forget_source(name: &str, context: &Context) -> Result<String> {

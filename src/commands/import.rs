@@ -10,7 +10,7 @@ use kb_importers::{Event, FileOptions, Github, Network, Tracker};
 use kb_index::Writer;
 use serde_json::json;
 
-use super::{Context, Status};
+use super::{Context, Exit};
 use crate::dates;
 use crate::output::progress::Progress;
 use crate::output::{json, prose, terminal};
@@ -85,7 +85,7 @@ impl NetworkOptions {
     }
 }
 
-pub fn run(options: Options, context: &Context, out: &mut dyn Write) -> Result<Status> {
+pub fn run(options: Options, context: &Context, out: &mut dyn Write) -> Result<Exit> {
     let progress = Progress::new();
     let observer = &|event: Event<'_>| progress.show(event);
     match options {
@@ -116,12 +116,12 @@ pub(super) fn with_writer(
     context: &Context,
     out: &mut dyn Write,
     import: impl FnOnce(&mut Writer) -> Result<(), kb_importers::Error>,
-) -> Result<Status> {
+) -> Result<Exit> {
     let outcome = import(&mut writer);
     let failed = progress.finish();
     if matches!(outcome, Err(kb_importers::Error::Store(_))) || (outcome.is_err() && !writer.has_changed()) {
         outcome?;
-        return Ok(Status::Error);
+        return Ok(Exit::Error);
     }
     let tally = super::finish(writer)?;
     if context.json {
@@ -142,7 +142,7 @@ pub(super) fn with_writer(
         )?;
     }
     out.flush()?;
-    Ok(Status::of(true, outcome.inspect_err(|error| terminal::error(&error.to_string())).is_err() || failed > 0))
+    Ok(Exit::of(true, outcome.inspect_err(|error| terminal::error(&error.to_string())).is_err() || failed > 0))
 }
 
 pub(super) fn parse_seconds(text: &str) -> Result<Duration, String> {

@@ -4,10 +4,8 @@ use std::io::Write;
 use std::path::PathBuf;
 
 use anyhow::{Context as _, Result};
-use clap::CommandFactory;
 
-use super::Status;
-use crate::arguments::Arguments;
+use super::Exit;
 
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  kb completions bash > ~/.local/share/bash-completion/completions/kb")]
@@ -23,20 +21,20 @@ pub struct ManOptions {
     dir: Option<PathBuf>,
 }
 
-pub fn completions(options: &CompletionOptions, out: &mut dyn Write) -> Result<Status> {
+pub fn completions(options: &CompletionOptions, mut command: clap::Command, out: &mut dyn Write) -> Result<Exit> {
     // The generator panics on a failed write, so it is given a buffer.
     let mut script = Vec::new();
-    clap_complete::generate(options.shell, &mut Arguments::command(), "kb", &mut script);
+    clap_complete::generate(options.shell, &mut command, "kb", &mut script);
     out.write_all(&script)?;
-    Ok(Status::Found)
+    Ok(Exit::Found)
 }
 
-pub fn man(options: &ManOptions, out: &mut dyn Write) -> Result<Status> {
+pub fn man(options: &ManOptions, command: clap::Command, out: &mut dyn Write) -> Result<Exit> {
     match &options.dir {
         Some(folder) => std::fs::create_dir_all(folder)
-            .and_then(|()| clap_mangen::generate_to(Arguments::command(), folder))
+            .and_then(|()| clap_mangen::generate_to(command, folder))
             .with_context(|| format!("cannot write to {}", folder.display()))?,
-        None => clap_mangen::Man::new(Arguments::command()).render(out)?,
+        None => clap_mangen::Man::new(command).render(out)?,
     }
-    Ok(Status::Found)
+    Ok(Exit::Found)
 }

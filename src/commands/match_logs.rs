@@ -5,15 +5,16 @@ use std::path::PathBuf;
 use std::sync::OnceLock;
 
 use anyhow::{Result, anyhow};
-use kb_index::{Answer, Filter, IssueId, KnowledgeBase, State, Verdict};
+use kb_index::{Answer, Filter, IssueId, KnowledgeBase, State};
+use kb_matcher::Verdict;
 
 use super::online::{self, OnlineOptions, Warnings};
-use super::{Context, Status};
+use super::{Context, Exit};
 use crate::logs::{self, Log};
 use crate::lookup::{self, Assessment};
 use crate::output::json::{self, LogJson};
 use crate::output::terminal::{self, field, safe};
-use crate::output::{answer, coverage, markdown, replay};
+use crate::output::{answer, coverage, markdown};
 
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
@@ -50,17 +51,15 @@ pub struct Options {
     online: OnlineOptions,
 }
 
-pub fn run(options: &Options, context: &Context, out: &mut dyn Write) -> Result<Status> {
-    let mut filter = Filter::default();
-    filter.state = [State::Open, State::Closed, State::Unknown]
+pub fn run(options: &Options, context: &Context, out: &mut dyn Write) -> Result<Exit> {
+    let state = [State::Open, State::Closed, State::Unknown]
         .into_iter()
         .find(|state| Some(state.as_str()) == options.state.as_deref());
-    filter.repository.clone_from(&options.repo);
-    filter.without.clone_from(&options.without);
+    let filter = Filter { state, repository: options.repo.clone(), without: options.without.clone() };
     let limit = options.limit.unwrap_or(if context.json { 5 } else { 3 });
 
-    if limit > Answer::MOST_MATCHES {
-        terminal::warning(&format!("--limit is over the limit of {} matches for a crash", Answer::MOST_MATCHES));
+    if limit > Answer::MAX_MATCHES {
+        terminal::warning(&format!("--limit is over the limit of {} matches for a crash", Answer::MAX_MATCHES));
     }
 
     // Opened here and not in a worker: rebuilding an index uses the workers too.
@@ -113,7 +112,7 @@ pub fn run(options: &Options, context: &Context, out: &mut dyn Write) -> Result<
     if has_crash {
         warnings.close(knowledge()?, out)?;
     }
-    Ok(Status::of(is_known, has_failed))
+    Ok(Exit::of(is_known, has_failed))
 }
 
 fn print(
@@ -151,14 +150,14 @@ fn print(
         for found in shown {
             answer::found(out, crash, found)?;
             if options.explain {
-                answer::explanation(out, crash, assessment.knowledge(knowledge).matched_crash(found)?.as_ref(), found)?;
+                answer::explanation(out, crash, assessment.matched_crash(knowledge, found)?.as_ref(), found)?;
             }
         }
         if !last_lines.is_empty() {
             writeln!(out)?;
         }
         last_lines.iter().try_for_each(|(label, value)| field(out, 2, label, value))?;
-        if let Some(command) = replay::suggestion(crash, answer, knowledge)? {
+        if let Some(command) = super::replay::suggestion(crash, answer, knowledge)? {
             writeln!(
                 out,
                 "\n  to try the nearest issues' reproducers on your compiler, run this and match again:\n    {}",

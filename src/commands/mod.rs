@@ -11,28 +11,27 @@ pub mod manual;
 pub mod match_logs;
 pub mod note;
 mod online;
-mod rebuild;
+pub mod rebuild;
 pub mod replay;
 pub mod report;
 pub mod same;
 pub mod search;
 pub mod serve;
 pub mod show;
-mod stats;
+pub mod stats;
 pub mod sync;
 
 use std::io::Write;
 use std::path::PathBuf;
 
 use anyhow::{Context as _, Result, bail};
-use kb_index::{Issue, KnowledgeBase, Tally, Writer};
+use kb_index::{Issue, KnowledgeBase, StarterSet, Tally, Writer};
 
-use crate::arguments::{Arguments, Command};
 use crate::output::{coverage, prose, terminal};
 
 /// The exit code.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Status {
+pub enum Exit {
     Found = 0,
     NotFound = 1,
     Error = 2,
@@ -40,40 +39,11 @@ pub enum Status {
 
 /// The global options.
 pub struct Context {
-    db: Option<PathBuf>,
-    json: bool,
+    pub db: Option<PathBuf>,
+    pub json: bool,
 }
 
-pub fn run(arguments: Arguments) -> Result<Status> {
-    let context = &Context { db: arguments.db, json: arguments.json };
-    let out = &mut terminal::stdout();
-    let status = match arguments.command {
-        Command::Match(options) => match_logs::run(&options, context, out),
-        Command::Extract(options) => extract::run(&options, context, out),
-        Command::Report(options) => report::run(&options, context, out),
-        Command::Cluster(options) => cluster::run(&options, context, out),
-        Command::Same(options) => same::run(&options, context, out),
-        Command::Search(options) => search::run(&options, context, out),
-        Command::Show(options) => show::run(&options, context, out),
-        Command::Dupes(options) => dupes::run(&options, context, out),
-        Command::Replay(options) => replay::run(&options, context, out),
-        Command::Stats => stats::run(context, out),
-        Command::Import(options) => import::run(options, context, out),
-        Command::Sync(options) => sync::run(&options, context, out),
-        Command::Export(options) => export::run(&options, context, out),
-        Command::Add(options) => add::run(options, context, out),
-        Command::Note(options) => note::run(&options, context, out),
-        Command::Forget(options) => forget::run(&options, context, out),
-        Command::Serve(options) => serve::run(options, context, out),
-        Command::Rebuild => rebuild::run(context, out),
-        Command::Completions(options) => manual::completions(&options, out),
-        Command::Man(options) => manual::man(&options, out),
-    };
-    out.flush()?;
-    status
-}
-
-impl Status {
+impl Exit {
     fn of(is_found: bool, has_failed: bool) -> Self {
         match (has_failed, is_found) {
             (true, _) => Self::Error,
@@ -92,9 +62,13 @@ impl Context {
     }
 
     fn knowledge(&self) -> Result<KnowledgeBase> {
-        let on_rebuild = &|| terminal::note("the search index is being rebuilt from the store");
-        let knowledge = KnowledgeBase::open(&self.folder()?, on_rebuild)?;
-        Ok(if self.uses_starter() { knowledge } else { knowledge.without_starter() })
+        self.open(if self.uses_starter() { StarterSet::Used } else { StarterSet::LeftOut })
+    }
+
+    fn open(&self, starter: StarterSet) -> Result<KnowledgeBase> {
+        Ok(KnowledgeBase::open(&self.folder()?, starter, &|| {
+            terminal::note("the search index is being rebuilt from the store")
+        })?)
     }
 
     fn uses_starter(&self) -> bool {
@@ -111,8 +85,7 @@ impl Context {
 
     /// An issue of the user's own store, which the starter set's are not.
     fn stored_issue(&self, reference: &str) -> Result<Issue> {
-        let knowledge = self.knowledge()?;
-        match knowledge.without_starter().find_only(reference)? {
+        match self.open(StarterSet::LeftOut)?.find_only(reference)? {
             Some(issue) => Ok(issue),
             _ => bail!("{reference} is not in the store\n  import it first; `kb search` finds an issue's id"),
         }

@@ -5,7 +5,7 @@ use std::io::{self, IsTerminal, Write};
 use anyhow::Result;
 use serde_json::json;
 
-use super::{Context, Status};
+use super::{Context, Exit};
 use crate::output::json::{self, NotesJson};
 use crate::output::prose;
 use crate::output::terminal::{field, safe};
@@ -23,10 +23,10 @@ pub struct Options {
     text: Option<String>,
 }
 
-pub fn run(options: &Options, context: &Context, out: &mut dyn Write) -> Result<Status> {
+pub fn run(options: &Options, context: &Context, out: &mut dyn Write) -> Result<Exit> {
     let id = context.stored_issue(&options.id)?.summary.id;
     let text = match options.text.clone().filter(|text| text != "-") {
-        None if !io::stdin().is_terminal() => io::read_to_string(kb_importers::open_text(io::stdin(), 1)?)?,
+        None if !io::stdin().is_terminal() => io::read_to_string(kb_unpack::open_text(io::stdin(), 1)?)?,
         given => given.unwrap_or_default(),
     };
     if !text.trim().is_empty() {
@@ -41,5 +41,5 @@ pub fn run(options: &Options, context: &Context, out: &mut dyn Write) -> Result<
         writeln!(out, "{}{}", safe(id.as_str()), if notes.is_empty() { " has no notes" } else { "" })?;
         notes.iter().try_for_each(|note| field(out, 2, "note", &prose::note(note)))?;
     }
-    Ok(Status::Found)
+    Ok(Exit::Found)
 }

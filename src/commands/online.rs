@@ -4,6 +4,7 @@ use std::io::{self, Write};
 use std::time::Duration;
 
 use anyhow::Result;
+
 use kb_crash::Compiler;
 use kb_importers::{Event, IssueSearch, Network};
 use kb_index::{Coverage, KnowledgeBase};
@@ -59,7 +60,7 @@ impl Warnings {
     ) -> io::Result<()> {
         for assessment in assessments {
             self.has_offline_answer |= !assessment.has_searched_tracker()
-                && (assessment.compiler == Compiler::Llvm || assessment.answer.coverage != Coverage::Nothing);
+                && (assessment.compiler == Compiler::default() || assessment.answer.coverage != Coverage::Nothing);
             if let Some(warning) = coverage::warning(assessment).filter(|warning| !self.said.contains(warning)) {
                 say(&warning)?;
                 self.said.push(warning);

@@ -6,10 +6,10 @@ use anyhow::{Result, bail};
 use kb_index::Writer;
 use serde_json::json;
 
-use super::{Context, Status, announce_wait};
+use super::{Context, Exit, announce_wait};
 use crate::output::{json, prose};
 
-pub fn run(context: &Context, out: &mut dyn Write) -> Result<Status> {
+pub fn run(context: &Context, out: &mut dyn Write) -> Result<Exit> {
     let folder = context.folder()?;
     if !context.has_store()? {
         bail!("there is no store in {}", folder.display());
@@ -20,5 +20,5 @@ pub fn run(context: &Context, out: &mut dyn Write) -> Result<Status> {
     } else {
         writeln!(out, "the store is sound; indexed {}", prose::count(issues, "issue"))?;
     }
-    Ok(Status::Found)
+    Ok(Exit::Found)
 }

@@ -6,15 +6,18 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::{Context as _, Result, bail};
+use kb_crash::Crash;
 use kb_importers::Event;
-use kb_importers::replay::{self, Isolation, Replayer, Reproducer};
-use kb_index::{IssueId, KnowledgeBase, Writer};
+use kb_index::{Answer, Issue, IssueId, KnowledgeBase, StarterSet, Writer};
+use kb_matcher::Verdict;
+use kb_runner::{Replayer, Reproducer, Sandbox, Toolchain};
 use serde_json::json;
 
 use super::import::{NetworkOptions, parse_seconds};
-use super::{Context, Status};
+use super::{Context, Exit};
 use crate::output::progress::Progress;
-use crate::output::replay::{ReplayJson, Summary};
+use crate::output::replay::{ReplayJson, is_your_version};
+use crate::output::replay_summary::ReplaySummary;
 use crate::output::{json, terminal};
 
 #[derive(clap::Args)]
@@ -49,14 +52,14 @@ pub struct Options {
     #[arg(long)]
     fetch: bool,
     /// The Compiler Explorer that --fetch asks
-    #[arg(long, env = "KB_EXPLORER_URL", value_name = "URL", default_value = replay::DEFAULT_EXPLORER)]
+    #[arg(long, env = "KB_EXPLORER_URL", value_name = "URL", default_value = kb_importers::DEFAULT_EXPLORER)]
     explorer_url: String,
     #[command(flatten)]
     network: NetworkOptions,
 }
 
-pub fn run(options: &Options, context: &Context, out: &mut dyn Write) -> Result<Status> {
-    let knowledge = context.knowledge()?.without_starter();
+pub fn run(options: &Options, context: &Context, out: &mut dyn Write) -> Result<Exit> {
+    let knowledge = context.open(StarterSet::LeftOut)?;
     let issues = chosen_issues(options, &knowledge)?;
     if let Some(folder) = &options.write {
         if options.fetch {
@@ -67,9 +70,9 @@ pub fn run(options: &Options, context: &Context, out: &mut dyn Write) -> Result<
         return write(&knowledge, &issues, folder, context, out);
     }
     let progress = Progress::named("replaying");
-    let observer = &|event: Event<'_>| progress.show(event);
-    let isolation = if options.no_sandbox { Isolation::None } else { Isolation::Sandbox };
-    let replayer = Replayer::new(options.llvm.as_deref(), isolation, options.time_limit, observer)?;
+    let warn = &|text: &str| progress.show(Event::Warning(text));
+    let sandbox = if options.no_sandbox { Sandbox::none() } else { Sandbox::bubblewrap()? };
+    let replayer = Replayer::new(options.llvm.as_deref(), sandbox, options.time_limit, warn)?;
     if options.no_sandbox {
         terminal::warning(
             "there is no sandbox: an issue's code can read every file that you can, what it reads may be stored, and a flaw in the compiler would let it do anything that you can",
@@ -79,8 +82,9 @@ pub fn run(options: &Options, context: &Context, out: &mut dyn Write) -> Result<
     if options.fetch {
         fetch(options, &knowledge, &mut writer, &issues)?;
     }
-    let mut summary = Summary::default();
-    let outcome = replayer.run(&knowledge, &mut writer, &issues, |issue, replayed| {
+    let mut summary = ReplaySummary::default();
+    let on_progress = |done| progress.show(Event::Counted { done, total: issues.len() as u64 });
+    let outcome = replayer.run(&knowledge, &mut writer, &issues, on_progress, |issue, replayed| {
         if context.json {
             json::line(out, &ReplayJson::new(&issue, &replayed))?;
         } else {
@@ -93,7 +97,25 @@ pub fn run(options: &Options, context: &Context, out: &mut dyn Write) -> Result<
     if !context.json {
         summary.print(out)?;
     }
-    Ok(Status::Found)
+    Ok(Exit::Found)
+}
+
+/// The command that would check an uncertain answer, if the log's compiler is on this machine.
+pub(super) fn suggestion(crash: &Crash, answer: &Answer, knowledge: &KnowledgeBase) -> Result<Option<String>> {
+    let is_uncertain = answer.verdict != Verdict::Known && !knowledge.is_starter();
+    let Some(toolchain) = is_uncertain.then(|| Toolchain::of(crash)).flatten() else { return Ok(None) };
+    let mut words = vec!["kb", "replay", "--llvm", toolchain.folder().to_str().unwrap_or_default()];
+    let without_ids = words.len();
+    for found in &answer.matches {
+        let is_untried = |issue: Issue| {
+            let has_code = !Reproducer::all_in(&issue).is_empty();
+            has_code && issue.runs.iter().all(|run| !is_your_version(crash, run.build.version.as_deref()))
+        };
+        if knowledge.issue(&found.seen_in)?.is_some_and(is_untried) {
+            words.push(found.seen_in.as_str());
+        }
+    }
+    Ok((words.len() > without_ids).then(|| shlex::try_join(words).ok()).flatten())
 }
 
 fn chosen_issues(options: &Options, knowledge: &KnowledgeBase) -> Result<Vec<IssueId>> {
@@ -124,7 +146,14 @@ fn chosen_issues(options: &Options, knowledge: &KnowledgeBase) -> Result<Vec<Iss
 fn fetch(options: &Options, knowledge: &KnowledgeBase, writer: &mut Writer, issues: &[IssueId]) -> Result<()> {
     let progress = Progress::named("fetching");
     let observer = &|event: Event<'_>| progress.show(event);
-    let outcome = replay::fetch(knowledge, writer, issues, &options.explorer_url, options.network.network(), observer);
+    let outcome = kb_importers::fetch_short_links(
+        knowledge,
+        writer,
+        issues,
+        &options.explorer_url,
+        options.network.network(),
+        observer,
+    );
     progress.finish();
     Ok(outcome?)
 }
@@ -136,7 +165,7 @@ fn write(
     folder: &Path,
     context: &Context,
     out: &mut dyn Write,
-) -> Result<Status> {
+) -> Result<Exit> {
     let mut has_written = false;
     for id in issues {
         let Some(issue) = knowledge.issue(id)? else { continue };
@@ -153,12 +182,12 @@ fn write(
         if context.json {
             json::line(out, &json!({ "id": id, "files": files }))?;
         } else if files.is_empty() {
-            let has_link = !replay::unfetched_links(&issue).is_empty();
+            let has_link = !kb_importers::unfetched_links(&issue).is_empty();
             let remedy = if has_link { "; --fetch follows its Compiler Explorer link" } else { "" };
             writeln!(out, "{id}: no reproducer found{remedy}")?;
         } else {
             writeln!(out, "{id}: wrote {}", terminal::safe(&files.join(", ")))?;
         }
     }
-    Ok(Status::of(has_written, false))
+    Ok(Exit::of(has_written, false))
 }

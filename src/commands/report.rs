@@ -5,12 +5,13 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use kb_crash::{Crash, Scanner};
-use kb_index::{Filter, KnowledgeBase, Verdict};
+use kb_index::{Filter, KnowledgeBase};
+use kb_matcher::Verdict;
 use serde_json::json;
 
 use super::online::{self, OnlineOptions, Warnings};
-use super::{Context, Status};
-use crate::draft::{Draft, Plan, Wishes};
+use super::{Context, Exit};
+use crate::draft::{Draft, DraftOptions, Plan};
 use crate::logs::Log;
 use crate::lookup::{self, Assessment};
 use crate::output::json::CoverageJson;
@@ -39,15 +40,15 @@ pub struct Options {
     online: OnlineOptions,
 }
 
-pub fn run(options: &Options, context: &Context, out: &mut dyn Write) -> Result<Status> {
+pub fn run(options: &Options, context: &Context, out: &mut dyn Write) -> Result<Exit> {
     let log = Log::open_one(&options.log, Scanner::default())?;
     if log.crashes().is_empty() {
         terminal::note(&format!("{}: {}", log.name, log.absence()));
-        return Ok(Status::NotFound);
+        return Ok(Exit::NotFound);
     }
     let knowledge = context.knowledge()?;
     let user = crate::draft::own_user_name();
-    let wishes = Wishes { is_new: options.new, repository: options.repo.as_deref(), user: user.as_deref() };
+    let chosen = DraftOptions { is_new: options.new, repository: options.repo.as_deref(), user: user.as_deref() };
     let distinct = lookup::distinct(&log);
     let (mut online, mut warnings) = (options.online.start()?, Warnings::default());
     for (position, &lookup::Distinct { index, .. }) in distinct.iter().enumerate() {
@@ -56,10 +57,10 @@ pub fn run(options: &Options, context: &Context, out: &mut dyn Write) -> Result<
             Some(online) => online.assess(&knowledge, crash, &Filter::default(), MATCHES)?,
             None => Assessment::offline(&knowledge, crash, &Filter::default(), MATCHES)?,
         };
-        let (plan, matched) = (Plan::of(crash, &assessment.answer, wishes), assessment.knowledge(&knowledge));
+        let plan = Plan::of(crash, &assessment.answer, chosen);
         if context.json {
             warnings.say(std::slice::from_ref(&assessment), online::to_stderr)?;
-            json::line(out, &to_json(crash, &assessment, &plan, matched, wishes)?)?;
+            json::line(out, &to_json(crash, &assessment, &plan, &knowledge, chosen)?)?;
             continue;
         }
         warnings.say(std::slice::from_ref(&assessment), |warning| answer::warning(out, warning))?;
@@ -68,12 +69,12 @@ pub fn run(options: &Options, context: &Context, out: &mut dyn Write) -> Result<
             writeln!(out, "{}{}\n", if position > 0 { "\n" } else { "" }, paint(BOLD, heading))?;
         }
         print_coverage(out, &log.name, crash, &assessment, &plan)?;
-        print(out, crash, &assessment, &plan, matched, wishes)?;
+        print(out, crash, &assessment, &plan, &knowledge, chosen)?;
     }
     if !context.json {
         warnings.close(&knowledge, out)?;
     }
-    Ok(Status::Found)
+    Ok(Exit::Found)
 }
 
 fn print_coverage(
@@ -96,13 +97,13 @@ fn to_json(
     assessment @ Assessment { answer, .. }: &Assessment,
     plan: &Plan<'_>,
     knowledge: &KnowledgeBase,
-    wishes: Wishes<'_>,
+    chosen: DraftOptions<'_>,
 ) -> Result<serde_json::Value> {
-    let known = answer.matches.first().filter(|_| answer.verdict == Verdict::Known && !wishes.is_new);
+    let known = answer.matches.first().filter(|_| answer.verdict == Verdict::Known && !chosen.is_new);
     let (kind, title, body, url) = match plan {
         Plan::File(draft) => ("issue", draft.title.clone(), draft.body.clone(), draft.url.clone()),
         Plan::Comment(found) => {
-            let draft = Draft::comment(crash, found, knowledge.matched_crash(found)?.as_ref(), wishes.user);
+            let draft = Draft::comment(crash, found, assessment.matched_crash(knowledge, found)?.as_ref(), chosen.user);
             ("comment", None, draft.body, draft.url)
         }
         Plan::Advise(_) => ("advice", None, String::new(), known.and_then(|found| found.issue.url.clone())),
@@ -124,7 +125,7 @@ fn print(
     assessment @ Assessment { answer, .. }: &Assessment,
     plan: &Plan<'_>,
     knowledge: &KnowledgeBase,
-    wishes: Wishes<'_>,
+    chosen: DraftOptions<'_>,
 ) -> Result<()> {
     let known = answer.matches.first().filter(|_| answer.verdict == Verdict::Known);
     let mut notes = prose::advice(crash, answer);
@@ -143,7 +144,7 @@ fn print(
             );
         }
         Plan::Comment(found) => {
-            let draft = Draft::comment(crash, found, knowledge.matched_crash(found)?.as_ref(), wishes.user);
+            let draft = Draft::comment(crash, found, assessment.matched_crash(knowledge, found)?.as_ref(), chosen.user);
             writeln!(
                 out,
                 "Known as {} ({}). A comment for it:\n\n{}",

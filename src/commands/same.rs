@@ -5,10 +5,10 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail};
 use kb_crash::Scanner;
-use kb_index::Comparison;
+use kb_matcher::{Comparison, Sameness};
 use serde_json::json;
 
-use super::{Context, Status};
+use super::{Context, Exit};
 use crate::logs::Log;
 use crate::lookup;
 use crate::output::json::{self, EvidenceJson};
@@ -16,7 +16,7 @@ use crate::output::terminal::{self, BOLD, GREEN, field, paint, safe};
 use crate::output::{answer, prose};
 
 /// Of a log with several different crashes, this many are compared.
-const MOST_CRASHES: usize = 100;
+const MAX_CRASHES: usize = 100;
 
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
@@ -37,38 +37,34 @@ pub struct Options {
     no_errors: bool,
 }
 
-pub fn run(options: &Options, context: &Context, out: &mut dyn Write) -> Result<Status> {
+pub fn run(options: &Options, context: &Context, out: &mut dyn Write) -> Result<Exit> {
     if options.a == Path::new("-") && options.b == Path::new("-") {
         bail!("only one of the two logs can be standard input");
     }
     let scanner = if options.no_errors { Scanner::noting_errors } else { Scanner::default };
     let logs = [Log::open_one(&options.a, scanner())?, Log::open_one(&options.b, scanner())?];
     let error = logs.iter().find_map(|log| Some(format!("{}: {}", log.name, log.reading.first_error.as_ref()?)));
-    let over_limit = logs.iter().filter(|log| lookup::distinct(log).len() > MOST_CRASHES);
+    let over_limit = logs.iter().filter(|log| lookup::distinct(log).len() > MAX_CRASHES);
     let limits: Vec<String> = over_limit
         .map(|log| {
             format!(
-                "{} is over the limit of {MOST_CRASHES} different crashes; only its first {MOST_CRASHES} were compared",
+                "{} is over the limit of {MAX_CRASHES} different crashes; only its first {MAX_CRASHES} were compared",
                 log.name
             )
         })
         .collect();
     limits.iter().for_each(|limit| terminal::warning(limit));
     let [ours, theirs] = logs.each_ref().map(|log| {
-        lookup::distinct(log)
-            .into_iter()
-            .take(MOST_CRASHES)
-            .map(|first| &log.crashes()[first.index])
-            .collect::<Vec<_>>()
+        lookup::distinct(log).into_iter().take(MAX_CRASHES).map(|first| &log.crashes()[first.index]).collect::<Vec<_>>()
     });
-    let compared = || ours.iter().flat_map(|a| theirs.iter().map(move |b| (*a, *b, kb_index::compare(a, b))));
-    let best = compared().find(|(.., comparison)| comparison.is_same).or_else(|| compared().next());
+    let compared = || ours.iter().flat_map(|a| theirs.iter().map(move |b| (*a, *b, kb_matcher::compare(a, b))));
+    let best = compared().find(|(.., comparison)| comparison.sameness.is_same()).or_else(|| compared().next());
     let comparison: Option<&Comparison> = best.as_ref().map(|(.., comparison)| comparison);
-    let is_same = comparison.is_some_and(|comparison| comparison.is_same);
+    let is_same = comparison.is_some_and(|comparison| comparison.sameness.is_same());
 
     if context.json {
         let (thin, evidence) = (
-            comparison.is_some_and(|comparison| comparison.is_thin),
+            comparison.is_some_and(|comparison| comparison.sameness == Sameness::CannotTell),
             comparison.map(|comparison| EvidenceJson::new(&comparison.evidence)),
         );
         json::line(
@@ -80,7 +76,7 @@ pub fn run(options: &Options, context: &Context, out: &mut dyn Write) -> Result<
             "same crash, but with a compile error"
         } else if is_same {
             "same crash"
-        } else if comparison.is_thin {
+        } else if comparison.sameness == Sameness::CannotTell {
             "cannot tell: a log says too little"
         } else {
             "different crashes"
@@ -97,5 +93,5 @@ pub fn run(options: &Options, context: &Context, out: &mut dyn Write) -> Result<
     } else if let Some(log) = logs.iter().find(|log| !options.quiet && log.crashes().is_empty()) {
         writeln!(out, "{}: {}", safe(&log.name), log.absence())?;
     }
-    Ok(Status::of(is_same && error.is_none(), false))
+    Ok(Exit::of(is_same && error.is_none(), false))
 }

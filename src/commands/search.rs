@@ -5,7 +5,7 @@ use std::io::Write;
 use anyhow::Result;
 use clap::Parser;
 
-use super::{Context, Status};
+use super::{Context, Exit};
 use crate::output::json::{self, HitJson};
 use crate::output::terminal::{self, DIM, YELLOW, paint, safe};
 use crate::output::{answer, prose};
@@ -56,7 +56,7 @@ pub fn parse_with_hyphens<T: Parser>(words: Vec<std::ffi::OsString>) -> T {
     T::parse_from(pick(own).chain(["--".into()]).chain(pick(query)))
 }
 
-pub fn run(options: &Options, context: &Context, out: &mut dyn Write) -> Result<Status> {
+pub fn run(options: &Options, context: &Context, out: &mut dyn Write) -> Result<Exit> {
     let knowledge = context.knowledge()?;
     let query = options.query.iter().map(|word| keep_filter_whole(word)).collect::<Vec<_>>().join(" ");
     let page = knowledge.search(&query, options.offset, options.limit)?;
@@ -91,7 +91,7 @@ pub fn run(options: &Options, context: &Context, out: &mut dyn Write) -> Result<
         (_, total) => writeln!(out, "{} of {}", page.hits.len(), prose::count(total as u64, "issue"))?,
     }
     super::close_with_caveats(&knowledge, out)?;
-    Ok(Status::of(page.total > 0, false))
+    Ok(Exit::of(page.total > 0, false))
 }
 
 /// The shell has eaten the quotes of `label:"new issue"`. A whole query in one argument that

@@ -4,7 +4,7 @@ use std::io::Write;
 
 use anyhow::{Context as _, Result};
 
-use super::{Context, Status};
+use super::{Context, Exit};
 use crate::web;
 
 #[derive(clap::Args)]
@@ -21,7 +21,7 @@ pub struct Options {
     allow_host: Vec<String>,
 }
 
-pub fn run(options: Options, context: &Context, out: &mut dyn Write) -> Result<Status> {
+pub fn run(options: Options, context: &Context, out: &mut dyn Write) -> Result<Exit> {
     let knowledge = context.knowledge()?;
     let listener = std::net::TcpListener::bind(&options.listen)
         .with_context(|| format!("cannot listen on {}; choose another HOST:PORT with --listen", options.listen))?;
@@ -33,5 +33,5 @@ pub fn run(options: Options, context: &Context, out: &mut dyn Write) -> Result<S
     }
     super::close_with_caveats(&knowledge, out)?;
     web::serve(listener, knowledge, options.allow_host)?;
-    Ok(Status::Found)
+    Ok(Exit::Found)
 }

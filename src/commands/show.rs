@@ -4,7 +4,7 @@ use std::io::Write;
 
 use anyhow::Result;
 
-use super::{Context, Status};
+use super::{Context, Exit};
 use crate::output::json::{self, IssueJson};
 use crate::output::terminal::{self, DIM, field, paint, safe};
 use crate::output::{answer, prose, replay};
@@ -18,12 +18,12 @@ pub struct Options {
     id: String,
 }
 
-pub fn run(options: &Options, context: &Context, out: &mut dyn Write) -> Result<Status> {
+pub fn run(options: &Options, context: &Context, out: &mut dyn Write) -> Result<Exit> {
     let knowledge = context.knowledge()?;
     let Some(issue) = knowledge.find(&options.id)? else {
         terminal::note(&format!("{} is not in the store", options.id));
         super::close_with_caveats(&knowledge, out)?;
-        return Ok(Status::NotFound);
+        return Ok(Exit::NotFound);
     };
     let summary = &issue.summary;
     let (crashes, duplicates, notes) =
@@ -33,7 +33,7 @@ pub fn run(options: &Options, context: &Context, out: &mut dyn Write) -> Result<
     }
     if context.json {
         json::line(out, &IssueJson::new(&issue, &crashes, &duplicates, &notes))?;
-        return Ok(Status::Found);
+        return Ok(Exit::Found);
     }
     writeln!(out, "{}", answer::issue_line(summary))?;
     let opened = issue
@@ -83,5 +83,5 @@ pub fn run(options: &Options, context: &Context, out: &mut dyn Write) -> Result<
     if knowledge.is_starter() {
         super::close_with_caveats(&knowledge, out)?;
     }
-    Ok(Status::Found)
+    Ok(Exit::Found)
 }

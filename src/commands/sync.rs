@@ -7,7 +7,7 @@ use kb_importers::Event;
 use kb_index::{Source, SourceKind, Writer};
 
 use super::import::{NetworkOptions, with_writer};
-use super::{Context, Status, announce_wait};
+use super::{Context, Exit, announce_wait};
 use crate::output::progress::Progress;
 
 #[derive(clap::Args)]
@@ -16,7 +16,7 @@ pub struct Options {
     network: NetworkOptions,
 }
 
-pub fn run(options: &Options, context: &Context, out: &mut dyn Write) -> Result<Status> {
+pub fn run(options: &Options, context: &Context, out: &mut dyn Write) -> Result<Exit> {
     let writer = context
         .has_store()?
         .then(|| Ok::<_, anyhow::Error>(Writer::open_for_sync(&context.folder()?, &announce_wait)?))

@@ -1,9 +1,8 @@
 //! A new issue's text, in the form that its compiler's tracker asks for.
 
-use kb_crash::{Compiler, Crash, LogSize};
+use kb_crash::{Crash, LogSize, ReportForm};
 use kb_index::Match;
 
-use super::version;
 use crate::output::{markdown, prose, terminal};
 
 /// How much of a crash a draft holds.
@@ -21,10 +20,10 @@ impl From<Size> for LogSize {
 }
 
 pub(super) fn issue_body(crash: &Crash, related: &[&Match], size: Size) -> String {
-    match crash.compiler {
-        Compiler::Gcc => gcc(crash, related, size),
-        Compiler::Rustc => rustc(crash, related, size),
-        _ => llvm(crash, related, size),
+    match crash.compiler.info().form {
+        ReportForm::Markdown => in_markdown(crash, related, size),
+        ReportForm::PlainText => in_plain_text(crash, related, size),
+        ReportForm::IceTemplate => in_ice_template(crash, related, size),
     }
 }
 
@@ -36,7 +35,12 @@ pub(super) fn plain(text: &str) -> String {
         .join("\n")
 }
 
-fn llvm(crash: &Crash, related: &[&Match], size: Size) -> String {
+/// The whole line where the log has it: a vendor's build number is what its triagers go by.
+pub(super) fn version(crash: &Crash) -> Option<String> {
+    crash.version_line.clone().or_else(|| crash.version.as_ref().map(|_| prose::compiler(crash)))
+}
+
+fn in_markdown(crash: &Crash, related: &[&Match], size: Size) -> String {
     let code = |text: &str| markdown::code(&prose::shorten(text, size.width.max(200)));
     let or_ask = |value: Option<String>| {
         value.map_or_else(|| "(not in the log; please fill in)".to_owned(), |value| code(&value))
@@ -59,7 +63,7 @@ fn llvm(crash: &Crash, related: &[&Match], size: Size) -> String {
 }
 
 /// The sections of rust-lang/rust's template for an ICE.
-fn rustc(crash: &Crash, related: &[&Match], size: Size) -> String {
+fn in_ice_template(crash: &Crash, related: &[&Match], size: Size) -> String {
     let meta = version(crash).unwrap_or_else(|| "(not in the log; please fill in)".to_owned());
     let mut body = format!(
         "### Code\n\n(please add the code, reduced if you can)\n\n### Meta\n\n`rustc --version --verbose`:\n{}\n### Error output\n\n{}",
@@ -73,7 +77,7 @@ fn rustc(crash: &Crash, related: &[&Match], size: Size) -> String {
     body + &related_list(related, size)
 }
 
-fn gcc(crash: &Crash, related: &[&Match], size: Size) -> String {
+fn in_plain_text(crash: &Crash, related: &[&Match], size: Size) -> String {
     let or_ask = |value: Option<String>| {
         value.map_or_else(
             || "(not in the log; please add the output of gcc -v)".to_owned(),

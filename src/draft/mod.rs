@@ -4,14 +4,15 @@
 mod destination;
 mod forms;
 
-use kb_crash::{Compiler, Crash, Names};
-use kb_index::{Answer, FixOutlook, Match, Verdict};
+use kb_crash::{Crash, Names, Site};
+use kb_index::{Answer, Match};
+use kb_matcher::{FixOutlook, Verdict};
 
 use crate::output::{markdown, prose};
 use destination::Destination;
-use forms::Size;
+use forms::{Size, version};
 
-const LONGEST_TITLE: usize = 240;
+const MAX_TITLE_LENGTH: usize = 240;
 /// The whole draft, and then what its link may hold: that gives up frames and long lines until it fits.
 const SIZES: [Size; 5] = [
     Size { frames: 60, width: 8000 },
@@ -20,7 +21,7 @@ const SIZES: [Size; 5] = [
     Size { frames: 5, width: 120 },
     Size { frames: 2, width: 40 },
 ];
-const MOST_RELATED: usize = 5;
+const MAX_RELATED: usize = 5;
 
 /// What to do about a crash.
 pub enum Plan<'a> {
@@ -43,7 +44,7 @@ pub struct Draft {
 
 /// What the user has said about a draft.
 #[derive(Clone, Copy, Default)]
-pub struct Wishes<'a> {
+pub struct DraftOptions<'a> {
     /// Draft an issue whatever is known.
     pub is_new: bool,
     /// Where to file, in place of where the log says.
@@ -53,29 +54,30 @@ pub struct Wishes<'a> {
 }
 
 impl<'a> Plan<'a> {
-    pub fn of(crash: &Crash, answer: &'a Answer, wishes: Wishes<'_>) -> Self {
-        if wishes.is_new {
-            return Self::File(Draft::issue(crash, answer, wishes));
+    pub fn of(crash: &Crash, answer: &'a Answer, chosen: DraftOptions<'_>) -> Self {
+        if chosen.is_new {
+            return Self::File(Draft::issue(crash, answer, chosen));
         }
         match answer.matches.first().filter(|_| answer.verdict == Verdict::Known) {
             Some(found) if found.outlook.and_then(FixOutlook::release_to_try).is_some() => {
                 let outlook = prose::outlook(crash, found).unwrap_or_default();
-                let link = if outlook.starts_with("closed") { ", which was" } else { ", and" };
+                let link =
+                    if matches!(found.outlook, Some(FixOutlook::GoneIn { .. })) { ", and" } else { ", which was" };
                 Self::Advise(vec![format!("this is {}{link} {outlook}", found.issue.id)])
             }
             _ if crash.ran_out_of_memory() => Self::Advise(prose::advice(crash, answer)),
             Some(found) => Self::Comment(found),
             None if answer.verdict == Verdict::Thin => Self::Advise(prose::advice(crash, answer)),
-            None => Self::File(Draft::issue(crash, answer, wishes)),
+            None => Self::File(Draft::issue(crash, answer, chosen)),
         }
     }
 }
 
 impl Draft {
-    fn issue(crash: &Crash, answer: &Answer, wishes: Wishes<'_>) -> Self {
-        let destination = Destination::of(crash, wishes.repository);
-        let crash = crash.shareable(Names::Kept { user: wishes.user });
-        let title = prose::shorten(&crash.headline(), LONGEST_TITLE);
+    fn issue(crash: &Crash, answer: &Answer, chosen: DraftOptions<'_>) -> Self {
+        let destination = Destination::of(crash, chosen.repository);
+        let crash = crash.shareable(Names::Kept { user: chosen.user });
+        let title = prose::shorten(&crash.headline(), MAX_TITLE_LENGTH);
         let related = related(answer, &destination);
         let body = |size| forms::issue_body(&crash, &related, size);
         Self {
@@ -89,7 +91,7 @@ impl Draft {
     /// Says only what `theirs`, the issue's own crash, does not.
     pub fn comment(crash: &Crash, found: &Match, theirs: Option<&Crash>, user: Option<&str>) -> Self {
         let crash = &crash.shareable(Names::Kept { user });
-        let is_plain = found.issue.id.compiler() == Some(Compiler::Gcc);
+        let is_plain = found.issue.id.compiler().is_some_and(|compiler| compiler.info().site == Site::Bugzilla);
         let code = |text: &str| if is_plain { forms::plain(text) } else { markdown::code(text) };
         let compiler =
             version(crash).or_else(|| crash.tool.clone()).map(|compiler| format!(" with {}", code(&compiler)));
@@ -129,16 +131,11 @@ pub fn own_user_name() -> Option<String> {
     ["USER", "USERNAME"].iter().find_map(|variable| std::env::var(variable).ok())
 }
 
-/// The whole line where the log has it: a vendor's build number is what its triagers go by.
-fn version(crash: &Crash) -> Option<String> {
-    crash.version_line.clone().or_else(|| crash.version.as_ref().map(|_| prose::compiler(crash)))
-}
-
 /// The matches that kb told the user to read.
 fn related<'a>(answer: &'a Answer, destination: &Destination) -> Vec<&'a Match> {
     let is_close = matches!(answer.verdict, Verdict::Known | Verdict::Related);
     let close = answer.worth_reading().iter().filter(|_| is_close);
-    close.filter(|found| destination.may_name(&found.issue.id)).take(MOST_RELATED).collect()
+    close.filter(|found| destination.may_name(&found.issue.id)).take(MAX_RELATED).collect()
 }
 
 #[cfg(test)]

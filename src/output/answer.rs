@@ -3,7 +3,8 @@
 use std::io::{self, Write};
 
 use kb_crash::Crash;
-use kb_index::{Evidence, Match, Summary, Verdict};
+use kb_index::{Match, Summary};
+use kb_matcher::{Evidence, Verdict};
 
 use super::prose::StackRow;
 use super::terminal::{self, BOLD, DIM, GREEN, YELLOW, field, paint, safe};

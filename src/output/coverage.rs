@@ -2,13 +2,13 @@
 
 use std::fmt;
 
-use kb_crash::{Compiler, Crash, ForeignSign};
+use kb_crash::{Compiler, Crash, ForeignSign, Site};
 use kb_importers::IssueSearch;
-use kb_index::{Coverage, Filter, KnowledgeBase, Source, SourceKind, Verdict};
+use kb_index::{Coverage, Filter, KnowledgeBase, Source, SourceKind};
+use kb_matcher::Verdict;
 
 use super::prose::{count, days_since};
 use crate::lookup::Assessment;
-use crate::online;
 
 const STALE_AFTER_DAYS: i64 = 14;
 
@@ -23,9 +23,10 @@ pub enum Caveat {
 
 pub fn caveats(knowledge: &KnowledgeBase) -> Result<Vec<Caveat>, kb_index::Error> {
     let mut caveats = Vec::new();
-    let coverage = |compiler| knowledge.coverage(compiler, &Filter::default());
-    let has_other_tracker = [coverage(Compiler::Gcc)?, coverage(Compiler::Rustc)?] != [Coverage::Nothing; 2];
-    if coverage(Compiler::Llvm)? == Coverage::Starter && !has_other_tracker {
+    let mut coverages = Compiler::ALL.map(|compiler| knowledge.coverage(compiler, &Filter::default())).into_iter();
+    if coverages
+        .try_fold(true, |so_far, one| one.map(|one| so_far && matches!(one, Coverage::Nothing | Coverage::Starter)))?
+    {
         caveats.extend(knowledge.starter_issues().map(|issues| Caveat::StarterAlone { issues }));
     }
     caveats.extend((knowledge.issue_count() == 0).then_some(Caveat::Empty));
@@ -93,12 +94,7 @@ fn starter_alone(issues: u64) -> String {
 
 /// What the store lacks, and how to get it.
 fn what_is_missing(assessment: &Assessment) -> Option<String> {
-    let import = match assessment.compiler {
-        Compiler::Gcc => "kb import mail https://gcc.gnu.org/pipermail/gcc-bugs/",
-        Compiler::Rustc => "kb import github rust-lang/rust",
-        _ => "kb import github llvm/llvm-project",
-    };
-    let compiler = assessment.compiler.name();
+    let (compiler, import) = (&assessment.compiler.info().name, &assessment.compiler.info().import_command);
     match assessment.answer.coverage {
         Coverage::Nothing => Some(format!("kb has none of {compiler}'s issues; `{import}` fetches them")),
         Coverage::Starter => assessment.starter_issues.map(starter_alone),
@@ -116,15 +112,15 @@ pub fn warning(assessment: &Assessment) -> Option<String> {
         .withheld_for
         .as_ref()
         .map(|sign| format!("{}, so only names that are known to be upstream's may be sent", foreign(sign)));
-    let trouble = match (&lookup.trouble, &lookup.joined) {
-        (Some(trouble), Some(_)) => Some(format!("the online search is incomplete: {trouble}")),
-        (Some(trouble), None) => Some(format!("this is the offline answer, because {trouble}")),
-        (None, None) if assessment.answer.verdict == Verdict::Unsure => {
+    let trouble = match (&lookup.trouble, lookup.fetched.is_empty()) {
+        (Some(trouble), false) => Some(format!("the online search is incomplete: {trouble}")),
+        (Some(trouble), true) => Some(format!("this is the offline answer, because {trouble}")),
+        (None, true) if assessment.answer.verdict == Verdict::Unsure => {
             Some("no search had any hit, which may be how GitHub splits words; try one by hand".to_owned())
         }
         (None, _) => None,
     };
-    let missing = what_is_missing(assessment).filter(|_| lookup.trouble.is_some() && lookup.joined.is_none());
+    let missing = what_is_missing(assessment).filter(|_| lookup.trouble.is_some() && lookup.fetched.is_empty());
     let lines: Vec<String> = [trouble, withheld, missing].into_iter().flatten().collect();
     (!lines.is_empty()).then(|| lines.join("\n  "))
 }
@@ -150,22 +146,26 @@ pub fn searches(assessment: &Assessment) -> Vec<String> {
 
 /// The tracker's own search for the crash, beside an answer that has not seen all of it.
 pub fn search_link(crash: &Crash, assessment: &Assessment) -> Option<String> {
-    let asked = assessment.online.as_ref().map(|lookup| lookup.repository.as_str());
-    match asked.or(online::home_of(crash)).unwrap_or(online::GCC_TRACKER) {
-        _ if !assessment.is_partial() => None,
-        online::GCC_TRACKER => {
-            let search = format!("ALL {}", kb_index::public_words(crash).functions.first()?);
-            let page = format!("https://{}/buglist.cgi", online::GCC_TRACKER);
-            Some(url::Url::parse_with_params(&page, [("quicksearch", search)]).ok()?.into())
-        }
-        repository => IssueSearch::link(crash, repository),
+    let compiler = crash.host().info();
+    let repository = assessment.online.as_ref().map_or(&compiler.tracker, |lookup| &lookup.repository);
+    if !assessment.is_partial() {
+        None
+    } else if compiler.site == Site::Bugzilla && *repository == compiler.tracker {
+        let search = format!("ALL {}", kb_index::public_words(crash).functions.first()?);
+        Some(
+            url::Url::parse_with_params(&format!("https://{repository}/buglist.cgi"), [("quicksearch", search)])
+                .ok()?
+                .into(),
+        )
+    } else {
+        IssueSearch::link(crash, repository)
     }
 }
 
 /// The command that gives a whole answer, unless it was just tried. `command` is `match` or `report`.
 fn online_command(command: &str, log: &str, assessment: &Assessment) -> Option<String> {
     let log = shlex::try_quote(log).ok().filter(|_| std::path::Path::new(log).is_file());
-    (assessment.is_partial() && assessment.online.is_none() && assessment.compiler != Compiler::Gcc)
+    (assessment.is_partial() && assessment.online.is_none() && assessment.compiler.info().site == Site::Github)
         .then(|| format!("kb {command} --online {}", log.as_deref().unwrap_or("LOG")))
 }
 
@@ -173,6 +173,6 @@ fn online_command(command: &str, log: &str, assessment: &Assessment) -> Option<S
 pub fn lines(command: &str, log: &str, crash: &Crash, assessment: &Assessment) -> Vec<(&'static str, String)> {
     let searched = searches(assessment).into_iter().map(|search| ("searched", search));
     let has_words = search_link(crash, assessment).is_some();
-let next = online_command(command, log, assessment).filter(|_| has_words).map(|command| ("next", command));
+    let next = online_command(command, log, assessment).filter(|_| has_words).map(|command| ("next", command));
     searched.chain(next).chain(search_link(crash, assessment).map(|link| ("search", link))).collect()
 }

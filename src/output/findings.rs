@@ -1,12 +1,17 @@
 //! A sentence for each piece of evidence, and for where a crash was seen.
 
-use kb_index::{Evidence, IssueId, Match, Place, Sighting};
-use kb_matcher::{Doubt, Finding, MessageKind};
+use kb_index::{IssueId, Match, Place, Sighting};
+use kb_matcher::{Doubt, Evidence, Finding, MessageKind};
 
 use super::prose;
 
 /// Puts a finding into words, as the `kb` command does. They may quote an issue, which is untrusted text.
 pub fn sentence(finding: &Finding) -> String {
+    sentence_about("the issue", finding)
+}
+
+/// `issue` is what to call the side that is not the log.
+pub fn sentence_about(issue: &str, finding: &Finding) -> String {
     match finding {
         Finding::SameMessage { kind, is_generic, spread } => {
             let spread = spread
@@ -15,9 +20,9 @@ pub fn sentence(finding: &Finding) -> String {
         }
         Finding::SimilarMessage(kind) => format!("similar {}", noun(*kind)),
         Finding::OtherMessage(kind, text) => format!("another {}: {text}", noun(*kind)),
-        Finding::MessageOnlyInIssue(MessageKind::Assertion, text) => format!("the issue's build asserts: {text}"),
-        Finding::MessageOnlyInIssue(kind, text) => format!("the issue has a {}: {text}", noun(*kind)),
-        Finding::MessageOnlyInLog(kind) => format!("the issue shows no {}", noun(*kind)),
+        Finding::MessageOnlyInIssue(MessageKind::Assertion, text) => format!("{issue}'s build asserts: {text}"),
+        Finding::MessageOnlyInIssue(kind, text) => format!("{issue} has a {}: {text}", noun(*kind)),
+        Finding::MessageOnlyInLog(kind) => format!("{issue} shows no {}", noun(*kind)),
         Finding::SamePass => "same pass".to_owned(),
         Finding::OtherPass(name) => format!("another pass: {name}"),
         Finding::SharedFrames { first, shared: 1, from_top: 1, .. } => format!("same top frame {first}"),
@@ -28,20 +33,19 @@ pub fn sentence(finding: &Finding) -> String {
         Finding::SharedFrames { first, shared, named, .. } => {
             format!("{shared} of {named} named frames agree, from {first}")
         }
-        Finding::OtherTopFrame(name) => format!("the issue crashes in {name}"),
-        Finding::NoFramesInIssue => "the issue names no frames".to_owned(),
+        Finding::OtherTopFrame(name) => format!("{issue} crashes in {name}"),
+        Finding::NoFramesInIssue => format!("{issue} names no frames"),
         Finding::SameAddresses => "same addresses in the same binary".to_owned(),
         Finding::OtherTypes => "the message's types or source file".to_owned(),
         Finding::OtherTarget => "another target".to_owned(),
         Finding::OtherTool => "another tool".to_owned(),
-        Finding::NoCrashInIssue => "the issue shows no crash log".to_owned(),
+        Finding::NoCrashInIssue => format!("{issue} shows no crash log"),
         Finding::WordsInTitle => "its title has rare words of the log".to_owned(),
         Finding::WordsInText => "some words in common".to_owned(),
         Finding::Doubt(Doubt::CatchAll) => "unsure, because many bugs end in this check".to_owned(),
         Finding::Doubt(Doubt::NothingSpecific) => "unsure, because what agrees is not one bug's alone".to_owned(),
         Finding::Doubt(Doubt::SeveralBugs) => "unsure, because separate bugs end in this crash".to_owned(),
         Finding::Doubt(Doubt::AlreadyFixed) => "unsure, because your compiler should have the fix".to_owned(),
-        other => format!("{other:?}"),
     }
 }
 
@@ -67,7 +71,7 @@ pub fn sighting_in(Sighting { place, tool, version, loaded_from, .. }: &Sighting
         Place::UsersLog | Place::AddedLog => "the log that you added".to_owned(),
         Place::Replay => "a run of the reproducer".to_owned(),
         Place::Starter => "a built-in run of the reproducer".to_owned(),
-        _ => "the report".to_owned(),
+        Place::Body => "the report".to_owned(),
     };
     let issue = issue.map(|id| format!(" of {id}")).unwrap_or_default();
     let source = loaded_from.as_ref().map(|source| format!(" from {source}")).unwrap_or_default();
@@ -79,6 +83,6 @@ fn noun(kind: MessageKind) -> &'static str {
     match kind {
         MessageKind::Assertion => "assertion",
         MessageKind::Complaint => "verifier complaint",
-        _ => "message",
+        MessageKind::Other => "message",
     }
 }

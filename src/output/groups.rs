@@ -2,7 +2,7 @@
 
 use std::io::{self, Write};
 
-use kb_index::Verdict;
+use kb_matcher::Verdict;
 use serde_json::json;
 
 use super::json::MatchJson;

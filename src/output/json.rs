@@ -6,9 +6,9 @@ use std::io::{self, Write};
 use jiff::Timestamp;
 use kb_crash::Crash;
 use kb_index::{
-    Coverage, Evidence, FixOutlook, Hit, Issue, IssueId, KnowledgeBase, Match, Note, Place, Resolution, Sighting,
-    Summary,
+    Coverage, Hit, Issue, IssueId, KnowledgeBase, Match, Note, Place, Resolution, Sighting, Stats, Summary,
 };
+use kb_matcher::{Evidence, FixOutlook};
 use serde::Serialize;
 
 use super::replay::{self, RunJson};
@@ -292,7 +292,9 @@ impl<'a> MatchJson<'a> {
             let kind = match outlook {
                 FixOutlook::FixedEarlier { .. } => "fixed-earlier",
                 FixOutlook::StillCrashes { .. } => "still-crashes",
-                _ => "fixed-later",
+                FixOutlook::FixedLater { .. } | FixOutlook::Backported { .. } | FixOutlook::GoneIn { .. } => {
+                    "fixed-later"
+                }
             };
             OutlookJson { kind, try_version: outlook.release_to_try(), text }
         });
@@ -325,7 +327,7 @@ impl<'a> SightingJson<'a> {
             Place::UsersLog | Place::AddedLog => ("log", None),
             Place::Replay => ("replay", None),
             Place::Starter => ("starter", None),
-            _ => ("body", None),
+            Place::Body => ("body", None),
         };
         Self {
             origin,
@@ -392,7 +394,7 @@ impl<'a> IssueJson<'a> {
 impl StatsJson {
     /// The counts are the store's own: the starter set is never part of it.
     pub fn new(knowledge: &KnowledgeBase) -> Result<Self, kb_index::Error> {
-        let stats = knowledge.own_stats()?;
+        let stats = if knowledge.is_starter() { Stats::default() } else { knowledge.stats()? };
         Ok(Self {
             issues: stats.issues,
             crashes: stats.crashes,
@@ -401,9 +403,10 @@ impl StatsJson {
             closed: stats.closed,
             notes: stats.notes,
             starter_issues: knowledge.starter_issues(),
-            sources: stats
-                .sources
-                .into_iter()
+            sources: knowledge
+                .sources()
+                .iter()
+                .cloned()
                 .map(|source| SourceJson {
                     age_days: source.synced_at.map(prose::days_since),
                     synced_at: source.synced_at,

@@ -11,4 +11,5 @@ pub mod markdown;
 pub mod progress;
 pub mod prose;
 pub mod replay;
+pub mod replay_summary;
 pub mod terminal;

@@ -57,7 +57,7 @@ impl Progress {
                 self.failures.fetch_add(1, Ordering::Relaxed);
                 self.bar.suspend(|| terminal::error(&format!("{}: {reason}", safe(place))));
             }
-            _ => {}
+            Event::Read { .. } => {}
         }
     }
 

@@ -2,8 +2,9 @@
 
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
-use kb_crash::{Compiler, Crash, Frame, Kind, Release};
-use kb_index::{Answer, FixOutlook, Issue, IssueId, Match, Note, Page, Resolution, Source, State, Status, Verdict};
+use kb_crash::{Crash, Frame, Kind, Releases};
+use kb_index::{Answer, Issue, IssueId, Match, Note, Page, Resolution, Source, State, Status};
+use kb_matcher::{FixOutlook, Verdict};
 
 use crate::lookup::Assessment;
 
@@ -33,12 +34,12 @@ pub fn tally<'a>(assessments: impl Iterator<Item = &'a Assessment>) -> String {
 
 /// What the user should know or do, beyond the matches.
 pub fn advice(crash: &Crash, answer: &Answer) -> Vec<String> {
-    let mut advice = Vec::new();
+    let (mut advice, hints) = (Vec::new(), &crash.compiler.info().hints);
     if crash.ran_out_of_memory() {
         advice.push("the compiler ran out of memory: try fewer parallel jobs or a larger machine; it is a bug only if a small input does this".to_owned());
-    } else if crash.is_silent && crash.compiler == Compiler::Llvm {
-        advice.push("the compiler died without a word, as clang does on a stack overflow: run that command again with -fno-integrated-cc1, and it prints a stack dump".to_owned());
-    } else if let Some(hint) = hint_for_other_compiler(crash).filter(|_| answer.verdict == Verdict::Thin) {
+    } else if let Some(hint) = hints.silent.as_ref().filter(|_| crash.is_silent) {
+        advice.push(hint.clone());
+    } else if let Some(hint) = tools_own_hint(crash).filter(|_| answer.verdict == Verdict::Thin) {
         advice.push(hint.to_owned());
     } else if answer.verdict == Verdict::Thin {
         if let Some(file) = &crash.crash_file {
@@ -54,10 +55,8 @@ pub fn advice(crash: &Crash, answer: &Answer) -> Vec<String> {
             advice.push("an assertions build, such as Compiler Explorer's, would say what went wrong".to_owned());
         }
     }
-    if crash.from_verifier && crash.compiler == Compiler::Gcc {
-        advice.push("a verifier only reports damage, and many bugs draw the same complaint: -fchecking finds the pass that did it".to_owned());
-    } else if crash.from_verifier {
-        advice.push("a verifier only reports damage, and many bugs draw the same complaint: -verify-each (opt) or -verify-machineinstrs (llc) finds the pass that did it".to_owned());
+    if let Some(hint) = hints.verifier.as_ref().filter(|_| crash.from_verifier) {
+        advice.push(format!("a verifier only reports damage, and many bugs draw the same complaint: {hint}"));
     }
     if !answer.shared_by.is_empty() {
         advice.push(format!(
@@ -69,31 +68,26 @@ pub fn advice(crash: &Crash, answer: &Answer) -> Vec<String> {
     advice
 }
 
-/// How to get a better log, where LLVM's ways do not apply.
-fn hint_for_other_compiler(crash: &Crash) -> Option<&'static str> {
-    match crash.tool.as_deref()? {
-        "gcc" => Some(
-            "the log has no backtrace that names the culprit: install GCC's debug symbols, or add `-wrapper gdb,--args` to the command; -freport-bug saves a reproducer",
-        ),
-        "rustc" if crash.kind != Kind::Signal => {
-            Some("the log has no backtrace that names the culprit: run it again with RUST_BACKTRACE=1")
-        }
-        "rustc" | "nvcc" | "dxc" | "ispc" | "ifx" | "icx" | "icpx" if crash.frames.is_empty() => Some(
-            "this compiler prints no stack when it dies: run the failing command in a debugger, and match its backtrace",
-        ),
-        _ => None,
-    }
+/// How to get a better log, where the usual advice on symbols does not apply.
+fn tools_own_hint(crash: &Crash) -> Option<&'static str> {
+    const DEBUGGER: &str =
+        "this compiler prints no stack when it dies: run the failing command in a debugger, and match its backtrace";
+    let hints = &crash.host().info().hints;
+    let own = hints.thin.as_deref().filter(|_| crash.kind != Kind::Signal || hints.thin_holds_for_signals);
+    own.or((crash.frames.is_empty() && crash.tool_prints_no_stack()).then_some(DEBUGGER))
 }
 
 /// Whether the user's compiler can hold the match's fix.
 pub fn outlook(crash: &Crash, found: &Match) -> Option<String> {
+    let (name, releases) = (&crash.compiler.info().name, crash.compiler.info().releases.as_ref()?);
+    let release_or_main = |major| release_or_main(releases, major);
     let compiler = format!(
         "{} {}",
-        crash.tool.as_deref().filter(|tool| ["clang", "flang"].contains(tool)).unwrap_or("LLVM"),
+        crash.tool.as_deref().filter(|tool| ["clang", "flang"].contains(tool)).unwrap_or(name),
         crash.version.as_deref()?
     );
     match found.outlook? {
-        FixOutlook::FixedLater { major, .. } => {
+        FixOutlook::FixedLater { major } => {
             Some(format!("closed after your {compiler} branched: try {}", release_or_main(major)))
         }
         FixOutlook::Backported { major, is_merged: true } => {
@@ -104,19 +98,18 @@ pub fn outlook(crash: &Crash, found: &Match) -> Option<String> {
             release_or_main(major + 1)
         )),
         FixOutlook::GoneIn { major } => {
-            Some(format!("its reproducer no longer crashes LLVM {major}: try {major} or later"))
+            Some(format!("its reproducer no longer crashes {name} {major}: try {major} or later"))
         }
-        FixOutlook::StillCrashes { major } => Some(format!("closed, yet its reproducer still crashes LLVM {major}")),
+        FixOutlook::StillCrashes { major } => Some(format!("closed, yet its reproducer still crashes {name} {major}")),
         FixOutlook::FixedEarlier { .. } => {
             Some(format!("your {compiler} is newer than this fix: a regression or another bug"))
         }
-        _ => None,
     }
 }
 
-fn release_or_main(major: u16) -> String {
+fn release_or_main(releases: &Releases, major: u16) -> String {
     let today = Timestamp::now().to_zoned(TimeZone::UTC).date();
-    let is_released = (today - Release::numbered(major).branches_on).get_days() > DAYS_FROM_BRANCH_TO_RELEASE;
+    let is_released = (today - releases.branch_day(major)).get_days() > DAYS_FROM_BRANCH_TO_RELEASE;
     if is_released { format!("{major} or later") } else { format!("a build of main, or {major} once it is out") }
 }
 
@@ -163,7 +156,7 @@ pub fn facts(crash: &Crash) -> Vec<(&'static str, String)> {
 
 /// `clang 17.0.6`
 pub fn compiler(crash: &Crash) -> String {
-    let own_line = crash.version_line.clone().filter(|_| crash.compiler != Compiler::Llvm);
+    let own_line = crash.version_line.clone().filter(|_| crash.compiler.tool().is_some());
     own_line.unwrap_or_else(|| compiler_named(crash.tool.as_deref(), crash.version.as_deref()))
 }
 
@@ -210,7 +203,7 @@ pub struct StackRow<'a> {
 pub fn stack_rows<'a>(ours: &'a Crash, theirs: &'a Crash) -> Vec<StackRow<'a>> {
     let mut rows: Vec<StackRow<'a>> = Vec::new();
     let (mut next_left, mut next_right) = (0, 0);
-    for (left, right) in kb_index::side_by_side(ours, theirs) {
+    for (left, right) in kb_matcher::side_by_side(ours, theirs) {
         let (left, right) = (left.map(|index| &ours.frames[index]), right.map(|index| &theirs.frames[index]));
         if left.is_some() && right.is_some() {
             rows.push(StackRow { ours: left, theirs: right, is_shared: true });
@@ -229,7 +222,7 @@ pub fn stack_rows<'a>(ours: &'a Crash, theirs: &'a Crash) -> Vec<StackRow<'a>> {
 }
 
 pub fn crash_limit(id: &IssueId) -> String {
-    let most = Issue::MOST_MATCHED_CRASHES;
+    let most = Issue::MAX_MATCHED_CRASHES;
     format!("{id} is over the limit of {most} different crashes in an issue; only its first {most} are matched against")
 }
 
@@ -238,7 +231,7 @@ pub fn taken_as_option(word: &str) -> String {
 }
 
 pub fn hit_limit() -> String {
-    format!("search is past its limit of {}; narrow the query to see the rest", count(Page::DEEPEST_HIT as u64, "hit"))
+    format!("search is past its limit of {}; narrow the query to see the rest", count(Page::MAX_HITS as u64, "hit"))
 }
 
 /// Its text, and whose it is unless it is the user's own.

@@ -5,7 +5,7 @@ use std::io::{self, Write};
 use std::sync::LazyLock;
 
 use anstyle::{AnsiColor, Style};
-use kb_index::Verdict;
+use kb_matcher::Verdict;
 use regex::Regex;
 
 pub const BOLD: Style = Style::new().bold();

@@ -15,7 +15,7 @@ use crate::lookup;
 use crate::output::json::{self, HitJson, IssueJson, LogJson, StatsJson};
 use crate::output::prose;
 
-const MOST_RESULTS: usize = 50;
+const MAX_RESULTS: usize = 50;
 
 type Reply = Result<Response, Refusal>;
 
@@ -41,7 +41,7 @@ pub(super) async fn match_log(
     let mut filter = Filter::default();
     (filter.state, filter.repository) = (parameters.state, parameters.repo);
     app.work(move |edition| {
-        let (log, limit) = (uploads::one_log(&body)?, parameters.limit.unwrap_or(5).min(MOST_RESULTS));
+        let (log, limit) = (uploads::one_log(&body)?, parameters.limit.unwrap_or(5).min(MAX_RESULTS));
         let answers = lookup::assess(&edition.knowledge, &log, &filter, limit)?;
         Ok(reply(&LogJson::new(&log, &answers).with_limits(result_limit(parameters.limit))))
     })
@@ -55,7 +55,7 @@ pub(super) async fn search(State(app): State<Arc<App>>, Query(parameters): Query
         let page = edition.knowledge.search(
             &query,
             parameters.offset.unwrap_or(0),
-            parameters.limit.unwrap_or(10).min(MOST_RESULTS),
+            parameters.limit.unwrap_or(10).min(MAX_RESULTS),
         )?;
         let hits: Vec<_> = page.hits.iter().map(HitJson::new).collect();
         let limits: Vec<String> =
@@ -88,6 +88,5 @@ pub(super) fn reply(value: &impl serde::Serialize) -> Response {
 }
 
 fn result_limit(asked_for: Option<usize>) -> Option<String> {
-    (asked_for > Some(MOST_RESULTS))
-        .then(|| format!("`limit` is over the limit of {MOST_RESULTS} results in a response"))
+    (asked_for > Some(MAX_RESULTS)).then(|| format!("`limit` is over the limit of {MAX_RESULTS} results in a response"))
 }

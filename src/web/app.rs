@@ -5,15 +5,15 @@ use std::time::{Duration, Instant};
 
 use axum::http::StatusCode;
 use jiff::Timestamp;
-use kb_index::{Issue, KnowledgeBase, Pair};
+use kb_index::{DupeFilter, Issue, KnowledgeBase, Pair};
 use tokio::sync::Semaphore;
 
 use super::Refusal;
 use super::charts::Charts;
-use crate::inbox::LEAST_CHANCE;
+use crate::inbox::MIN_CHANCE;
 
 /// Requests being received, waiting or running. With the body limit, this bounds memory.
-const MOST_REQUESTS: usize = 64;
+const MAX_REQUESTS: usize = 64;
 /// While an import runs the store is always ahead, so reopening has to be paced.
 const BETWEEN_REOPENINGS: Duration = Duration::from_secs(1);
 
@@ -49,7 +49,7 @@ impl App {
         Self {
             current: Mutex::new(Edition::new(knowledge)),
             allowed_hosts,
-            requests: Semaphore::new(MOST_REQUESTS),
+            requests: Semaphore::new(MAX_REQUESTS),
             workers: Arc::new(Semaphore::new(workers())),
         }
     }
@@ -103,11 +103,8 @@ impl Edition {
         if let Some(inbox) = kept.as_ref().filter(|inbox| inbox.since == since) {
             return Ok(inbox.clone());
         }
-        let mut pairs = match since {
-            Some(since) => self.knowledge.likely_duplicates_since(None, false, since)?,
-            None => self.knowledge.likely_duplicates(None, false)?,
-        };
-        pairs.retain(|pair| pair.score >= LEAST_CHANCE);
+        let mut pairs = self.knowledge.likely_duplicates(&DupeFilter { since, ..DupeFilter::default() })?;
+        pairs.retain(|pair| pair.score >= MIN_CHANCE);
         Ok(kept.insert(Arc::new(Inbox { since, pairs })).clone())
     }
 }

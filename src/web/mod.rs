@@ -26,17 +26,17 @@ use tower_http::set_header::SetResponseHeaderLayer;
 use tower_http::timeout::TimeoutLayer;
 
 use app::App;
-use refusal::{LARGEST_BODY_MIB, Refusal};
+use refusal::{MAX_BODY_MIB, Refusal};
 
 const POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'";
-const LONGEST_REQUEST: Duration = Duration::from_secs(30);
+const MAX_REQUEST_TIME: Duration = Duration::from_secs(30);
 /// How long a client may go on sending after its last response.
-const LONGEST_LINGER: Duration = Duration::from_secs(2);
-const MOST_CONNECTIONS: usize = 512;
+const MAX_LINGER_TIME: Duration = Duration::from_secs(2);
+const MAX_CONNECTIONS: usize = 512;
 /// Also how long an idle connection is kept.
-const LONGEST_HEADER_WAIT: Duration = Duration::from_secs(10);
+const MAX_HEADER_WAIT: Duration = Duration::from_secs(10);
 /// Bounds a client that never reads its response.
-const LONGEST_CONNECTION: Duration = Duration::from_secs(300);
+const MAX_CONNECTION_TIME: Duration = Duration::from_secs(300);
 
 /// Serves until the process is stopped.
 pub fn serve(listener: std::net::TcpListener, knowledge: KnowledgeBase, extra_hosts: Vec<String>) -> io::Result<()> {
@@ -71,8 +71,8 @@ fn router(app: Arc<App>) -> Router {
         .route("/api/health", get(api::health))
         .fallback(|| async { Refusal::new(StatusCode::NOT_FOUND, "there is nothing at this address") })
         .layer(DefaultBodyLimit::disable())
-        .layer(RequestBodyLimitLayer::new(LARGEST_BODY_MIB << 20))
-        .layer(TimeoutLayer::with_status_code(StatusCode::SERVICE_UNAVAILABLE, LONGEST_REQUEST))
+        .layer(RequestBodyLimitLayer::new(MAX_BODY_MIB << 20))
+        .layer(TimeoutLayer::with_status_code(StatusCode::SERVICE_UNAVAILABLE, MAX_REQUEST_TIME))
         .layer(axum::middleware::from_fn_with_state(app.clone(), guard::guard))
         .layer(with_header(header::CONTENT_SECURITY_POLICY, POLICY))
         .layer(with_header(header::X_CONTENT_TYPE_OPTIONS, "nosniff"))
@@ -83,7 +83,7 @@ fn router(app: Arc<App>) -> Router {
 
 /// axum's own loop bounds neither connections nor the wait for headers.
 async fn accept(listener: tokio::net::TcpListener, router: Router) -> io::Result<()> {
-    let connections = Arc::new(Semaphore::new(MOST_CONNECTIONS));
+    let connections = Arc::new(Semaphore::new(MAX_CONNECTIONS));
     loop {
         let permit = connections.clone().acquire_owned().await.map_err(io::Error::other)?;
         let Ok((stream, _)) = listener.accept().await else {
@@ -103,14 +103,14 @@ async fn converse(mut stream: tokio::net::TcpStream, router: Router) {
     _ = stream.set_nodelay(true);
     {
         let mut builder = hyper::server::conn::http1::Builder::new();
-        builder.timer(TokioTimer::new()).header_read_timeout(LONGEST_HEADER_WAIT);
+        builder.timer(TokioTimer::new()).header_read_timeout(MAX_HEADER_WAIT);
         let mut connection =
             std::pin::pin!(builder.serve_connection(TokioIo::new(&mut stream), TowerToHyperService::new(router)));
-        if tokio::time::timeout(LONGEST_CONNECTION, connection.as_mut()).await.is_err() {
+        if tokio::time::timeout(MAX_CONNECTION_TIME, connection.as_mut()).await.is_err() {
             connection.as_mut().graceful_shutdown();
-            _ = tokio::time::timeout(LONGEST_REQUEST, connection).await;
+            _ = tokio::time::timeout(MAX_REQUEST_TIME, connection).await;
         }
     }
     // Closing on a client that is still sending resets the connection, and it never sees the 413.
-    _ = tokio::time::timeout(LONGEST_LINGER, tokio::io::copy(&mut stream, &mut tokio::io::sink())).await;
+    _ = tokio::time::timeout(MAX_LINGER_TIME, tokio::io::copy(&mut stream, &mut tokio::io::sink())).await;
 }

@@ -5,7 +5,7 @@ use axum::response::{IntoResponse, Response};
 
 use crate::output::terminal;
 
-pub(super) const LARGEST_BODY_MIB: usize = 8;
+pub(super) const MAX_BODY_MIB: usize = 8;
 
 #[derive(Clone)]
 pub(super) struct Refusal {
@@ -45,7 +45,7 @@ pub(super) fn rejection(status: StatusCode) -> Refusal {
         status,
         match status {
             StatusCode::PAYLOAD_TOO_LARGE => format!(
-                "the log is over the limit of {LARGEST_BODY_MIB} MiB; send the part around the crash, or compress it"
+                "the log is over the limit of {MAX_BODY_MIB} MiB; send the part around the crash, or compress it"
             ),
             StatusCode::SERVICE_UNAVAILABLE => "the request took too long; try again, or send less".to_owned(),
             StatusCode::METHOD_NOT_ALLOWED => "this address does not take that method".to_owned(),

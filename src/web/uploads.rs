@@ -12,9 +12,9 @@ use super::refusal::rejection;
 use crate::logs::Log;
 
 pub(super) const PASTED: &str = "the pasted text";
-const LARGEST_TEXT_MIB: u64 = 64;
-const MOST_CRASHES: usize = 200;
-const MOST_LOGS: usize = 1000;
+const MAX_TEXT_MIB: u64 = 64;
+const MAX_CRASHES: usize = 200;
+const MAX_LOGS: usize = 1000;
 
 /// What the form sent.
 #[derive(Default)]
@@ -58,7 +58,7 @@ impl Submission {
         let pasted = (!self.pasted.trim().is_empty()).then_some((PASTED, self.pasted.as_bytes()));
         let mut logs: Vec<Log> = Vec::new();
         for (name, bytes) in pasted.into_iter().chain(self.files.iter().map(|(name, bytes)| (&**name, &**bytes))) {
-            let room = (LARGEST_TEXT_MIB << 20).saturating_sub(logs.iter().map(|log| log.bytes).sum());
+            let room = (MAX_TEXT_MIB << 20).saturating_sub(logs.iter().map(|log| log.bytes).sum());
             // Files from two folders may have one name, and must still count as two.
             let copies = logs.iter().filter(|log| log.name.split(" (copy ").next() == Some(name)).count();
             let name = if copies == 0 { name.to_owned() } else { format!("{name} (copy {})", copies + 1) };
@@ -71,7 +71,7 @@ impl Submission {
 
 /// The body of an API request.
 pub(super) fn one_log(bytes: &[u8]) -> Result<Log, Refusal> {
-    let log = Log::read("-".to_owned(), bytes, LARGEST_TEXT_MIB << 20);
+    let log = Log::read("-".to_owned(), bytes, MAX_TEXT_MIB << 20);
     check_limits(std::slice::from_ref(&log))?;
     match &log.error {
         Some(error) => Err(Refusal::new(StatusCode::BAD_REQUEST, format!("the log cannot be read: {error}"))),
@@ -82,11 +82,11 @@ pub(super) fn one_log(bytes: &[u8]) -> Result<Log, Refusal> {
 fn check_limits(logs: &[Log]) -> Result<(), Refusal> {
     let excess =
         if logs.iter().filter_map(|log| log.error.as_ref()).any(|error| error.kind() == ErrorKind::FileTooLarge) {
-            format!("expands past the limit of {LARGEST_TEXT_MIB} MiB")
-        } else if logs.iter().map(|log| log.crashes().len()).sum::<usize>() > MOST_CRASHES {
-            format!("is over the limit of {MOST_CRASHES} crashes")
-        } else if logs.len() > MOST_LOGS {
-            format!("is over the limit of {MOST_LOGS} logs")
+            format!("expands past the limit of {MAX_TEXT_MIB} MiB")
+        } else if logs.iter().map(|log| log.crashes().len()).sum::<usize>() > MAX_CRASHES {
+            format!("is over the limit of {MAX_CRASHES} crashes")
+        } else if logs.len() > MAX_LOGS {
+            format!("is over the limit of {MAX_LOGS} logs")
         } else {
             return Ok(());
         };

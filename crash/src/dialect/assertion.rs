@@ -7,7 +7,7 @@ use regex::Regex;
 use super::cue::Above;
 use crate::event::Message;
 use crate::line::Line;
-use crate::{Kind, symbol};
+use crate::{Kind, brackets};
 
 fn pattern(source: &str) -> Regex {
     Regex::new(source).expect("a fixed pattern")
@@ -188,7 +188,7 @@ pub(super) fn split_at_place(header: &str) -> Option<Place<'_>> {
 
 fn without_outer_parentheses(text: &str) -> &str {
     match text.strip_prefix('(').and_then(|inner| inner.strip_suffix(')')) {
-        Some(inner) if symbol::after_group(text).is_empty() => inner,
+        Some(inner) if brackets::after_group(text).is_empty() => inner,
         _ => text,
     }
 }

@@ -4,7 +4,7 @@
 //! They say the same of a test program, so it counts only if the command is a compiler's or the target is a file that
 //! compilers make.
 
-use super::cue::{Cue, Dialect, Found};
+use super::cue::{Cue, CueMatch, Dialect};
 use super::system;
 use crate::event::{Event, FailedStep};
 use crate::{command, toolchain};
@@ -35,7 +35,7 @@ const FATAL_SIGNALS: [i64; 6] = [4, 5, 6, 7, 8, 11];
 const SHELL_OFFSET: i64 = 128;
 
 /// `make[2]: *** [Makefile:3: deep.o] Segmentation fault`, or `Error 139` if a shell stood in between
-fn make<'a>(found: &Found<'a>) -> Option<Event<'a>> {
+fn make<'a>(found: &CueMatch<'a>) -> Option<Event<'a>> {
     let (rule, status) = found.after.rsplit_once("] ")?;
     let target = rule.rsplit(": ").next()?;
     if !is_death(status) {
@@ -47,7 +47,7 @@ fn make<'a>(found: &Found<'a>) -> Option<Event<'a>> {
 }
 
 /// `FAILED: [code=139] deep.o`, above the command and whatever that printed
-fn ninja<'a>(found: &Found<'a>) -> Option<Event<'a>> {
+fn ninja<'a>(found: &CueMatch<'a>) -> Option<Event<'a>> {
     let (code, targets) = found.after.split_once(']')?;
     let mut output = found.lines_below(MAX_LINES_TO_COMMAND).skip(1).take_while(|line| !is_ninjas(line));
     if !is_fatal_code(code) || output.any(found.above.is_crash_line) {
@@ -61,7 +61,7 @@ const fn shell_cue(phrase: &'static str) -> Cue {
 }
 
 /// `Segmentation fault (core dumped)` as a whole line, in a job of ninja's or right below the command
-fn shell<'a>(found: &Found<'a>) -> Option<Event<'a>> {
+fn shell<'a>(found: &CueMatch<'a>) -> Option<Event<'a>> {
     if !found.before.trim().is_empty() || !ends_signals_name(found.after) {
         return None;
     }

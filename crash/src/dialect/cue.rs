@@ -27,7 +27,7 @@ pub(super) struct Cue {
     pub(super) margin: fn(&Around<'_>) -> Option<usize>,
 }
 
-type Reader = for<'a> fn(&Found<'a>) -> Option<Event<'a>>;
+type Reader = for<'a> fn(&CueMatch<'a>) -> Option<Event<'a>>;
 
 /// The text of a line on either side of a phrase.
 pub(super) struct Around<'a> {
@@ -36,7 +36,7 @@ pub(super) struct Around<'a> {
 }
 
 /// A line that has a cue's phrase.
-pub(super) struct Found<'a> {
+pub(super) struct CueMatch<'a> {
     pub(super) line: &'a str,
     pub(super) before: &'a str,
     pub(super) after: &'a str,
@@ -90,7 +90,7 @@ impl Cue {
     }
 }
 
-impl<'a> Found<'a> {
+impl<'a> CueMatch<'a> {
     /// The line from the start of the phrase.
     pub(super) fn phrase_onwards(&self) -> &'a str {
         &self.line[self.before.len()..]

@@ -1,6 +1,6 @@
 //! What clang's driver, and those modelled on it, say of a command that they ran.
 
-use super::cue::{Cue, Dialect, Found};
+use super::cue::{Cue, CueMatch, Dialect};
 use super::system;
 use crate::event::Event;
 use crate::toolchain;
@@ -35,7 +35,7 @@ const KILL_CODES: [i64; 3] = [130, 137, 143];
 const LINES_TO_COMMAND: usize = 12;
 
 /// `clang: error: unable to execute command: Segmentation fault`
-fn command_died<'a>(found: &Found<'a>) -> Option<Event<'a>> {
+fn command_died<'a>(found: &CueMatch<'a>) -> Option<Event<'a>> {
     if system::is_kill(found.after) {
         return Some(Event::Killed { is_from_driver: true });
     }
@@ -50,7 +50,7 @@ fn command_died<'a>(found: &Found<'a>) -> Option<Event<'a>> {
 }
 
 /// `clang: error: clang frontend command failed with exit code 139`
-fn command_failed<'a>(found: &Found<'a>) -> Option<Event<'a>> {
+fn command_failed<'a>(found: &CueMatch<'a>) -> Option<Event<'a>> {
     let code = found.after.split_whitespace().next().and_then(|code| code.parse::<i64>().ok());
     // Swift's driver gives the signal's own number.
     let code = code.map(|code| if found.phrase_onwards().contains("due to signal") { code + 128 } else { code });
@@ -73,7 +73,7 @@ fn command_failed<'a>(found: &Found<'a>) -> Option<Event<'a>> {
 }
 
 /// `Debian clang version 14.0.6-12`
-fn version<'a>(found: &Found<'a>) -> Option<Event<'a>> {
+fn version<'a>(found: &CueMatch<'a>) -> Option<Event<'a>> {
     let has_number = found.after.trim_start_matches([':', ' ']).starts_with(|c: char| c.is_ascii_digit());
     has_number.then(|| Event::Version {
         line: found.line.trim(),
@@ -81,14 +81,14 @@ fn version<'a>(found: &Found<'a>) -> Option<Event<'a>> {
     })
 }
 
-fn target<'a>(found: &Found<'a>) -> Option<Event<'a>> {
+fn target<'a>(found: &CueMatch<'a>) -> Option<Event<'a>> {
     let triple = Some(found.after.trim()).filter(|target| toolchain::is_triple(target) && target.contains('-'))?;
     let version_line = found.above.last().filter(|line| line.contains("Compiler") && !line.contains("error"));
     Some(Event::Target { triple, version_line })
 }
 
 /// `clang: note: diagnostic msg: /tmp/a-1a2b.c`
-fn driver_note<'a>(found: &Found<'a>) -> Option<Event<'a>> {
+fn driver_note<'a>(found: &CueMatch<'a>) -> Option<Event<'a>> {
     let note = found.after.trim();
     if note.contains("Error generating preprocessed") {
         return Some(Event::NoReproducer);

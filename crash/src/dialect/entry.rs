@@ -1,20 +1,20 @@
 //! The numbered entries under `Stack dump:`, which say what the compiler was doing.
 
-use crate::event::Entry;
+use crate::event::DumpEntry;
 use crate::layout::leading_number;
 
 /// Phrases that only a stack dump entry holds, so it is known even when the header was cut off.
 pub(super) const TELLTALES: [&str; 4] = ["Program arguments:", "Running pass ", "parser at ", "current parser token"];
 
 /// `3.  Running pass 'SROA' on function '@f'`
-pub(crate) fn parse(line: &str) -> Option<Entry<'_>> {
+pub(crate) fn parse(line: &str) -> Option<DumpEntry<'_>> {
     let (number, rest) = leading_number(line.trim_start())?;
     let text = rest.strip_prefix('.')?.strip_prefix([' ', '\t'])?.trim();
     // A frame follows at once when printing the entry crashed too.
     let text = text.split(" #0 0x").next().unwrap_or(text);
     let is_certain = TELLTALES.iter().any(|telltale| text.contains(telltale));
     let command = text.strip_prefix("Program arguments:").map(str::trim);
-    Some(Entry { number, text: command.unwrap_or(text), is_command: command.is_some(), is_certain })
+    Some(DumpEntry { number, text: command.unwrap_or(text), is_command: command.is_some(), is_certain })
 }
 
 /// Where an entry starts in `before`, the text before its telltale.

@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::cue::{Above, Cue, Dialect, Found, Wrapped};
+use super::cue::{Above, Cue, CueMatch, Dialect, Wrapped};
 use super::system;
 use crate::event::{Event, Message};
 use crate::{Compiler, Kind, layout};
@@ -51,7 +51,7 @@ static PLACE: LazyLock<Regex> = LazyLock::new(|| {
 });
 
 /// `a.c:3:6: internal compiler error: …`, with `f951:`, `lto1:`, the driver or nothing for the place
-fn internal_error<'a>(found: &Found<'a>) -> Option<Event<'a>> {
+fn internal_error<'a>(found: &CueMatch<'a>) -> Option<Event<'a>> {
     let text = found.phrase_onwards()[PHRASE.len()..].trim();
     let text = if found.before.contains('`') { text.split('`').next()? } else { text };
     // People introduce a pasted error with the same words.
@@ -148,7 +148,7 @@ fn first_complaint(above: Above<'_>) -> Option<&str> {
 }
 
 /// `gcc (Debian 10.2.1-6) 10.2.1 20210110`, `gcc version 10.2.0 (GCC)`
-fn version<'a>(found: &Found<'a>) -> Option<Event<'a>> {
+fn version<'a>(found: &CueMatch<'a>) -> Option<Event<'a>> {
     let number =
         if found.phrase_onwards().starts_with("gcc version") { found.after } else { found.after.rsplit_once(") ")?.1 };
     let is_whole_line = !found.before.trim_start().contains(' ') && number.starts_with(|c: char| c.is_ascii_digit());

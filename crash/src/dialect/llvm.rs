@@ -1,6 +1,6 @@
 //! What LLVM and the compilers built on it print: fatal errors and the stack dump.
 
-use super::cue::{Above, Around, Cue, Dialect, Found, Wrapped};
+use super::cue::{Above, Around, Cue, CueMatch, Dialect, Wrapped};
 use super::{assertion, entry, verifier};
 use crate::Kind;
 use crate::event::{Event, Message, Role};
@@ -68,13 +68,13 @@ pub(super) const DIALECT: Dialect = Dialect {
         Cue::new("A signal was caught while processing", |_| Some(Event::Signal { program: Some("mlir".to_owned()) })),
         Cue::new("Pipeline failed while executing", |found| found.after.split('`').nth(1).map(Event::FailedPass)),
     ],
-    before_frames: |line| entry::parse(line).map(Event::Entry),
+    before_frames: |line| entry::parse(line).map(Event::DumpEntry),
     continues,
     ..Dialect::EMPTY
 };
 
 /// `UNREACHABLE executed at F.cpp:12!`, with its optional message on the line above.
-fn unreachable<'a>(found: &Found<'a>) -> Option<Event<'a>> {
+fn unreachable<'a>(found: &CueMatch<'a>) -> Option<Event<'a>> {
     let place = found.after.trim().strip_prefix("at ").and_then(|place| place.rsplit_once(':'));
     let is_message = |text: &&str| {
         let starts_like_one = text.starts_with(|c: char| c.is_alphanumeric() || "'\"_<".contains(c));
@@ -102,7 +102,7 @@ fn unreachable<'a>(found: &Found<'a>) -> Option<Event<'a>> {
 }
 
 /// `LLVM ERROR: reason`, or one of its equivalents.
-fn fatal_error<'a>(found: &Found<'a>) -> Option<Event<'a>> {
+fn fatal_error<'a>(found: &CueMatch<'a>) -> Option<Event<'a>> {
     let is_quoted_in_prose = found.before.contains('`');
     let reason = match found.after {
         quoted if is_quoted_in_prose => quoted.split('`').next()?,
@@ -115,7 +115,7 @@ fn fatal_error<'a>(found: &Found<'a>) -> Option<Event<'a>> {
 }
 
 /// A host's own words for it: `FATAL:  fatal llvm error: reason`. People say "this LLVM error:" too.
-fn respelled<'a>(found: &Found<'a>) -> Option<Event<'a>> {
+fn respelled<'a>(found: &CueMatch<'a>) -> Option<Event<'a>> {
     let lead = found.before.split_whitespace().next_back().unwrap_or_default();
     let is_prose = lead.chars().all(char::is_alphabetic) && !lead.is_empty() && !lead.eq_ignore_ascii_case("fatal");
     let reason = found.after.trim().trim_start_matches("LLVM ERROR:");
@@ -125,7 +125,7 @@ fn respelled<'a>(found: &Found<'a>) -> Option<Event<'a>> {
 }
 
 /// The next line says whether it held an error, and the one after that says which.
-fn unchecked_expected<'a>(found: &Found<'a>) -> Option<Event<'a>> {
+fn unchecked_expected<'a>(found: &CueMatch<'a>) -> Option<Event<'a>> {
     let lines = if found.next_line().ends_with("contained error:") {
         2
     } else {
@@ -178,7 +178,7 @@ fn fatal(reason: &str, above: Above<'_>) -> Message {
 }
 
 /// `*** Bad machine code: reason ***`
-fn bad_machine_code<'a>(found: &Found<'a>) -> Option<Event<'a>> {
+fn bad_machine_code<'a>(found: &CueMatch<'a>) -> Option<Event<'a>> {
     let verifier_line = Some("Found 1 machine code errors.".to_owned());
     Message {
         role: Role::Complaint,
@@ -189,13 +189,13 @@ fn bad_machine_code<'a>(found: &Found<'a>) -> Option<Event<'a>> {
     .into()
 }
 
-fn swift_note<'a>(found: &Found<'a>) -> Option<Event<'a>> {
+fn swift_note<'a>(found: &CueMatch<'a>) -> Option<Event<'a>> {
     found.above.last().filter(|line| line.contains("fatal error encountered"))?;
     fatal(found.after, found.above).into()
 }
 
 /// `CHECK(x) failed at f.cpp(12)`, or any other reason with that ending.
-fn flang_error<'a>(found: &Found<'a>) -> Option<Event<'a>> {
+fn flang_error<'a>(found: &CueMatch<'a>) -> Option<Event<'a>> {
     let mut message = flang(found.after, found.above);
     if let Some((text, place)) = found.after.trim().rsplit_once(" at ").filter(|(_, place)| place.ends_with(')')) {
         message.text = Some(text.to_owned());
@@ -208,14 +208,14 @@ fn flang_error<'a>(found: &Found<'a>) -> Option<Event<'a>> {
 }
 
 /// `error: loc(…): f.cpp:12: not yet implemented: what`
-fn flang_todo<'a>(found: &Found<'a>) -> Option<Event<'a>> {
+fn flang_todo<'a>(found: &CueMatch<'a>) -> Option<Event<'a>> {
     let path = assertion::split_at_place(found.before)?.before.rsplit(' ').next();
     let path = path.filter(|path| path.ends_with(".cpp") || path.ends_with(".h"))?;
     Message { path: Some(path.to_owned()), ..flang(found.phrase_onwards(), found.above) }.into()
 }
 
 /// `PLEASE submit a bug report to URL and…`. Up to LLVM 10 it is a late note of the driver's.
-fn banner<'a>(found: &Found<'a>) -> Option<Event<'a>> {
+fn banner<'a>(found: &CueMatch<'a>) -> Option<Event<'a>> {
     let is_url = |word: &&str| word.starts_with("http://") || word.starts_with("https://");
     let url =
         found.after.split([' ', '(', '<', '[']).find(is_url).map(|url| url.trim_end_matches([')', '>', ']', ',', '.']));
@@ -225,13 +225,13 @@ fn banner<'a>(found: &Found<'a>) -> Option<Event<'a>> {
     if found.before.contains("diagnostic msg") { address.map(Event::ReportTo) } else { Some(Event::Banner { address }) }
 }
 
-fn dump_header<'a>(found: &Found<'a>) -> Option<Event<'a>> {
+fn dump_header<'a>(found: &CueMatch<'a>) -> Option<Event<'a>> {
     (found.after.trim().is_empty() || found.after.contains("Program arguments")).then_some(Event::DumpHeader)
 }
 
 /// An entry that does not start its line.
 const fn entry_cue(phrase: &'static str) -> Cue {
-    Cue::new(phrase, |found| entry::parse(&found.line[entry::start_in(found.before)?..]).map(Event::Entry))
+    Cue::new(phrase, |found| entry::parse(&found.line[entry::start_in(found.before)?..]).map(Event::DumpEntry))
         .with_margin(|around| entry::start_in(around.before))
 }
 

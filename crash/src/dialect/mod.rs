@@ -21,10 +21,10 @@ use aho_corasick::{AhoCorasick, AhoCorasickKind, MatchKind};
 
 pub(crate) use assertion::from_arguments as assertion_in_frame;
 
-use crate::event::{Entry, Event};
+use crate::event::{DumpEntry, Event};
 use crate::layout::{self, loose};
 use crate::line::Line;
-use cue::{Above, Around, Cue, Dialect, Found, Wrapped};
+use cue::{Above, Around, Cue, CueMatch, Dialect, Wrapped};
 use phrases::Phrases;
 
 const DIALECTS: [&Dialect; 7] = [
@@ -37,7 +37,7 @@ const DIALECTS: [&Dialect; 7] = [
     &build_tool::DIALECT,
 ];
 /// No line of a crash has more, and a hostile one must not cost more.
-const MOST_CUES_IN_LINE: usize = 8;
+const MAX_CUES_IN_LINE: usize = 8;
 
 pub(crate) static ANCHORS: LazyLock<AhoCorasick> = LazyLock::new(|| {
     let mut builder = AhoCorasick::builder();
@@ -52,13 +52,13 @@ pub(crate) fn classify<'a>(lines: &'a [Line], index: usize, loose: &loose::Reade
     let above = Above { lines: &lines[..index], is_crash_line: may_be_crash_line };
     let by_cue = || {
         cues_in(line).find_map(|(cue, Around { before, after })| {
-            (cue.read)(&Found { line, before, after, above, below: &lines[index + 1..] })
+            (cue.read)(&CueMatch { line, before, after, above, below: &lines[index + 1..] })
         })
     };
     let loose = || loose.read(index).map(Event::LooseFrame);
     // A host may number its frames as a dump does its entries.
     let unless_frame = |event| match event {
-        Event::Entry(Entry { is_certain: false, .. }) => loose().unwrap_or(event),
+        Event::DumpEntry(DumpEntry { is_certain: false, .. }) => loose().unwrap_or(event),
         other => other,
     };
     DIALECTS
@@ -92,5 +92,5 @@ pub(crate) fn continues(line: &str, next: &str, is_after_blank: bool) -> bool {
 }
 
 fn cues_in(line: &str) -> impl Iterator<Item = (&'static Cue, Around<'_>)> {
-    PHRASES.all_in(line).take(MOST_CUES_IN_LINE)
+    PHRASES.all_in(line).take(MAX_CUES_IN_LINE)
 }

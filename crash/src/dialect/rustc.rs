@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::cue::{Around, Cue, Dialect, Found};
+use super::cue::{Around, Cue, CueMatch, Dialect};
 use crate::event::{Event, Message, Role};
 use crate::layout::leading_number;
 use crate::tables::RUST;
@@ -36,7 +36,7 @@ pub(super) const DIALECT: Dialect = Dialect {
 
 const INTERNAL_ERROR: &str = "error: internal compiler error";
 /// A message may hold a type or a function's body that is printed over several lines.
-const LONGEST_MESSAGE: usize = 60;
+const MAX_MESSAGE_LENGTH: usize = 60;
 /// Each delayed bug has a backtrace of its own.
 const FURTHEST_EARLIER_FAILURE: usize = 400;
 
@@ -71,7 +71,7 @@ fn take_place<'a>(message: &mut Message, text: &'a str) -> Option<&'a str> {
 }
 
 /// `error: internal compiler error: compiler/a/src/b.rs:1:2: message`
-fn internal_error<'a>(found: &Found<'a>) -> Option<Event<'a>> {
+fn internal_error<'a>(found: &CueMatch<'a>) -> Option<Event<'a>> {
     let text =
         found.after.strip_prefix('[').and_then(|rest| rest.split_once(']')).map_or(found.after, |(_, rest)| rest);
     let text = text.trim_start_matches([':', ' ']);
@@ -86,7 +86,7 @@ fn internal_error<'a>(found: &Found<'a>) -> Option<Event<'a>> {
     if let Some(rest) = take_place(&mut message, text) {
         message.text = Some(rest.to_owned());
     }
-    let mut own_lines = found.lines_below(LONGEST_MESSAGE).take_while(|line| !line.contains(INTERNAL_ERROR));
+    let mut own_lines = found.lines_below(MAX_MESSAGE_LENGTH).take_while(|line| !line.contains(INTERNAL_ERROR));
     if RUST.echoes.matches(text) {
         (message.role, message.text) = (Role::Echo, None);
     } else if let Some((_, place)) = own_lines.find_map(|line| line.split_once("note: delayed at ")) {
@@ -97,7 +97,7 @@ fn internal_error<'a>(found: &Found<'a>) -> Option<Event<'a>> {
 }
 
 /// Whether this run of rustc has given a cause further up.
-fn has_failed_already(found: &Found<'_>) -> bool {
+fn has_failed_already(found: &CueMatch<'_>) -> bool {
     let starts_run = |line: &&str| {
         ["ould not compile", "Compiling ", "Checking ", "```", "$ "].iter().any(|mark| line.contains(mark))
     };
@@ -109,7 +109,7 @@ fn has_failed_already(found: &Found<'_>) -> bool {
 }
 
 /// `thread 'rustc' panicked at 'message', a.rs:1`, or `at a.rs:1:2:` with the message below
-fn panic<'a>(found: &Found<'a>) -> Option<Event<'a>> {
+fn panic<'a>(found: &CueMatch<'a>) -> Option<Event<'a>> {
     let thread =
         &found.before[at_thread(&Around { before: found.before, after: found.after }).unwrap_or(found.before.len())..];
     let phrase = found.phrase_onwards();
@@ -120,7 +120,7 @@ fn panic<'a>(found: &Found<'a>) -> Option<Event<'a>> {
     let text = match phrase.split_once('\'').filter(|(start, _)| start.len() <= "upcall fail ".len()) {
         Some((_, quoted)) => quoted_text(&mut message, quoted, found),
         None if found.after.trim().is_empty() && found.next_line().starts_with('\'') => {
-            quoted_text(&mut message, &found.next_line()[1..], &Found { below: &found.below[1..], ..*found })
+            quoted_text(&mut message, &found.next_line()[1..], &CueMatch { below: &found.below[1..], ..*found })
         }
         None => {
             let is_wrapped = found.after.trim().is_empty();
@@ -147,10 +147,10 @@ fn panic<'a>(found: &Found<'a>) -> Option<Event<'a>> {
 }
 
 /// The first line of `message', a.rs:1`, whose end may be further down.
-fn quoted_text<'a>(message: &mut Message, start: &'a str, found: &Found<'a>) -> &'a str {
+fn quoted_text<'a>(message: &mut Message, start: &'a str, found: &CueMatch<'a>) -> &'a str {
     let is_other_part =
         |line: &&str| line.contains("panicked at") || line.contains("failed at '") || line.starts_with("```");
-    let further = found.lines_below(LONGEST_MESSAGE).take_while(|line| !is_other_part(line));
+    let further = found.lines_below(MAX_MESSAGE_LENGTH).take_while(|line| !is_other_part(line));
     for (distance, line) in std::iter::once(start).chain(further).enumerate() {
         if let Some((text, place)) = line.rsplit_once("',") {
             let place = if place.trim().is_empty() {
@@ -166,14 +166,14 @@ fn quoted_text<'a>(message: &mut Message, start: &'a str, found: &Found<'a>) -> 
     start.rsplit_once("',").map_or(start.trim_end_matches(['\'', '`']), |(text, _)| text)
 }
 
-fn stack_overflow<'a>(found: &Found<'a>) -> Option<Event<'a>> {
+fn stack_overflow<'a>(found: &CueMatch<'a>) -> Option<Event<'a>> {
     let overflow =
         Message { kind: Kind::Signal, is_compilers_wording: true, ..message("rustc has overflowed its stack") };
     found.before.contains("'rustc'").then_some(overflow)?.into()
 }
 
 /// Older releases have said as much just above.
-fn notice<'a>(found: &Found<'a>) -> Option<Event<'a>> {
+fn notice<'a>(found: &CueMatch<'a>) -> Option<Event<'a>> {
     let is_repeat = found.above.nearest(4).take_while(|line| !line.contains(" at '")).any(|line| {
         line.contains("unexpected failure")
             || line.contains("unexpected panic")
@@ -183,7 +183,7 @@ fn notice<'a>(found: &Found<'a>) -> Option<Event<'a>> {
 }
 
 /// `note: rustc 1.95.0 (hash date) running on TRIPLE`, or the same from `rustc -V`
-fn version<'a>(found: &Found<'a>) -> Option<Event<'a>> {
+fn version<'a>(found: &CueMatch<'a>) -> Option<Event<'a>> {
     let is_whole_line = ["", "note:"].contains(&toolchain::file_name(found.before.trim()));
     is_whole_line.then(|| Event::OwnVersion(Compiler::Rustc, found.phrase_onwards().trim()))
 }

@@ -2,7 +2,7 @@
 //! shell or the system. Whether that program is a compiler is decided later.
 
 use super::assertion;
-use super::cue::{Cue, Dialect, Found};
+use super::cue::{Cue, CueMatch, Dialect};
 use crate::event::{Event, Message, Role};
 use crate::{Kind, command, layout, toolchain};
 
@@ -98,7 +98,7 @@ pub(super) fn is_fatal_signal(text: &str) -> bool {
     FATAL_SIGNALS.iter().any(|word| text.contains(word))
 }
 
-fn failed_assertion<'a>(found: &Found<'a>) -> Option<Event<'a>> {
+fn failed_assertion<'a>(found: &CueMatch<'a>) -> Option<Event<'a>> {
     match found.after.trim() {
         "failed!" => assertion::dialog(found.below)?.into(),
         _ => assertion::read(found.line, found.before.len(), found.above)?.into(),
@@ -106,12 +106,12 @@ fn failed_assertion<'a>(found: &Found<'a>) -> Option<Event<'a>> {
 }
 
 /// What a runtime says before it aborts.
-fn last_words<'a>(found: &Found<'a>) -> Option<Event<'a>> {
+fn last_words<'a>(found: &CueMatch<'a>) -> Option<Event<'a>> {
     Message { kind: Kind::Signal, text: Some(found.phrase_onwards().to_owned()), ..Message::default() }.into()
 }
 
 /// `ERROR: AddressSanitizer: heap-use-after-free on address 0x…`
-fn sanitizer<'a>(found: &Found<'a>) -> Option<Event<'a>> {
+fn sanitizer<'a>(found: &CueMatch<'a>) -> Option<Event<'a>> {
     if !found.before.contains("ERROR: ") && !found.before.contains("WARNING: ") {
         return None;
     }
@@ -123,7 +123,7 @@ fn sanitizer<'a>(found: &Found<'a>) -> Option<Event<'a>> {
 }
 
 /// `/src/F.cpp:12:3: runtime error: shift exponent 64 is too large`
-fn undefined_behaviour<'a>(found: &Found<'a>) -> Option<Event<'a>> {
+fn undefined_behaviour<'a>(found: &CueMatch<'a>) -> Option<Event<'a>> {
     let path = Some(found.before.trim_end_matches(|c: char| c.is_ascii_digit() || c == ':'))
         .filter(|path| path.len() < found.before.len())?;
     Message {
@@ -135,7 +135,7 @@ fn undefined_behaviour<'a>(found: &Found<'a>) -> Option<Event<'a>> {
     .into()
 }
 
-fn signal<'a>(found: &Found<'a>) -> Option<Event<'a>> {
+fn signal<'a>(found: &CueMatch<'a>) -> Option<Event<'a>> {
     let report = found.phrase_onwards();
     if is_kill(report) {
         return killed(found).filter(|_| report.contains("SIGKILL"));
@@ -151,14 +151,14 @@ fn signal<'a>(found: &Found<'a>) -> Option<Event<'a>> {
 }
 
 /// `run.sh: line 3: 4711 Segmentation fault      (core dumped) llc a.ll`
-fn shell_epilogue<'a>(found: &Found<'a>) -> Option<Event<'a>> {
+fn shell_epilogue<'a>(found: &CueMatch<'a>) -> Option<Event<'a>> {
     let command = found.after.trim_start().trim_start_matches("(core dumped)").trim();
     let follows_process_id = found.before.ends_with(|c: char| c.is_ascii_digit());
     (follows_process_id && toolchain::known_family(&command::program(command)).is_some())
         .then(|| Event::Died { program: command::program(command), command: Some(command) })
 }
 
-pub(super) fn killed<'a>(_: &Found<'a>) -> Option<Event<'a>> {
+pub(super) fn killed<'a>(_: &CueMatch<'a>) -> Option<Event<'a>> {
     Some(Event::Killed { is_from_driver: false })
 }
 

@@ -1,6 +1,6 @@
 //! Death notices: all that a vendor's or a host's driver says when its compiler dies without a dump.
 
-use super::cue::{Cue, Dialect, Found};
+use super::cue::{Cue, CueMatch, Dialect};
 use super::system;
 use crate::event::Event;
 use crate::{command, toolchain};
@@ -37,7 +37,7 @@ fn compiler_in(command: &str) -> Option<String> {
 }
 
 /// ``process didn't exit successfully: `rustc …` (signal: 11, SIGSEGV…)``, or `(exit code: 0xc0000005, …)`
-fn cargo<'a>(found: &Found<'a>) -> Option<Event<'a>> {
+fn cargo<'a>(found: &CueMatch<'a>) -> Option<Event<'a>> {
     let (command, status) = found
         .line
         .rsplit_once("(signal: ")
@@ -57,7 +57,7 @@ fn cargo<'a>(found: &Found<'a>) -> Option<Event<'a>> {
 }
 
 /// `nvcc error   : 'cicc' died due to signal 11 (Invalid memory reference)`, or `with status 0xC0000005`
-fn nvcc<'a>(found: &Found<'a>) -> Option<Event<'a>> {
+fn nvcc<'a>(found: &CueMatch<'a>) -> Option<Event<'a>> {
     let number = found.after.split_whitespace().next()?;
     match number.strip_prefix("0x").and_then(|hex| i64::from_str_radix(hex, 16).ok()) {
         Some(status) => system::is_windows_fault(status).then(|| died("nvcc"))?,
@@ -67,26 +67,26 @@ fn nvcc<'a>(found: &Found<'a>) -> Option<Event<'a>> {
 }
 
 /// `icx: error #10106: Fatal error in /opt/intel/bin/clang, terminated by segmentation violation`
-fn intel_driver<'a>(found: &Found<'a>) -> Option<Event<'a>> {
+fn intel_driver<'a>(found: &CueMatch<'a>) -> Option<Event<'a>> {
     let driver = found.before.trim_end_matches([':', ' ']).rsplit(' ').next()?;
     let is_linker = found.after.split(',').next()?.ends_with("ld");
     if found.after.contains("kill signal") { system::killed(found) } else { died(Some(driver).filter(|_| !is_linker)?) }
 }
 
 /// `error #5633: **Internal compiler error: segmentation violation signal raised**`
-fn intel_fortran<'a>(found: &Found<'a>) -> Option<Event<'a>> {
+fn intel_fortran<'a>(found: &CueMatch<'a>) -> Option<Event<'a>> {
     let mut near = found.above.nearest(LINES_TO_COMMAND).chain(found.lines_below(8));
     died(near.find_map(|line| ["ifx", "ifort"].into_iter().find(|name| line.contains(name))).unwrap_or("ifx"))
 }
 
 /// `Internal compiler error: access violation. Attempted to read from address 0x0000000000000008`
-fn dxc<'a>(found: &Found<'a>) -> Option<Event<'a>> {
+fn dxc<'a>(found: &CueMatch<'a>) -> Option<Event<'a>> {
     let cause = found.after.to_ascii_lowercase();
     DXC_CAUSES.iter().any(|known| cause.starts_with(known)).then(|| died("dxc"))?
 }
 
 /// `emcc: error: '/emsdk/bin/clang -c a.c' failed (received SIGSEGV (-11))`
-fn emscripten<'a>(found: &Found<'a>) -> Option<Event<'a>> {
+fn emscripten<'a>(found: &CueMatch<'a>) -> Option<Event<'a>> {
     if system::is_kill(found.phrase_onwards()) {
         return system::killed(found);
     }

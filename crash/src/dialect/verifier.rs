@@ -48,10 +48,10 @@ pub(super) fn first_complaint(above: Above<'_>) -> Option<Complaint<'_>> {
 
 /// MLIR's first `error: loc("a.f90":8:7): 'fir.store' op …` or `a.mlir:8:7: error: …` of the block that ends `above`.
 pub(super) fn first_diagnostic(above: Above<'_>) -> Option<Complaint<'_>> {
-    const LONGEST_DUMP: usize = 60;
+    const MAX_DUMP_LINES: usize = 60;
     let mut complaint: Option<Complaint<'_>> = None;
     for (distance, line) in (1..).zip(above.nearest(FURTHEST)) {
-        let is_too_far = distance > complaint.as_ref().map_or(LONGEST_DUMP, |nearest| nearest.lines_above + 4);
+        let is_too_far = distance > complaint.as_ref().map_or(MAX_DUMP_LINES, |nearest| nearest.lines_above + 4);
         if is_too_far || line.starts_with("```") || (above.is_crash_line)(line) {
             break;
         }
@@ -60,7 +60,7 @@ pub(super) fn first_diagnostic(above: Above<'_>) -> Option<Complaint<'_>> {
             text.starts_with("loc(") || text.contains("' op ") || before.contains(".mlir") || before.contains("loc(");
         let text = text
             .strip_prefix("loc")
-            .map_or(text, |place| crate::symbol::after_group(place).trim_start_matches([':', ' ']));
+            .map_or(text, |place| crate::brackets::after_group(place).trim_start_matches([':', ' ']));
         if is_mlirs && !text.is_empty() {
             complaint = Some(Complaint { text, lines_above: distance });
         }

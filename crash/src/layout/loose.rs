@@ -9,15 +9,15 @@ use regex::Regex;
 
 use super::raw::{RawFrame, leading_address};
 use crate::line::Line;
-use crate::{function, symbol, wording};
+use crate::{brackets, function, symbol, wording};
 
-const SHORTEST_RUN: usize = 3;
+const MIN_FRAMES_IN_A_ROW: usize = 3;
 /// Unnamed frames, a host's frames and source locations can stand between two of the compiler's.
 const REACH: usize = 8;
 const LINES_TO_HEADING: usize = 60;
 /// A smaller number is an offset.
 const LOWEST_ADDRESS: u64 = 1 << 20;
-const LONGEST_LINE: usize = 4096;
+const MAX_LINE_LENGTH: usize = 4096;
 const NO_FRAME: [&str; 16] = [
     "error",
     "warning:",
@@ -77,7 +77,9 @@ impl<'a> Reader<'a> {
         // A host's frames above the compiler's are its signal handler's.
         let is_private =
             || symbol.contains("anonymous namespace") || symbol.contains("_GLOBAL__N") || symbol.starts_with("_ZL");
-        if above + below + usize::from(is_compilers) < SHORTEST_RUN || !(is_compilers || above > 0 || is_private()) {
+        if above + below + usize::from(is_compilers) < MIN_FRAMES_IN_A_ROW
+            || !(is_compilers || above > 0 || is_private())
+        {
             return None;
         }
         let numbers = line.match_indices("0x").filter_map(|(at, _)| leading_address(&line[at..]));
@@ -89,7 +91,7 @@ impl<'a> Reader<'a> {
 }
 
 fn named(line: &str) -> Option<Named<'_>> {
-    if line.len() > LONGEST_LINE || !(line.contains("::") || line.contains("_Z") || line.contains("@@")) {
+    if line.len() > MAX_LINE_LENGTH || !(line.contains("::") || line.contains("_Z") || line.contains("@@")) {
         return None;
     }
     let found = NAME.find(line)?;
@@ -116,7 +118,7 @@ fn up_to_end_of_name(text: &str) -> &str {
     let mut rest = text;
     while let Some(at) = rest.find([' ', '<', '(']) {
         rest = match &rest[at..] {
-            group if group.starts_with('<') || group.starts_with("(anonymous") => symbol::after_group(group),
+            group if group.starts_with('<') || group.starts_with("(anonymous") => brackets::after_group(group),
             parameters if parameters.starts_with('(') => return text,
             space if NAME.find(space).is_some_and(|next| next.start() == 1) => &space[1..],
             end => return &text[..text.len() - end.len()],

@@ -1,7 +1,7 @@
 //! Frames from Windows: LLVM's own through DbgHelp, and a debugger's.
 
 use super::raw::{RawFrame, leading_address, without_symbol_offset};
-use crate::symbol;
+use crate::brackets;
 
 /// `0x7FF600001234 (0x0 0x0 0x0 0x0), f() + 0x1A bytes(s), C:\F.cpp, line 12` and
 /// `0x7FF600001234, C:\clang.exe(0x7FF600000000) + 0x1234 byte(s), f() + 0x1A byte(s)`
@@ -16,7 +16,7 @@ pub(super) fn dbghelp(line: &str) -> Option<RawFrame<'_>> {
     let (address, mut rest) = leading_address(&line[start..])?;
     let mut frame = RawFrame { address: Some(address), ..RawFrame::default() };
     if rest.starts_with(" (0x") {
-        rest = symbol::after_group(&rest[1..]);
+        rest = brackets::after_group(&rest[1..]);
     } else if !rest.starts_with(", ") || !rest.contains(" byte") {
         return None;
     }

@@ -8,7 +8,7 @@ use crate::tables::FRAMES;
 use crate::{Frame, Kind, function};
 
 /// Inlined helpers can stand between two frames of machinery, but never many.
-const LONGEST_GAP_IN_MACHINERY: usize = 6;
+const MAX_GAP_IN_MACHINERY: usize = 6;
 /// The C library also starts the program, in its last few frames.
 const STARTUP_FRAMES: usize = 3;
 
@@ -48,7 +48,7 @@ impl Machinery {
     fn at_top_of(frames: &[PrintedFrame], has_message: bool) -> Self {
         let (mut machinery, mut has_real_frame) = (Self::default(), false);
         for (depth, PrintedFrame { frame, .. }) in frames.iter().enumerate() {
-            if depth - machinery.length > LONGEST_GAP_IN_MACHINERY {
+            if depth - machinery.length > MAX_GAP_IN_MACHINERY {
                 break;
             }
             let name = frame.function.as_deref();

@@ -6,7 +6,7 @@ use crate::tables::TOOLS;
 use crate::{Compiler, Kind, function, toolchain, wording};
 
 /// With more named frames than this and none of the compiler's, a stack is another program's.
-const SHORTEST_TELLING_STACK: usize = 5;
+const MIN_FRAMES_TO_DISOWN: usize = 5;
 
 pub(super) fn is_compiler_crash(printed: &Printed) -> bool {
     if printed.is_silent {
@@ -30,7 +30,7 @@ pub(super) fn is_compiler_crash(printed: &Printed) -> bool {
         }
         Some(message) => {
             let is_failed_check = message.kind == Kind::Assertion || message.path.is_some();
-            let is_others = printed.is_unknown_linker || printed.stack.named() > SHORTEST_TELLING_STACK;
+            let is_others = printed.is_unknown_linker || printed.stack.named() > MIN_FRAMES_TO_DISOWN;
             is_compiler || (is_failed_check && is_compiler_assertion(message, is_others))
         }
         None => is_compiler && (printed.has_signal || printed.stack.len() > 1),

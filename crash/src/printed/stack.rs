@@ -6,7 +6,7 @@ use crate::limits::{self, Limit};
 use crate::{Frame, Kind, pass, rust, symbol, toolchain};
 
 /// Stripped binaries resolve every address to the nearest export, so a huge offset means a false name.
-const LARGEST_PLAUSIBLE_OFFSET: u64 = 1 << 18;
+const MAX_PLAUSIBLE_OFFSET: u64 = 1 << 18;
 
 #[derive(Debug, Default)]
 pub(crate) struct Stack {
@@ -33,7 +33,7 @@ pub(crate) struct PrintedFrame {
 impl PrintedFrame {
     /// Whether two addresses this far apart can lie in one function.
     pub(crate) fn is_plausible(distance: u64) -> bool {
-        distance <= LARGEST_PLAUSIBLE_OFFSET
+        distance <= MAX_PLAUSIBLE_OFFSET
     }
 
     fn plausible_name(&self) -> Option<&str> {

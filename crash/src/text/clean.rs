@@ -94,8 +94,8 @@ fn unescape_chunk(line: &str) -> Option<String> {
 /// A copy from a Windows console may pad each row with spaces instead of ending it.
 fn split_padded_rows(line: &str) -> Option<String> {
     const PADDING: &str = "                ";
-    const SHORTEST_RUN_OF_ROWS: usize = 400;
-    if line.len() < SHORTEST_RUN_OF_ROWS || !line.contains(PADDING) {
+    const MIN_JOINED_ROWS_LENGTH: usize = 400;
+    if line.len() < MIN_JOINED_ROWS_LENGTH || !line.contains(PADDING) {
         return None;
     }
     let mut text = String::with_capacity(line.len());

@@ -9,8 +9,8 @@ use rustc_hash::FxHashMap;
 use crate::dialect;
 use crate::line::Line;
 
-const MOST_SHAPES: usize = 16;
-const LONGEST_PREFIX: usize = 240;
+const MAX_SHAPES: usize = 16;
+const MAX_PREFIX_LENGTH: usize = 240;
 
 #[derive(Debug, PartialEq, Eq)]
 enum Piece {
@@ -25,11 +25,11 @@ pub(crate) fn strip(lines: &mut [Line]) {
     for (index, line) in lines.iter().enumerate() {
         let Some(margin) = dialect::margin(&line.text) else { continue };
         let prefix = line.text[..margin].trim();
-        if prefix.is_empty() || prefix.len() > LONGEST_PREFIX || prefix.contains("diagnostic msg") {
+        if prefix.is_empty() || prefix.len() > MAX_PREFIX_LENGTH || prefix.contains("diagnostic msg") {
             continue;
         }
         marked.push(index);
-        if shapes.len() == MOST_SHAPES {
+        if shapes.len() == MAX_SHAPES {
             continue;
         }
         let shape = shape_of(prefix);

@@ -10,7 +10,7 @@ use crate::line::Line;
 use crate::{dialect, layout};
 
 const NARROWEST_TERMINAL: usize = 60;
-const MOST_CONTINUATIONS: usize = 12;
+const MAX_CONTINUATIONS: usize = 12;
 
 pub(crate) fn rejoin(lines: Vec<Line>) -> Vec<Line> {
     let starts: Vec<bool> = lines
@@ -36,7 +36,7 @@ pub(crate) fn rejoin(lines: Vec<Line>) -> Vec<Line> {
                 previous.text.push_str(&line.text);
                 continue;
             }
-            if continuations < MOST_CONTINUATIONS && continues(previous.text.trim(), text, follows_blank) {
+            if continuations < MAX_CONTINUATIONS && continues(previous.text.trim(), text, follows_blank) {
                 previous.text.truncate(previous.text.trim_end().len());
                 if continuations == 0 {
                     unjoined_length = previous.text.len();

@@ -8,9 +8,10 @@ use rayon::prelude::*;
 use super::table::Table;
 use super::{document, json, lists};
 use crate::issue_json::IssueJson;
+use crate::lines::MAX_RECORD_BYTES;
 use crate::mail::mbox;
 use crate::mail::message::Mail;
-use crate::text::{self, Bytes, LARGEST_RECORD};
+use kb_unpack::Bytes;
 
 const SNIFFED_BYTES: u64 = 64 << 10;
 /// JSON is parsed in parallel, this much at a time.
@@ -31,9 +32,9 @@ type Take<'a> = &'a mut dyn FnMut(Item) -> io::Result<()>;
 
 /// Gives `take` each item. An error means that the rest of the text could not be read.
 pub(super) fn read(text: Bytes<'_>, repository: Option<&str>, take: Take<'_>) -> io::Result<()> {
-    let (start, text) = text::peek(text, SNIFFED_BYTES);
+    let (start, text) = kb_unpack::peek(text, SNIFFED_BYTES);
     let mut input = BufReader::with_capacity(1 << 20, text);
-    if text::is_binary(&start) {
+    if kb_unpack::is_binary(&start) {
         Err(io::Error::other("it is a binary file, not a report"))
     } else if Export::is_at_start_of(&start) {
         take(Item::Export(Export::read(input)?))
@@ -75,7 +76,7 @@ fn read_json(input: &mut dyn BufRead, start: &[u8], repository: Option<&str>, ta
 /// One report, unless it is a list of issues in disguise.
 fn read_document(input: impl Read, repository: Option<&str>, take: Take<'_>) -> io::Result<()> {
     let mut bytes = Vec::new();
-    input.take(LARGEST_RECORD as u64 + 1).read_to_end(&mut bytes)?;
+    input.take(MAX_RECORD_BYTES as u64 + 1).read_to_end(&mut bytes)?;
     if within_limit(&bytes).map_err(io::Error::other)?.trim_ascii().is_empty() {
         return Err(io::Error::other("it is empty"));
     }
@@ -119,8 +120,8 @@ fn mail_item(line: u64, mail: Mail) -> Item {
 }
 
 fn within_limit(record: &[u8]) -> Result<&[u8], String> {
-    if record.len() > LARGEST_RECORD {
-        Err(format!("it is over the limit of {} MiB for one record", LARGEST_RECORD >> 20))
+    if record.len() > MAX_RECORD_BYTES {
+        Err(format!("it is over the limit of {} MiB for one record", MAX_RECORD_BYTES >> 20))
     } else {
         Ok(record)
     }

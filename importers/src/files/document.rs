@@ -10,7 +10,7 @@ use crate::mail::{html, mbox};
 
 /// A page's heading stands below the site's navigation.
 const HEADING_LINES: usize = 150;
-const LONGEST_TITLE: usize = 200;
+const MAX_TITLE_LENGTH: usize = 200;
 
 /// `llvm / llvm-project`, which a copied page may break over three lines.
 static REPOSITORY: LazyLock<Regex> =
@@ -76,7 +76,7 @@ fn plain(text: &str) -> Report {
     let title =
         match kb_crash::read(text).crashes.first().filter(|crash| is_log(crash) && !first_line.starts_with("# ")) {
             Some(crash) => crash.headline(),
-            None => first_line[..first_line.floor_char_boundary(LONGEST_TITLE)]
+            None => first_line[..first_line.floor_char_boundary(MAX_TITLE_LENGTH)]
                 .trim_start_matches(['#', ' '])
                 .trim_end()
                 .to_owned(),

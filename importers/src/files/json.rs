@@ -8,7 +8,7 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use crate::issue_json::IssueJson;
-use crate::text::{LARGEST_RECORD, read_line};
+use crate::lines::{MAX_RECORD_BYTES, read_line};
 
 /// The issues in one record, without pull requests. It may wrap a list of them, as the answers of
 /// GitHub's search and of GraphQL do.
@@ -78,7 +78,7 @@ pub(super) fn split<E: From<io::Error>>(
     }
     for number in 1.. {
         let mut line = Vec::new();
-        read_line(input, &mut line, LARGEST_RECORD)?;
+        read_line(input, &mut line, MAX_RECORD_BYTES)?;
         if line.is_empty() {
             break;
         }
@@ -103,7 +103,7 @@ fn split_by_braces<E: From<io::Error>>(
         }
         for &byte in buffer {
             line += u64::from(byte == b'\n');
-            if (depth > 0 || (byte == b'{' && !in_string)) && record.len() <= LARGEST_RECORD {
+            if (depth > 0 || (byte == b'{' && !in_string)) && record.len() <= MAX_RECORD_BYTES {
                 record.push(byte);
             }
             match byte {

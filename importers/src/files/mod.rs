@@ -26,10 +26,10 @@ use crate::http::{self, Network};
 use crate::issue_json::NEEDS_REPOSITORY;
 use crate::progress::{Event, Observer};
 use crate::sources;
-use crate::unpack::{Found, each_text, files_below};
 use content::Item;
+use kb_unpack::{Listed, each_text, files_below};
 
-const LARGEST_EXPANSION: u64 = 32 << 30;
+const MAX_EXPANSION_BYTES: u64 = 32 << 30;
 const BYTES_PER_COMMIT: usize = 24 << 20;
 /// The one source that all imported files count as.
 const SOURCE_NAME: &str = "files";
@@ -112,7 +112,7 @@ pub fn read_reports(content: &[u8]) -> io::Result<Vec<Report>> {
         Ok(())
     };
     let mut outcome = Ok(());
-    each_text(content, LARGEST_EXPANSION, |_, text| {
+    each_text(content, MAX_EXPANSION_BYTES, |_, text| {
         outcome = text.and_then(|text| content::read(text, None, &mut take));
         if outcome.is_ok() { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
     })?;
@@ -166,8 +166,8 @@ impl Reader<'_> {
             }
             for found in files_below(path) {
                 match found {
-                    Found::File(file) => files.push(file),
-                    Found::LinkLoop(warning) => (self.observer)(Event::Warning(&warning)),
+                    Listed::File(file) => files.push(file),
+                    Listed::LinkLoop(warning) => (self.observer)(Event::Warning(&warning)),
                 }
             }
         }
@@ -186,7 +186,7 @@ impl Reader<'_> {
     }
 
     fn read_file(&mut self, input: impl Read + Send, name: &str) -> io::Result<()> {
-        each_text(Counted { input, done: self.bytes_read }, LARGEST_EXPANSION, |member, text| {
+        each_text(Counted { input, done: self.bytes_read }, MAX_EXPANSION_BYTES, |member, text| {
             let place = member.map_or_else(|| name.to_owned(), |member| format!("{name}/{member}"));
             // A sync loads an export, and unpacks no archive.
             self.download.take_if(|_| member.is_some());

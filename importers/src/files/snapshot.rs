@@ -12,14 +12,14 @@ use serde::{Deserialize, Serialize};
 use url::Url;
 use xxhash_rust::xxh3::Xxh3;
 
-use super::LARGEST_EXPANSION;
+use super::MAX_EXPANSION_BYTES;
 use crate::error::{Error, Result};
 use crate::http::{self, Failure, Network, Retrier};
 use crate::progress::{Event, Observer};
 use crate::sources::{self, Cursor as _};
-use crate::text::open_text;
+use kb_unpack::open_text;
 
-const LARGEST_DOWNLOAD_MIB: u64 = 8 << 10;
+const MAX_DOWNLOAD_MIB: u64 = 8 << 10;
 
 /// A file at a URL, as it was when it was last fetched.
 #[derive(Clone, Serialize, Deserialize)]
@@ -63,7 +63,7 @@ pub(crate) fn sync(writer: &mut Writer, earlier: Cursor, network: Network, obser
     observer(Event::Stage(&format!("snapshot {url}")));
     let (file, latest) = fetch(&url, Some(&earlier), network, observer)?;
     if latest.digest != earlier.digest {
-        let export = open_text(file, LARGEST_EXPANSION >> 30).and_then(|text| Export::read(BufReader::new(text)));
+        let export = open_text(file, MAX_EXPANSION_BYTES >> 30).and_then(|text| Export::read(BufReader::new(text)));
         let export = export.map_err(|error| unusable(error.to_string()))?;
         if let Some(damage) = export.damage() {
             return Err(unusable(format!("it is no whole export ({damage}), so nothing was loaded")));
@@ -99,7 +99,7 @@ pub(super) fn fetch(
         }
         let header = |name: HeaderName| Some(response.headers().get(name)?.to_str().ok()?.to_owned());
         let (etag, last_modified, mut digest) = (header(ETAG), header(LAST_MODIFIED), Xxh3::new());
-        http::read_body(response, LARGEST_DOWNLOAD_MIB, |piece| {
+        http::read_body(response, MAX_DOWNLOAD_MIB, |piece| {
             digest.update(piece);
             file.write_all(piece)
         })

@@ -6,10 +6,10 @@ use csv::{ByteRecord, ReaderBuilder};
 use kb_index::{Origin, Report, Resolution, State};
 
 use crate::issue_json;
-use crate::text::LARGEST_RECORD;
+use crate::lines::MAX_RECORD_BYTES;
 
 /// A spreadsheet may put a title or `sep=;` above the header.
-const MOST_LINES_ABOVE_HEADER: usize = 10;
+const MAX_LINES_ABOVE_HEADER: usize = 10;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 enum Column {
@@ -61,7 +61,7 @@ impl Column {
 impl Table {
     /// `None` unless one of the first lines is the header of a table of issues.
     pub(super) fn at_start_of(start: &[u8]) -> Option<Self> {
-        let lines = start.split(|&byte| byte == b'\n').take(MOST_LINES_ABOVE_HEADER + 1);
+        let lines = start.split(|&byte| byte == b'\n').take(MAX_LINES_ABOVE_HEADER + 1);
         lines.enumerate().find_map(|(lines_above, line)| {
             [b',', b';', b'\t'].into_iter().find_map(|delimiter| {
                 let header = reader(line, delimiter).into_byte_records().next()?.ok()?;
@@ -92,14 +92,14 @@ impl Table {
         rows.read_byte_record(&mut header)?;
         loop {
             // A quote that is never closed would take in the whole file.
-            rows.get_mut().set_limit(LARGEST_RECORD as u64);
+            rows.get_mut().set_limit(MAX_RECORD_BYTES as u64);
             if !rows.read_byte_record(&mut row)? {
                 return Ok(());
             }
             // As a spreadsheet numbers it: a cell may hold many lines.
             let line = self.lines_above as u64 + row.position().map_or(0, csv::Position::record) + 1;
             if rows.get_ref().limit() == 0 {
-                let limit = LARGEST_RECORD >> 20;
+                let limit = MAX_RECORD_BYTES >> 20;
                 return Err(io::Error::other(format!(
                     "CSV row {line} is over the limit of {limit} MiB for one record"
                 )));

@@ -17,7 +17,7 @@ use crate::error::{Error, Result};
 use crate::http::{self, Failure, Retrier};
 use crate::progress::Event;
 
-const LARGEST_RESPONSE_MIB: usize = 128;
+const MAX_RESPONSE_MIB: usize = 128;
 /// A page that was made smaller grows again after this many good answers.
 const SUCCESSES_BEFORE_GROWING: u32 = 8;
 
@@ -130,12 +130,13 @@ impl<'a> Client<'a> {
         let sent = post.header(CONTENT_TYPE, "application/json").body(request.to_string()).send().await;
         let response = sent.map_err(|error| Failure::transport(&error))?;
         let (status, headers) = (response.status(), response.headers().clone());
-        let body = Limited::new(reqwest::Body::from(response), LARGEST_RESPONSE_MIB << 20).collect().await.map_err(
-            |error| match error.downcast_ref::<LengthLimitError>() {
-                Some(_) => Failure::passing(format!("the response is over the limit of {LARGEST_RESPONSE_MIB} MiB")),
-                None => Failure::passing(http::causes(&*error)),
-            },
-        )?;
+        let body =
+            Limited::new(reqwest::Body::from(response), MAX_RESPONSE_MIB << 20).collect().await.map_err(|error| {
+                match error.downcast_ref::<LengthLimitError>() {
+                    Some(_) => Failure::passing(format!("the response is over the limit of {MAX_RESPONSE_MIB} MiB")),
+                    None => Failure::passing(http::causes(&*error)),
+                }
+            })?;
         Ok(Response { status, headers, body: body.to_bytes().into() })
     }
 

@@ -10,7 +10,7 @@ use serde::Deserialize;
 use crate::http;
 use crate::issue_json::{Connection, IssueJson};
 
-const LONGEST_MESSAGE: usize = 300;
+const MAX_MESSAGE_LENGTH: usize = 300;
 
 /// A response, as it came.
 pub(super) struct Response {
@@ -107,7 +107,7 @@ impl Response {
             message.into_iter().chain(errors.iter().filter_map(|error| error.message.clone())).collect();
         let said = messages.first().or(syntax_error.as_ref().filter(|_| status.is_success()));
         let said = said.map_or_else(|| format!("HTTP {status}"), |said| said.replace(token, "(the token)"));
-        let said: String = said.chars().take(LONGEST_MESSAGE).collect();
+        let said: String = said.chars().take(MAX_MESSAGE_LENGTH).collect();
         let (limit, repository) = data.map_or((None, None), |data| {
             let of_nodes = |nodes| Repository { issues: None, issue: None, nodes: Some(nodes), label: not_asked_for() };
             (data.rate_limit, data.nodes.map(of_nodes).or(data.repository))

@@ -12,7 +12,6 @@ pub(crate) const PUBLIC_API: &str = "https://api.github.com/";
 
 /// Which issues to import.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
-#[non_exhaustive]
 pub struct Tracker {
     /// `owner/name`
     pub repository: String,

@@ -11,9 +11,9 @@ use url::Url;
 use super::subject::is_fuzzers_notice;
 use crate::error::{Error, Result};
 use crate::http::{self, Retrier};
-use crate::text::open_text;
+use kb_unpack::open_text;
 
-const LARGEST_RESPONSE_MIB: u64 = 256;
+const MAX_RESPONSE_MIB: u64 = 256;
 
 pub(super) struct Archive<'a> {
     base: Url,
@@ -103,18 +103,17 @@ impl<'a> Archive<'a> {
         let fetch = || async {
             let Some(response) = http::get(&self.client, &url).await? else { return Ok(None) };
             let mut body = Vec::new();
-            http::read_body(response, LARGEST_RESPONSE_MIB, |piece| std::io::Write::write_all(&mut body, piece))
-                .await?;
+            http::read_body(response, MAX_RESPONSE_MIB, |piece| std::io::Write::write_all(&mut body, piece)).await?;
             Ok(Some(body))
         };
         let Some(body) = self.retrier.run(&url, fetch).await? else { return Ok(None) };
         let mut plain = Vec::new();
         let unusable = |reason: String| Error::Unexpected { url: url.to_string(), reason };
         open_text(&body[..], 1)
-            .and_then(|text| text.take((LARGEST_RESPONSE_MIB << 20) + 1).read_to_end(&mut plain))
+            .and_then(|text| text.take((MAX_RESPONSE_MIB << 20) + 1).read_to_end(&mut plain))
             .map_err(|error| unusable(error.to_string()))?;
-        if plain.len() as u64 > LARGEST_RESPONSE_MIB << 20 {
-            return Err(unusable(format!("it expands past the limit of {LARGEST_RESPONSE_MIB} MiB")));
+        if plain.len() as u64 > MAX_RESPONSE_MIB << 20 {
+            return Err(unusable(format!("it expands past the limit of {MAX_RESPONSE_MIB} MiB")));
         }
         Ok(Some(plain))
     }

@@ -5,7 +5,7 @@
 
 use std::io::{self, BufRead};
 
-use crate::text::{LARGEST_RECORD, read_line};
+use crate::lines::{MAX_RECORD_BYTES, read_line};
 
 /// Whether `start` is the start of an mbox.
 pub(crate) fn is_mbox(start: &[u8]) -> bool {
@@ -23,13 +23,13 @@ pub(crate) fn split<E: From<io::Error>>(
 ) -> Result<(), E> {
     let (mut message, mut line, mut next) = (Vec::new(), Vec::new(), Vec::new());
     let (mut number, mut start) = (0, 1);
-    read_line(input, &mut line, LARGEST_RECORD)?;
+    read_line(input, &mut line, MAX_RECORD_BYTES)?;
     while !line.is_empty() {
         number += 1;
-        read_line(input, &mut next, LARGEST_RECORD)?;
+        read_line(input, &mut next, MAX_RECORD_BYTES)?;
         if number > 1 && !is_separator(&line, &next) {
             let text = line.strip_prefix(b">").filter(|rest| rest.starts_with(b"From ")).unwrap_or(&line);
-            message.extend_from_slice(if message.len() > LARGEST_RECORD { &[] } else { text });
+            message.extend_from_slice(if message.len() > MAX_RECORD_BYTES { &[] } else { text });
         } else if !message.is_empty() {
             take(std::mem::replace(&mut start, number), &std::mem::take(&mut message))?;
         }

@@ -32,7 +32,7 @@ pub const DEFAULT_ARCHIVE: &str = "https://lists.llvm.org/pipermail/llvm-bugs/";
 const RECENT_MONTHS: usize = 2;
 const FETCHES_PER_COMMIT: usize = 20;
 /// After this many attachments in a row have failed every retry, the server is down.
-const MOST_FAILURES_IN_A_ROW: u32 = 3;
+const MAX_FAILURES_IN_A_ROW: u32 = 3;
 
 /// Raise this when a month must be read again: because more is read out of it, or because one
 /// could count as finished without being so.
@@ -174,7 +174,7 @@ impl<'a> Walk<'a> {
     fn report_failed_month(&mut self, month: &Month, outcome: Result<bool>) -> Result<()> {
         let Err(error) = outcome else { return Ok(()) };
         self.failures_in_a_row += u32::from(matches!(error, Error::Refused { .. }));
-        if self.failures_in_a_row >= MOST_FAILURES_IN_A_ROW {
+        if self.failures_in_a_row >= MAX_FAILURES_IN_A_ROW {
             return Err(error);
         }
         let cause = error.to_string();
@@ -265,7 +265,7 @@ impl<'a> Walk<'a> {
         self.failures_in_a_row = if is_turned_away { self.failures_in_a_row + 1 } else { 0 };
         let attachment = match fetched {
             Err(error @ Error::Store(_)) => return Err(error),
-            Err(error) if self.failures_in_a_row >= MOST_FAILURES_IN_A_ROW => return Err(error),
+            Err(error) if self.failures_in_a_row >= MAX_FAILURES_IN_A_ROW => return Err(error),
             Err(error) => {
                 (self.archive.retrier.observer)(Event::Warning(error.to_string().lines().next().unwrap_or_default()));
                 String::new()

@@ -24,9 +24,9 @@ use searches::{Plan, Search};
 const SEARCHES_FOR_A_CRASH: usize = 3;
 const PER_PAGE: u64 = 100;
 /// With three issues' comments each, these use up the 60 requests of an hour.
-const MOST_CRASHES: usize = 20;
+const MAX_CRASHES: usize = 20;
 /// Ten minutes of searching.
-const MOST_CRASHES_WITH_TOKEN: usize = 100;
+const MAX_CRASHES_WITH_TOKEN: usize = 100;
 
 /// GitHub's issue search. One of these keeps a whole run within the rate limits.
 pub struct IssueSearch<'a> {
@@ -49,7 +49,6 @@ pub enum Preference {
 
 /// What the searches for one crash came to.
 #[derive(Clone, Debug, Default)]
-#[non_exhaustive]
 pub struct Hits {
     /// The terms of each search that was tried, and how many issues it found if GitHub said.
     pub searches: Vec<(String, Option<u64>)>,
@@ -137,7 +136,7 @@ impl<'a> IssueSearch<'a> {
     }
 
     fn reason_not_to_search(&self, searches: &[Search]) -> Option<String> {
-        let most = if self.rest.has_token() { MOST_CRASHES_WITH_TOKEN } else { MOST_CRASHES };
+        let most = if self.rest.has_token() { MAX_CRASHES_WITH_TOKEN } else { MAX_CRASHES };
         if searches.is_empty() {
             return Some("the log has no function or message that is surely upstream's".to_owned());
         }

@@ -15,7 +15,7 @@ use crate::github::token;
 use crate::http::{self, Failure, Network};
 use crate::progress::{Event, Observer};
 
-const LARGEST_RESPONSE_MIB: u64 = 64;
+const MAX_RESPONSE_MIB: u64 = 64;
 /// A little over, since GitHub's minute starts when it gets a request.
 const MINUTE: Duration = Duration::from_secs(62);
 const SEARCHES_A_MINUTE: usize = 10;
@@ -95,7 +95,7 @@ impl<'a> Rest<'a> {
             let response = request.timeout(self.network.timeout).send().await;
             let response = response.map_err(|error| Failure::transport(&error))?;
             let (status, headers, mut body) = (response.status(), response.headers().clone(), Vec::new());
-            http::read_body(response, LARGEST_RESPONSE_MIB, |piece| body.write_all(piece)).await?;
+            http::read_body(response, MAX_RESPONSE_MIB, |piece| body.write_all(piece)).await?;
             Ok((status, headers, body))
         };
         match exchange.await {

@@ -6,7 +6,7 @@
 use kb_crash::PublicWords;
 
 /// GitHub refuses more than 256 characters, and a search has up to four terms.
-const LONGEST_TERM: usize = 60;
+const MAX_TERM_LENGTH: usize = 60;
 
 /// The terms of one search.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -65,7 +65,7 @@ impl Search {
 fn quotable(term: &str) -> Option<String> {
     let mut kept = String::new();
     for word in term.split(|c: char| !c.is_ascii_graphic() || c == '"' || c == '\\').filter(|word| !word.is_empty()) {
-        if kept.len() + word.len() >= LONGEST_TERM {
+        if kept.len() + word.len() >= MAX_TERM_LENGTH {
             break;
         }
         kept.extend([if kept.is_empty() { "" } else { " " }, word]);
@@ -79,7 +79,7 @@ mod tests {
 
     #[test]
     fn no_search_is_longer_than_github_takes_or_leaves_its_quotes() {
-        let name = "a".repeat(LONGEST_TERM - 2);
+        let name = "a".repeat(MAX_TERM_LENGTH - 2);
         let frames: String = (0..6).map(|n| format!("#{n} 0x00007f000000{n}010 llvm::{name}{n}()\n")).collect();
         let condition = format!("f(\"x\\\" repo:a/b\") {}", "word ".repeat(99));
         let log = format!("opt: a/G.cpp:1: void llvm::cast(): Assertion `{condition}' failed.\nStack dump:\n{frames}");

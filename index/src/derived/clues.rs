@@ -3,8 +3,8 @@
 use kb_matcher::Clue;
 use tantivy::Term;
 
-use super::schema;
-use crate::records::{IssueId, State};
+use super::schema::FIELDS;
+use crate::records::State;
 
 pub(crate) fn label(name: &str) -> Clue {
     Clue::of_kind(b'L', name)
@@ -30,20 +30,10 @@ pub(crate) fn repository(name: &str) -> Clue {
     Clue::of_kind(b'R', name)
 }
 
-/// A repository as format 1 named it, without its host.
-pub(crate) fn former_repository(name: &str) -> Clue {
-    Clue::of_kind(b'F', name)
-}
-
-/// An id that format 1 printed for an issue that now has another.
-pub(crate) fn former_id(id: &IssueId) -> Clue {
-    Clue::of_kind(b'I', id.as_str())
-}
-
 pub(crate) fn url(page: &str) -> Clue {
     Clue::of_kind(b'U', page)
 }
 
 pub(crate) fn term(clue: Clue) -> Term {
-    Term::from_field_u64(schema::CLUE, clue.value())
+    Term::from_field_u64(FIELDS.clue, clue.value())
 }

@@ -13,8 +13,6 @@ use tantivy::Directory;
 use tantivy::directory::error::{DeleteError, LockError, OpenReadError, OpenWriteError};
 use tantivy::directory::{DirectoryLock, FileHandle, Lock, MmapDirectory, WatchCallback, WatchHandle, WritePtr};
 
-use super::large_file::LargeFile;
-
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Access {
     Read,
@@ -53,10 +51,7 @@ impl Directory for SharedDirectory {
     }
 
     fn get_file_handle(&self, name: &Path) -> Result<Arc<dyn FileHandle>, OpenReadError> {
-        match LargeFile::open(&self.files, &self.path, name) {
-            Some(file) => Ok(Arc::new(file)),
-            None => self.files.get_file_handle(name),
-        }
+        self.files.get_file_handle(name)
     }
 
     fn exists(&self, name: &Path) -> Result<bool, OpenReadError> {

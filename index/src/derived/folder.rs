@@ -10,7 +10,6 @@ use std::time::SystemTime;
 
 use tantivy::{Index, IndexMeta};
 
-use super::common_clues;
 use crate::error::{Error, Result};
 
 const USUAL_NAME: &str = "index";
@@ -18,8 +17,10 @@ const OTHER_NAME: &str = "kb.index";
 /// Marks the folder as kb's. Its date says when the index was last checked.
 const MARKER: &str = "kb-index";
 const META: &str = "meta.json";
+/// Beside an index of format 2. Nothing reads it.
+const UNUSED_FILE: &str = "common-clues";
 /// An index up to this size is checked whenever it is opened, in about a millisecond.
-const LARGEST_ALWAYS_CHECKED: u64 = 4 << 20;
+const MAX_ALWAYS_CHECKED_BYTES: u64 = 4 << 20;
 
 /// The folder that holds, or will hold, one store's index.
 #[derive(Clone, Debug)]
@@ -61,9 +62,8 @@ impl Folder {
         fs::create_dir_all(&self.0)?;
         fs::File::options().create(true).append(true).open(self.0.join(MARKER))?;
         let mut names = self.file_names()?;
-        names.retain(|name| {
-            [META, ".managed.json", common_clues::FILE_NAME].contains(&name.as_str()) || segment_of(name).is_some()
-        });
+        names
+            .retain(|name| [META, ".managed.json", UNUSED_FILE].contains(&name.as_str()) || segment_of(name).is_some());
         // Readers that come in between must find no index, not half of one.
         names.sort_by_key(|name| name != META);
         names.iter().try_for_each(|name| fs::remove_file(self.0.join(name)))
@@ -82,7 +82,7 @@ impl Folder {
         let modified = |name| self.0.join(name).metadata().and_then(|metadata| metadata.modified()).ok();
         let trusted_until = modified(META).max(modified(MARKER));
         let is_touched = files.0.iter().any(|file| Some(file.modified) > trusted_until);
-        if is_touched || files.0.iter().map(|file| file.bytes).sum::<u64>() <= LARGEST_ALWAYS_CHECKED {
+        if is_touched || files.0.iter().map(|file| file.bytes).sum::<u64>() <= MAX_ALWAYS_CHECKED_BYTES {
             files.check(index)?;
         }
         // Copying a store touches every file, and need not be paid for twice.

@@ -13,25 +13,26 @@ use tantivy::{Index, IndexWriter, Term};
 
 use super::directory::{Access, SharedDirectory};
 use super::folder::Folder;
-use super::schema::{self, Stamp};
-use super::{Record, Snapshot, document};
+use super::schema::{self, FIELDS, Stamp};
+use super::{IndexView, document};
 use crate::IssueId;
 use crate::error::{Error, Result};
+use crate::match_record::Link;
 use crate::store::{Changed, Lock, Position, Store};
 
 /// Each thread fills segments of its own, and a match looks every term up in every segment.
-const MOST_THREADS: usize = 3;
+const MAX_THREADS: usize = 3;
 /// Reading an issue's crashes and storing it take about twice as long as indexing it.
 const CORES_PER_THREAD: usize = 3;
 const MEMORY_OF_THREADS: usize = 240 << 20;
 /// tantivy queues this many documents without regard to their size; a commit drains the queue.
 const QUEUE_LENGTH: usize = 10_000;
-const MOST_QUEUED_BYTES: usize = 160 << 20;
+const MAX_QUEUED_BYTES: usize = 160 << 20;
 /// Each commit ends a segment and leaves cores idle, so after one that took long the next is put off.
 const USUAL_TIME_BETWEEN_COMMITS: Duration = Duration::from_secs(15);
 const WORK_PER_COMMIT_TIME: u32 = 20;
 /// A merge maps its segments into memory, so the largest are left alone.
-const LARGEST_MERGED_SEGMENT: usize = 100_000;
+const MAX_MERGED_DOCUMENTS: usize = 100_000;
 
 pub(crate) struct Indexer {
     writer: IndexWriter,
@@ -58,8 +59,8 @@ struct Queued {
 impl Indexer {
     /// Opens the index and brings it up to date, from scratch if it cannot be used.
     pub(crate) fn open(folder: &Path, store: &Store, held: &Lock) -> Result<Self> {
-        let Some(snapshot) = Snapshot::following(folder, store)? else { return Self::rebuild(folder, store, held) };
-        Self::resume(Folder::of(folder)?.path(), store, &snapshot).or_else(|error| match snapshot.check() {
+        let Some(view) = IndexView::following(folder, store)? else { return Self::rebuild(folder, store, held) };
+        Self::resume(Folder::of(folder)?.path(), store, &view).or_else(|error| match view.check() {
             Ok(()) => Err(error),
             Err(damage) => {
                 tracing::debug!("{damage}");
@@ -73,34 +74,34 @@ impl Indexer {
         let path = folder.path();
         folder.clear().map_err(|error| Error::writing(path, &error))?;
         let index = SharedDirectory::open(path, Access::Write)
-            .and_then(|directory| Index::create(directory, schema::schema(), schema::settings()))
+            .and_then(|directory| Index::create(directory, FIELDS.schema.clone(), schema::settings()))
             .map_err(|error| failure(path, &error))?;
         Self::start(&index, path.to_owned(), store, None)?.complete(store)
     }
 
-    fn resume(path: &Path, store: &Store, snapshot: &Snapshot) -> Result<Self> {
+    fn resume(path: &Path, store: &Store, view: &IndexView) -> Result<Self> {
         let index =
             SharedDirectory::open(path, Access::Write).and_then(Index::open).map_err(|error| failure(path, &error))?;
-        let indexer = Self::start(&index, path.to_owned(), store, Some(snapshot.stamp().clone()))?;
+        let indexer = Self::start(&index, path.to_owned(), store, Some(view.stamp().clone()))?;
         // A killed writer leaves files whose names the next commit would want.
         indexer.writer.garbage_collect_files().wait().map_err(|error| failure(path, &error))?;
         indexer.complete(store)
     }
 
     /// An index that lasts as long as the process, for the starter set or a read-only store.
-    pub(crate) fn in_memory(store: &Store) -> Result<Snapshot> {
-        let index = Index::builder().schema(schema::schema()).settings(schema::settings()).create_in_ram()?;
+    pub(crate) fn in_memory(store: &Store) -> Result<IndexView> {
+        let index = Index::builder().schema(FIELDS.schema.clone()).settings(schema::settings()).create_in_ram()?;
         Self::start(&index, PathBuf::from("memory"), store, None)?.complete(store)?.close()?;
-        Snapshot::of(&index, index.load_metas()?)
+        IndexView::of(&index, index.load_metas()?)
     }
 
     fn start(index: &Index, path: PathBuf, store: &Store, committed: Option<Stamp>) -> Result<Self> {
         schema::register_tokenizer(index);
-        let threads = rayon::current_num_threads().div_ceil(CORES_PER_THREAD).min(MOST_THREADS);
+        let threads = rayon::current_num_threads().div_ceil(CORES_PER_THREAD).min(MAX_THREADS);
         let writer =
             index.writer_with_num_threads(threads, MEMORY_OF_THREADS).map_err(|error| failure(&path, &error))?;
         let mut policy = LogMergePolicy::default();
-        policy.set_max_docs_before_merge(LARGEST_MERGED_SEGMENT);
+        policy.set_max_docs_before_merge(MAX_MERGED_DOCUMENTS);
         policy.set_min_layer_size(200);
         policy.set_del_docs_ratio_before_merge(0.4);
         writer.set_merge_policy(Box::new(policy));
@@ -138,7 +139,9 @@ impl Indexer {
                 changed.par_iter_mut().map(|changed| self.replace(changed, store_path)).collect::<Result<Vec<_>>>()?;
             for (changed, queued) in changed.iter().zip(queued) {
                 self.queued_bytes.push_back(queued.bytes);
-                self.all_keys.iter_mut().for_each(|keys| _ = keys.insert(changed.id.key()));
+                if let Some(keys) = &mut self.all_keys {
+                    keys.insert(changed.id.key());
+                }
                 self.past_crash_limit.extend(queued.is_past_crash_limit.then(|| changed.id.clone()));
             }
             self.queued_bytes.drain(..self.queued_bytes.len().saturating_sub(QUEUE_LENGTH));
@@ -146,7 +149,7 @@ impl Indexer {
             // Readers have nothing to answer from until a new store's first issues are committed.
             let is_first = self.committed.as_ref().is_some_and(|stamp| stamp.position.change == 0);
             if is_first
-                || self.queued_bytes.iter().sum::<usize>() > MOST_QUEUED_BYTES
+                || self.queued_bytes.iter().sum::<usize>() > MAX_QUEUED_BYTES
                 || Instant::now() > self.next_commit_at
             {
                 self.commit()?;
@@ -157,15 +160,14 @@ impl Indexer {
     fn replace(&self, changed: &mut Changed, store_path: &Path) -> Result<Queued> {
         let key = changed.id.key();
         if self.all_keys.as_ref().is_none_or(|keys| keys.contains(&key)) {
-            self.writer.delete_term(Term::from_field_u64(schema::KEY, key));
+            self.writer.delete_term(Term::from_field_u64(FIELDS.of_link(Link::Id), key));
         }
         let Some(issue) = changed.take_issue().map_err(|error| Error::sqlite(store_path, &error))? else {
             return Ok(Queued::default());
         };
-        let crashes = Record::crashes(&issue);
+        let crashes = issue.distinct_crashes();
         let is_past_crash_limit = crashes.is_past_limit;
-        let (document, bytes) =
-            document::document(issue, &changed.notes, crashes).map_err(|error| Error::Index(error.to_string()))?;
+        let (document, bytes) = document::document(&issue, &changed.notes, crashes);
         self.writer.add_document(document).map_err(|error| failure(&self.path, &error))?;
         Ok(Queued { bytes, is_past_crash_limit })
     }
@@ -193,10 +195,9 @@ impl Indexer {
     }
 
     /// Publishes everything, and opens it for reading.
-    pub(crate) fn finish(self, store_folder: &Path) -> Result<Snapshot> {
-        let path = self.path.clone();
+    pub(crate) fn finish(self, store_folder: &Path) -> Result<IndexView> {
         self.close()?;
-        Snapshot::open(store_folder)?.with_common_clues_written(&path)
+        IndexView::open(store_folder)
     }
 
     fn close(mut self) -> Result<()> {

@@ -1,5 +1,7 @@
 //! The index's fields, and the stamp by which a stale index is recognised.
 
+use std::sync::LazyLock;
+
 use serde::{Deserialize, Serialize};
 use tantivy::schema::{
     FAST, Field, INDEXED, IndexRecordOption, NumericOptions, STORED, Schema, TextFieldIndexing, TextOptions,
@@ -8,30 +10,31 @@ use tantivy::store::Compressor;
 use tantivy::{Index, IndexSettings};
 
 use super::tokenizer::CodeTokenizer;
+use crate::match_record::Link;
 use crate::store::Position;
 
 /// Raise this when the schema, the tokenizer, `Record`, `Clue` or the reading of links changes.
-const INDEX_VERSION: u32 = 7;
+const INDEX_VERSION: u32 = 8;
 const TOKENIZER: &str = "code";
 
-/// The issue's `IssueId::key`.
-pub(crate) const KEY: Field = Field::from_field_id(0);
-/// Keys of the other ids that the issue has had.
-pub(crate) const ALIAS: Field = Field::from_field_id(1);
-/// Key of the issue that this one duplicates.
-pub(super) const ORIGINAL: Field = Field::from_field_id(2);
-/// Keys of issues that this one's comments call its duplicates.
-pub(super) const ABSORBED: Field = Field::from_field_id(3);
-pub(super) const CLUE: Field = Field::from_field_id(4);
-pub(super) const CRASHES: Field = Field::from_field_id(5);
-pub(super) const RECORD: Field = Field::from_field_id(6);
-pub(crate) const TITLE: Field = Field::from_field_id(7);
-pub(crate) const TEXT: Field = Field::from_field_id(8);
-/// The crashes' messages and source files.
-pub(crate) const MESSAGE: Field = Field::from_field_id(9);
-/// In seconds since 1970.
-pub(crate) const CREATED: Field = Field::from_field_id(10);
-pub(crate) const CLOSED: Field = Field::from_field_id(11);
+pub(crate) static FIELDS: LazyLock<Fields> = LazyLock::new(Fields::new);
+
+pub(crate) struct Fields {
+    pub(super) schema: Schema,
+    /// The `IssueId::key` of what a record names in each way, in the order of [`Link`].
+    links: [Field; 4],
+    pub(crate) clue: Field,
+    /// How many it shows.
+    pub(super) crashes: Field,
+    pub(super) record: Field,
+    pub(crate) title: Field,
+    pub(crate) text: Field,
+    /// The crashes' messages and source files.
+    pub(crate) message: Field,
+    /// In seconds since 1970.
+    pub(crate) created: Field,
+    pub(crate) closed: Field,
+}
 
 /// The commit payload: what the index was derived from, and by what.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -54,24 +57,34 @@ impl Stamp {
     }
 }
 
-pub(super) fn schema() -> Schema {
-    let mut builder = Schema::builder();
-    builder.add_u64_field("key", INDEXED | FAST);
-    for name in ["alias", "original", "absorbed", "clue"] {
-        builder.add_u64_field(name, NumericOptions::default().set_indexed());
+impl Fields {
+    fn new() -> Self {
+        let mut builder = Schema::builder();
+        let indexing = TextFieldIndexing::default()
+            .set_tokenizer(TOKENIZER)
+            .set_index_option(IndexRecordOption::WithFreqsAndPositions);
+        let [title, text, message] = ["title", "text", "message"]
+            .map(|name| builder.add_text_field(name, TextOptions::default().set_indexing_options(indexing.clone())));
+        let [alias, original, absorbed, clue] = ["alias", "original", "absorbed", "clue"]
+            .map(|name| builder.add_u64_field(name, NumericOptions::default().set_indexed()));
+        let [created, closed] = ["created", "closed"].map(|name| builder.add_i64_field(name, FAST));
+        Self {
+            links: [builder.add_u64_field("key", INDEXED | FAST), alias, original, absorbed],
+            crashes: builder.add_u64_field("crashes", FAST),
+            record: builder.add_bytes_field("record", STORED),
+            schema: builder.build(),
+            clue,
+            title,
+            text,
+            message,
+            created,
+            closed,
+        }
     }
-    builder.add_u64_field("crashes", FAST);
-    builder.add_bytes_field("record", STORED);
-    let indexing = TextFieldIndexing::default()
-        .set_tokenizer(TOKENIZER)
-        .set_index_option(IndexRecordOption::WithFreqsAndPositions);
-    for name in ["title", "text", "message"] {
-        builder.add_text_field(name, TextOptions::default().set_indexing_options(indexing.clone()));
+
+    pub(crate) fn of_link(&self, link: Link) -> Field {
+        self.links[link as usize]
     }
-    for name in ["created", "closed"] {
-        builder.add_i64_field(name, FAST);
-    }
-    builder.build()
 }
 
 pub(super) fn settings() -> IndexSettings {

@@ -3,13 +3,14 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use kb_crash::{Crash, LogSize, Names};
+use kb_matcher::Outcome;
 use rayon::prelude::*;
 use serde::Deserialize;
 
 use crate::error::{Error, Result};
 use crate::records::{AddedLog, links};
 use crate::store::Store;
-use crate::{Fact, Issue, IssueId, Origin, Outcome, Report, Run, Source, SourceKind};
+use crate::{Fact, Issue, IssueId, Origin, Report, Run, Source, SourceKind};
 
 /// What stayed out of an export because it is not known to be public.
 #[derive(Clone, Debug, Default)]
@@ -37,7 +38,7 @@ pub(super) struct Selection<'a> {
 }
 
 /// What decides whether matching needs an issue.
-struct Links {
+struct Relations {
     /// Its own, and that of the Bugzilla bug that it was.
     ids: Vec<IssueId>,
     is_about_crash: bool,
@@ -50,11 +51,11 @@ impl<'a> Selection<'a> {
     pub(super) fn of(store: &Store, named: &'a [String]) -> Result<Self> {
         let mut selection =
             Self { named, chosen: BTreeSet::new(), incomplete: BTreeSet::new(), left_out: LeftOut::default() };
-        let mut all = Links::of_all(store)?;
+        let mut all = Relations::of_all(store)?;
         if let Some(name) = named.iter().find(|name| !all.iter().any(|links| is_in(&links.ids[0], name))) {
             return Err(Error::UnknownRepository(name.clone()));
         }
-        all.retain(|Links { ids, .. }| {
+        all.retain(|Relations { ids, .. }| {
             let is_public = ids[0].compiler().is_some() || selection.is_named(&ids[0]);
             if ids[0].is_local() {
                 selection.left_out.local_issues += 1;
@@ -120,8 +121,8 @@ fn is_in(id: &IssueId, repository: &str) -> bool {
 /// system's folders. So an error loses its text, and a crash keeps the compiler's own words and kb's own command.
 fn public_run(run: Run) -> Option<Run> {
     let mut crash = run.crash().unwrap_or_default();
-    crash.tool.get_or_insert_with(|| run.compiler.tool.clone());
-    crash.version_line = Some(run.compiler.version_line.clone());
+    crash.tool.get_or_insert_with(|| run.build.tool.clone());
+    crash.version_line = Some(run.build.version_line.clone());
     if crash.foreign_sign().is_some() {
         return None;
     }
@@ -141,15 +142,15 @@ fn public_log(crash: &Crash, command: &[String]) -> String {
 }
 
 /// The issues that show a crash or name one, and those that they were closed as duplicates of.
-fn about_crashes(mut all: Vec<Links>) -> BTreeSet<IssueId> {
+fn about_crashes(mut all: Vec<Relations>) -> BTreeSet<IssueId> {
     let (mut chosen, mut originals) = (BTreeSet::new(), BTreeSet::new());
     loop {
-        let is_needed = |links: &mut Links| {
+        let is_needed = |links: &mut Relations| {
             links.is_about_crash
                 || links.ids.iter().any(|id| originals.contains(id))
                 || links.absorbed.iter().any(|id| chosen.contains(id))
         };
-        let needed: Vec<Links> = all.extract_if(.., is_needed).collect();
+        let needed: Vec<Relations> = all.extract_if(.., is_needed).collect();
         if needed.is_empty() {
             return chosen;
         }
@@ -160,7 +161,7 @@ fn about_crashes(mut all: Vec<Links>) -> BTreeSet<IssueId> {
     }
 }
 
-impl Links {
+impl Relations {
     fn of_all(store: &Store) -> Result<Vec<Self>> {
         let (mut all, mut change) = (Vec::new(), 0);
         loop {

@@ -18,7 +18,7 @@ use crate::store::Maker;
 use crate::{Fact, IssueId, Note, Report, Source};
 
 /// Whatever a store took in must load again from its export, after JSON's escapes have grown it.
-const LARGEST_LINE_MIB: u64 = 256;
+const MAX_LINE_MIB: u64 = 256;
 const BYTES_PER_BATCH: usize = 24 << 20;
 
 /// An export that has been read to its end and checked, ready for [`Writer::load`](crate::Writer::load).
@@ -109,7 +109,7 @@ impl Export {
     pub(crate) fn into_batches(mut self) -> io::Result<impl Iterator<Item = io::Result<Batch>>> {
         self.lines.rewind()?;
         let mut text = BufReader::new(zstd::Decoder::new(self.lines)?);
-        let mut loader = Loader { sections: self.sections.into_iter(), format_1: None };
+        let mut loader = LineReader { sections: self.sections.into_iter(), format_1: None };
         Ok(std::iter::from_fn(move || match next_lines(&mut text) {
             (_, Some(error)) => Some(Err(error)),
             (lines, None) if lines.is_empty() => loader.format_1.take().map(|mut upgrade| {
@@ -127,10 +127,10 @@ fn next_lines(text: &mut impl BufRead) -> (Vec<Vec<u8>>, Option<io::Error>) {
     let (mut lines, mut bytes) = (Vec::new(), 0);
     while bytes < BYTES_PER_BATCH {
         let mut line = Vec::new();
-        match text.take(LARGEST_LINE_MIB << 20).read_until(b'\n', &mut line) {
+        match text.take(MAX_LINE_MIB << 20).read_until(b'\n', &mut line) {
             Ok(0) => break,
-            Ok(length) if length as u64 == LARGEST_LINE_MIB << 20 => {
-                return (lines, Some(io::Error::other(format!("a line is over the limit of {LARGEST_LINE_MIB} MiB"))));
+            Ok(length) if length as u64 == MAX_LINE_MIB << 20 => {
+                return (lines, Some(io::Error::other(format!("a line is over the limit of {MAX_LINE_MIB} MiB"))));
             }
             Ok(length) => bytes += length + size_of::<Report>(),
             Err(error) => return (lines, Some(error)),
@@ -171,13 +171,13 @@ fn survey(line: &ExportLine, sections: &mut Vec<Section>) -> io::Result<()> {
     Ok(())
 }
 
-struct Loader {
+struct LineReader {
     sections: std::vec::IntoIter<Section>,
     /// Set within a section of format 1.
     format_1: Option<Upgrade>,
 }
 
-impl Loader {
+impl LineReader {
     fn batch(&mut self, lines: impl Iterator<Item = ExportLine>) -> Batch {
         let mut batch = Batch::default();
         for mut line in lines {

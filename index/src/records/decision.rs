@@ -24,7 +24,7 @@ pub(crate) struct Dismissal {
 }
 
 impl AddedLog {
-    pub(crate) const KIND: &str = "log";
+    pub(crate) const KIND: &str = Fact::ADDED_LOG;
 
     /// Keeps only the lines of `log` that show `crash`.
     pub(crate) fn of(crash: &Crash, log: &str) -> Self {

@@ -3,11 +3,10 @@
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::{AddedLog, IssueId, Origin, Run};
+use super::{IssueId, Origin};
 
 /// A remark on an issue, such as a workaround.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[non_exhaustive]
 pub struct Note {
     /// The issue that it is on.
     pub issue: IssueId,
@@ -38,7 +37,6 @@ pub struct Fact {
 
 /// An issue that its source's cursor has passed, and that must be asked for again.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[non_exhaustive]
 pub struct Gap {
     /// The issue to ask for.
     pub issue: IssueId,
@@ -52,7 +50,6 @@ pub struct Gap {
 
 /// An issue whose comments an importer has yet to fetch.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[non_exhaustive]
 pub struct Unfinished {
     /// The issue.
     pub issue: IssueId,
@@ -67,7 +64,6 @@ pub struct Unfinished {
 /// Why there is a [`Gap`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
-#[non_exhaustive]
 pub enum GapCause {
     /// The user removed it. An import brings it back, and a sync does not.
     Forgotten,
@@ -76,6 +72,9 @@ pub enum GapCause {
 }
 
 impl Fact {
+    pub(super) const RUN: &str = "run";
+    pub(super) const ADDED_LOG: &str = "log";
+
     pub(crate) fn new(issue: IssueId, kind: &str, key: String, learned_at: Timestamp, data: &impl Serialize) -> Self {
         Self { issue, kind: kind.to_owned(), key, learned_at, data: serde_json::json!(data), loaded_from: None }
     }
@@ -87,7 +86,7 @@ impl Fact {
 
     /// Whether it adds a crash to its issue, so that the index must follow it.
     pub(crate) fn is_matched_against(&self) -> bool {
-        [Run::KIND, AddedLog::KIND].contains(&self.kind.as_str())
+        [Self::RUN, Self::ADDED_LOG].contains(&self.kind.as_str())
     }
 }
 

@@ -49,7 +49,7 @@ pub(crate) fn upgrade(old_id: &IssueId, mut reports: Vec<Report>, learned_at: Ti
 }
 
 /// The id that format 1 gave the issue at `url`: the last two folders of its path, without the host.
-pub(crate) fn former_id(url: &str) -> IssueId {
+fn former_id(url: &str) -> IssueId {
     let without_host = url.split_once("/issues/").and_then(|(before, _)| {
         let mut folders = before.rsplit('/');
         let (name, owner) = (folders.next()?, folders.next()?);

@@ -14,15 +14,6 @@ use xxhash_rust::xxh3::xxh3_64;
 
 const LLVM_BUGZILLA: &str = "llvm-bugzilla";
 const LOCAL: &str = "local";
-pub(super) const LLVM: &str = "llvm/llvm-project";
-pub(super) const GCC: &str = "gcc.gnu.org/bugzilla";
-/// The repositories that are a compiler's own tracker.
-pub(crate) const TRACKERS: [(&str, Compiler); 4] = [
-    (LLVM, Compiler::Llvm),
-    (LLVM_BUGZILLA, Compiler::Llvm),
-    (GCC, Compiler::Gcc),
-    ("rust-lang/rust", Compiler::Rustc),
-];
 
 /// Names one issue of one tracker. Compared without regard to case, as GitHub does.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -93,12 +84,12 @@ impl IssueId {
 
     /// The compiler whose own tracker this issue is in.
     pub fn compiler(&self) -> Option<Compiler> {
-        let tracker = TRACKERS.iter().find(|(repository, _)| repository.eq_ignore_ascii_case(self.repository()));
-        tracker.map(|&(_, compiler)| compiler)
+        Compiler::of_tracker(self.repository())
     }
 
-    pub(super) fn is_llvm_issue(&self) -> bool {
-        self.repository().eq_ignore_ascii_case(LLVM)
+    /// Whether it is in the tracker that the Bugzilla's bugs were moved to.
+    pub(super) fn is_in_bugzillas_successor(&self) -> bool {
+        !self.is_llvm_bugzilla() && self.compiler() == Compiler::of_tracker(LLVM_BUGZILLA)
     }
 
     pub(crate) fn is_llvm_bugzilla(&self) -> bool {
@@ -106,7 +97,7 @@ impl IssueId {
     }
 
     /// Whether the id starts with a host. A GitHub account's name has no dot or colon.
-    pub(crate) fn has_host(&self) -> bool {
+    pub(super) fn has_host(&self) -> bool {
         self.repository().split_once('/').is_some_and(|(first, rest)| first.contains(['.', ':']) || rest.contains('/'))
     }
 

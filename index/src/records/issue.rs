@@ -8,7 +8,6 @@ use super::{AddedLog, Fact, IssueId, Place, Run, ShortLink, Sighting, Status};
 
 /// Everything known about an issue.
 #[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
 pub struct Issue {
     /// Its id, title and state.
     pub summary: Summary,
@@ -35,7 +34,6 @@ pub struct Issue {
 
 /// What a list of issues shows of each.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[non_exhaustive]
 pub struct Summary {
     /// Names it.
     pub id: IssueId,
@@ -59,7 +57,7 @@ impl Issue {
             Some(log)
         };
         self.runs = of_kind(Run::KIND).filter_map(run).collect();
-        self.runs.sort_by_cached_key(|run| std::cmp::Reverse((run.compiler.version_numbers(), run.ran_at)));
+        self.runs.sort_by_cached_key(|run| std::cmp::Reverse((run.build.version(), run.ran_at)));
         self.added_logs = of_kind(AddedLog::KIND).filter_map(log).collect();
         self.short_links =
             of_kind(ShortLink::KIND).filter_map(|fact| ShortLink::deserialize(&fact.data).ok()).collect();
@@ -72,7 +70,7 @@ impl Issue {
     }
 
     /// The body, then each comment.
-    pub(crate) fn texts(&self) -> impl Iterator<Item = &str> {
+    pub fn texts(&self) -> impl Iterator<Item = &str> {
         std::iter::once(&self.body).chain(&self.comments).map(String::as_str)
     }
 
@@ -106,6 +104,9 @@ impl Issue {
                 .iter()
                 .filter_map(|run| Some(Sighting::of(run.crash()?, Place::Replay, run.loaded_from.as_deref()))),
         );
+        for (number, (_, sighting)) in sightings.iter_mut().enumerate() {
+            sighting.number = number;
+        }
         sightings
     }
 }

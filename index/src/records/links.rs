@@ -83,7 +83,7 @@ pub(crate) fn stated_duplicates(id: &IssueId, comments: &[String]) -> Vec<IssueI
 /// The Bugzilla bug that an issue was migrated from: `| Bugzilla Link | [12](https://llvm.org/bz12) |`.
 pub(crate) fn migrated_from(id: &IssueId, body: &str) -> Option<IssueId> {
     let table = &body[..body.floor_char_boundary(200)];
-    let (_, cell) = table.split_once("| Bugzilla Link |").filter(|_| id.is_llvm_issue())?;
+    let (_, cell) = table.split_once("| Bugzilla Link |").filter(|_| id.is_in_bugzillas_successor())?;
     Some(IssueId::bugzilla(cell.trim_start().strip_prefix('[')?.split(']').next()?.parse().ok()?))
 }
 
@@ -99,7 +99,7 @@ fn reference(from: &IssueId, word: &str) -> Option<IssueId> {
     match word.trim_start_matches('#').parse() {
         Ok(number) if word.starts_with('#') || from.repository().ends_with("bugzilla") => from.sibling(number),
         // On GitHub, Bugzilla's sentence with a bare number was never renumbered.
-        Ok(number) => (from.is_llvm_issue() && number <= 52_601).then(|| IssueId::bugzilla(number)),
+        Ok(number) => (from.is_in_bugzillas_successor() && number <= 52_601).then(|| IssueId::bugzilla(number)),
         Err(_) if word.contains("://") => IssueId::parse(word),
         // `owner/name#12` is on the writer's own host.
         Err(_) if from.has_host() => IssueId::parse(&format!("{}/{word}", from.repository().split('/').next()?)),

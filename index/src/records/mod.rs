@@ -1,7 +1,6 @@
 //! What a store holds, as plain values: ids, what each source says, and the issue that this adds
 //! up to. Nothing here touches a file. The serde names are the store's and the export's format.
 
-mod conclusion;
 mod decision;
 mod fact;
 mod fix;
@@ -18,15 +17,13 @@ mod sighting;
 mod source;
 pub(crate) mod versions;
 
-pub use conclusion::Conclusion;
 pub(crate) use decision::{AddedLog, Dismissal};
 pub use fact::{Fact, Gap, GapCause, Note, Unfinished};
 pub use id::IssueId;
-pub(crate) use id::TRACKERS;
 pub(crate) use id::page_of;
 pub use issue::{Issue, Summary};
 pub(crate) use item::ItemKey;
 pub use report::{Origin, Report, Resolution, State, Status};
-pub use run::{Compiler, Outcome, Pane, Run, ShortLink};
+pub use run::{Build, Pane, Run, ShortLink};
 pub use sighting::{Place, Sighting};
 pub use source::{Source, SourceKind};

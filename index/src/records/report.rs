@@ -7,7 +7,6 @@ use super::IssueId;
 
 /// What one source says about an issue. `None` means that it does not say.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[non_exhaustive]
 pub struct Report {
     /// The issue that it is about.
     pub id: IssueId,
@@ -47,7 +46,6 @@ pub struct Report {
 /// Where a report came from, least trusted first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
-#[non_exhaustive]
 pub enum Origin {
     /// A mailing list.
     Mail = 0,
@@ -64,7 +62,6 @@ pub enum Origin {
 /// The tracker's decision on an issue.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
-#[non_exhaustive]
 pub struct Status {
     /// Open or closed.
     pub state: State,
@@ -96,7 +93,6 @@ pub enum State {
 /// Why an issue is in its state.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
-#[non_exhaustive]
 pub enum Resolution {
     /// Fixed.
     Completed,

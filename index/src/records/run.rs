@@ -1,17 +1,18 @@
 //! What happened when an issue's reproducer was compiled, and code that was fetched to that end.
 
 use jiff::Timestamp;
-use kb_crash::Crash;
+use kb_crash::{Compiler, Crash, Version};
+use kb_matcher::{Outcome, RunSummary};
 use serde::{Deserialize, Serialize};
 
 use super::{Fact, IssueId};
 
 /// One compiler's try at an issue's reproducer. An issue keeps the latest run of each build.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[non_exhaustive]
 pub struct Run {
     /// What was run.
-    pub compiler: Compiler,
+    #[serde(rename = "compiler")]
+    pub build: Build,
     /// How it ended.
     pub outcome: Outcome,
     /// The tool's name and its arguments.
@@ -33,8 +34,7 @@ pub struct Run {
 
 /// One build of one tool.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[non_exhaustive]
-pub struct Compiler {
+pub struct Build {
     /// Such as `clang` or `llc`.
     pub tool: String,
     /// Such as `19.1.7`.
@@ -42,24 +42,10 @@ pub struct Compiler {
     /// The line of `--version` that has the number, with the vendor and the commit if it names them.
     pub version_line: String,
     /// A digest of the program and its LLVM libraries.
-    pub build: String,
+    #[serde(rename = "build")]
+    pub digest: String,
     /// It says that it checks assertions.
     pub has_assertions: bool,
-}
-
-/// How a [`Run`] ended.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-#[non_exhaustive]
-pub enum Outcome {
-    /// The compiler crashed.
-    Crash,
-    /// It compiled the reproducer.
-    Clean,
-    /// It refused the reproducer or the command, or ran into kb's limit on memory or output.
-    Error,
-    /// It ran into kb's limit on time.
-    Timeout,
 }
 
 /// What a Compiler Explorer short link holds.
@@ -84,47 +70,43 @@ pub struct Pane {
     pub options: String,
 }
 
-impl Outcome {
-    /// The name used in JSON.
-    pub fn as_str(self) -> &'static str {
-        match self {
-            Self::Crash => "crash",
-            Self::Clean => "clean",
-            Self::Error => "error",
-            Self::Timeout => "timeout",
-        }
-    }
+impl Pane {
+    /// No longer code is kept, or taken from an issue's text.
+    pub const MAX_SOURCE_BYTES: usize = 1 << 20;
 }
 
 impl Run {
-    pub(crate) const KIND: &str = "run";
+    pub(crate) const KIND: &str = Fact::RUN;
 
     /// A run that has just ended.
-    pub fn new(compiler: Compiler, command: Vec<String>, outcome: Outcome, log: String) -> Self {
+    pub fn new(build: Build, command: Vec<String>, outcome: Outcome, log: String) -> Self {
         let (inputs, ran_at) = (String::new(), Timestamp::now());
-        Self { compiler, outcome, command, is_guessed: false, log, inputs, time_limit_ms: 0, ran_at, loaded_from: None }
+        Self { build, outcome, command, is_guessed: false, log, inputs, time_limit_ms: 0, ran_at, loaded_from: None }
     }
 
     /// Its crash, if it printed one.
     pub fn crash(&self) -> Option<Crash> {
         let log = Some(&self.log).filter(|_| self.outcome == Outcome::Crash)?;
         let mut crash = kb_crash::read(log).crashes.into_iter().next()?;
-        crash.tool.get_or_insert_with(|| self.compiler.tool.clone());
-        crash.version.clone_from(&self.compiler.version);
+        crash.tool.get_or_insert_with(|| self.build.tool.clone());
+        crash.version.clone_from(&self.build.version);
         Some(crash)
     }
 
+    pub(crate) fn summary(&self) -> RunSummary {
+        RunSummary { tool: self.build.tool.clone(), version: self.build.version.clone(), outcome: self.outcome }
+    }
+
     pub(crate) fn to_fact(&self, issue: IssueId) -> Fact {
-        let key = format!("{} {}", self.compiler.tool, self.compiler.build);
+        let key = format!("{} {}", self.build.tool, self.build.digest);
         Fact::new(issue, Self::KIND, key, self.ran_at, self)
     }
 }
 
-impl Compiler {
-    /// The numbers of its version, by which compilers are put in order.
-    pub(crate) fn version_numbers(&self) -> Vec<u32> {
-        let numbers = self.version.iter().flat_map(|version| version.split(|c: char| !c.is_ascii_digit()));
-        numbers.map_while(|number| number.parse().ok()).collect()
+impl Build {
+    /// Its version, by which builds are put in order.
+    pub fn version(&self) -> Option<Version> {
+        Version::parse(Compiler::default(), self.version.as_deref()?)
     }
 }
 

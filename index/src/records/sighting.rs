@@ -6,10 +6,11 @@ use serde::{Deserialize, Serialize};
 
 /// Where one of an issue's crashes was seen, and with which compiler.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[non_exhaustive]
 pub struct Sighting {
     /// Where its log is.
     pub place: Place,
+    /// Its place among [`Issue::sightings`](super::Issue::sightings).
+    pub(crate) number: usize,
     /// The program that crashed, as in [`Crash::tool`].
     pub tool: Option<String>,
     /// As in [`Crash::version`].
@@ -20,7 +21,6 @@ pub struct Sighting {
 
 /// Where a crash's log came from.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[non_exhaustive]
 pub enum Place {
     /// The issue's title, which quotes a message that its text does not.
     Title,
@@ -41,6 +41,6 @@ pub enum Place {
 impl Sighting {
     pub(super) fn of(crash: Crash, place: Place, loaded_from: Option<&str>) -> (Crash, Self) {
         let (tool, version, loaded_from) = (crash.tool.clone(), crash.version.clone(), loaded_from.map(str::to_owned));
-        (crash, Self { place, tool, version, loaded_from })
+        (crash, Self { place, number: 0, tool, version, loaded_from })
     }
 }

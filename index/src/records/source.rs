@@ -1,12 +1,8 @@
 //! Where a store's issues come from, and how much of a tracker that is.
 
 use jiff::Timestamp;
+use kb_crash::Compiler;
 use serde::{Deserialize, Serialize};
-
-use super::id::{GCC, LLVM};
-
-/// The mailing lists that get every new issue of a tracker.
-const LISTS: [(&str, &str); 2] = [("llvm-bugs", LLVM), ("gcc-bugs", GCC)];
 
 /// A place that issues were imported from, and how far the import got.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -78,7 +74,10 @@ impl Source {
             SourceKind::Crashes { tracker, .. } => Some(tracker),
             SourceKind::Mail { url, .. } => {
                 let list = url.trim_end_matches('/').rsplit('/').next();
-                LISTS.iter().find(|(name, _)| list == Some(name)).map(|&(_, tracker)| tracker)
+                let mut compilers = Compiler::ALL.into_iter().map(Compiler::info);
+                compilers
+                    .find(|compiler| compiler.mailing_list.as_deref() == list)
+                    .map(|compiler| compiler.tracker.as_str())
             }
             SourceKind::Files | SourceKind::Export | SourceKind::Unknown(_) => None,
         }

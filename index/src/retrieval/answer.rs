@@ -1,20 +1,14 @@
 //! The whole path from a crash to its verdict and matches.
 
 use kb_crash::Crash;
-use kb_matcher::{Finding, FixOutlook, Judgement, Placed, Query, Trial, TrialResult, Verdict};
-use serde::{Deserialize, Serialize};
+use kb_matcher::{Evidence, Finding, FixOutlook, Judgement, Placed, Query, RunSummary, Verdict};
 
-use super::Corpus;
-use super::candidates::{Candidates, Proposed};
-use super::filter::Filter;
-use crate::derived::Record;
+use super::candidates::Candidates;
 use crate::error::Result;
-use crate::starter::Starter;
-use crate::{Coverage, Evidence, IssueId, KnowledgeBase, Note, Outcome, Place, Run, Sighting, Summary};
+use crate::{Coverage, Fetched, Filter, IssueId, KnowledgeBase, Note, Place, Sighting, Summary, starter};
 
 /// What kb makes of one crash.
 #[derive(Clone, Debug)]
-#[non_exhaustive]
 pub struct Answer {
     /// Whether the first match is its bug.
     pub verdict: Verdict,
@@ -28,7 +22,6 @@ pub struct Answer {
 
 /// An issue that may be a crash's bug.
 #[derive(Clone, Debug)]
-#[non_exhaustive]
 pub struct Match {
     /// The issue, or the one that it was closed as a duplicate of.
     pub issue: Summary,
@@ -43,47 +36,18 @@ pub struct Match {
     /// Whether that crash is the same as the one that was looked up, which separate bugs' may be.
     pub is_same_crash: bool,
     /// How that issue's reproducer fared, newest compiler first.
-    pub runs: Vec<Replayed>,
+    pub runs: Vec<RunSummary>,
     /// What agrees and what differs.
     pub evidence: Evidence,
     /// Whether the crashed compiler can hold the issue's fix.
     pub outlook: Option<FixOutlook>,
     /// Notes on the issue and on its duplicates.
     pub notes: Vec<Note>,
-    /// The sighting's place among `seen_in`'s distinct crashes in the store, or among those in the starter set.
-    crash: usize,
-}
-
-/// A [`Run`] in brief.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[non_exhaustive]
-pub struct Replayed {
-    /// Such as `clang`.
-    pub tool: String,
-    /// Such as `19.1.7`.
-    pub version: Option<String>,
-    /// How it ended.
-    pub outcome: Outcome,
-}
-
-impl Replayed {
-    pub(crate) fn of(run: &Run) -> Self {
-        Self { tool: run.compiler.tool.clone(), version: run.compiler.version.clone(), outcome: run.outcome }
-    }
-
-    pub(super) fn trial(&self) -> Option<Trial> {
-        let result = match self.outcome {
-            Outcome::Crash => TrialResult::Crashed,
-            Outcome::Clean => TrialResult::Compiled,
-            Outcome::Error | Outcome::Timeout => TrialResult::Failed,
-        };
-        Some(Trial { major: self.version.as_deref()?.split('.').next()?.parse().ok()?, result })
-    }
 }
 
 impl Answer {
     /// No answer has more matches, whatever limit is asked for.
-    pub const MOST_MATCHES: usize = 1000;
+    pub const MAX_MATCHES: usize = 1000;
 
     /// Whether the verdict is [`Verdict::New`] or [`Verdict::Unsure`].
     pub fn has_nothing_close(&self) -> bool {
@@ -92,96 +56,67 @@ impl Answer {
 
     /// The matches that are likely enough to be worth reading. There are none under [`Verdict::New`].
     pub fn worth_reading(&self) -> &[Match] {
-        &self.matches[..self.matches.partition_point(|found| found.score >= Judgement::least_related_chance())]
+        &self.matches[..self.matches.partition_point(|found| found.score >= Judgement::min_related_chance())]
     }
 }
 
 impl KnowledgeBase {
     /// The verdict on `crash`, and up to `limit` matches. The verdict does not depend on `limit`.
     pub fn answer(&self, crash: &Crash, filter: &Filter, limit: usize) -> Result<Answer> {
+        self.answer_with(&Fetched::default(), crash, filter, limit)
+    }
+
+    /// Like [`Self::answer`], as if the store had the `fetched` issues too.
+    pub fn answer_with(&self, fetched: &Fetched, crash: &Crash, filter: &Filter, limit: usize) -> Result<Answer> {
         let coverage = self.coverage(crash.compiler, filter)?;
-        self.matching(|snapshot, starter| {
-            let corpus = self.corpus(snapshot, starter);
-            let query = Query::new(crash, &corpus)?;
-            let candidates =
-                Candidates::find(corpus, &query, filter, limit.clamp(Judgement::DECIDING, Answer::MOST_MATCHES))?;
-            let judgement = kb_matcher::judge(&query, &candidates.measured, candidates.deciding, limit);
-            let evidence = Placed::evidence(&judgement.matches, crash, &corpus)?;
-            let has_notes = self.has_notes()?;
-            let describe = |(placed, evidence): (&Placed, _)| {
-                self.describe(corpus, &query, placed, evidence, &candidates.issues[placed.candidate], has_notes)
-            };
+        self.with_corpus(fetched, |corpus| {
+            let query = Query::new(crash, corpus)?;
+            let count = limit.clamp(Judgement::DECIDING, Answer::MAX_MATCHES);
+            let Candidates { measured, issues, deciding } = Candidates::find(corpus, &query, filter, count)?;
+            let Judgement { verdict, matches: placed, shared_by } =
+                kb_matcher::judge(&query, &measured, deciding, limit);
+            let mut matches = Vec::new();
+            for (placed, mut evidence) in placed.iter().zip(Placed::evidence(&placed, crash, corpus)?) {
+                // The hits of a search cannot say how common a message is.
+                for finding in evidence.findings.iter_mut().filter(|_| !fetched.is_empty()) {
+                    if let Finding::SameMessage { spread, .. } = finding {
+                        *spread = None;
+                    }
+                }
+                let (record, head) = (&issues[placed.candidate].record, issues[placed.candidate].head());
+                let duplicates: Vec<IssueId> =
+                    corpus.duplicates(head)?.into_iter().map(|duplicate| duplicate.id).collect();
+                matches.push(Match {
+                    issue: head.summary.clone(),
+                    score: placed.chance,
+                    seen_in: record.summary.id.clone(),
+                    sighting: record.sightings.get(placed.sighting).cloned(),
+                    is_same_crash: placed.is_same_crash(&query),
+                    runs: record.runs.clone(),
+                    evidence,
+                    outlook: placed.outlook,
+                    notes: self.notes_on_all(std::iter::once(&head.summary.id).chain(&duplicates))?,
+                    duplicates,
+                });
+            }
             Ok(Answer {
-                verdict: match judgement.verdict {
-                    Verdict::New if coverage != Coverage::Whole => Verdict::Unsure,
-                    other => other,
-                },
+                verdict: if verdict == Verdict::New && coverage != Coverage::Whole { Verdict::Unsure } else { verdict },
                 coverage,
-                matches: judgement.matches.iter().zip(evidence).map(describe).collect::<Result<_>>()?,
-                shared_by: judgement
-                    .shared_by
-                    .iter()
-                    .map(|&twin| candidates.issues[twin].head().summary.id.clone())
-                    .collect(),
+                matches,
+                shared_by: shared_by.iter().map(|&twin| issues[twin].head().summary.id.clone()).collect(),
             })
         })
     }
 
     /// The issue's crash that matched. This loads and reads the issue's text.
     pub fn matched_crash(&self, found: &Match) -> Result<Option<Crash>> {
-        if found.sighting.as_ref().is_none_or(|sighting| sighting.place != Place::Starter) {
-            return self.distinct_crash(&found.seen_in, found.crash);
-        }
-        let distinct = Starter.issue(&found.seen_in).map(|issue| Record::crashes(&issue).distinct).unwrap_or_default();
-        let mut runs = distinct.into_iter().filter(|distinct| distinct.sighting.place == Place::Replay);
-        Ok(runs.nth(found.crash).map(|distinct| distinct.crash))
-    }
-
-    pub(super) fn distinct_crash(&self, id: &IssueId, index: usize) -> Result<Option<Crash>> {
-        Ok(self
-            .issue(id)?
-            .and_then(|issue| Record::crashes(&issue).distinct.into_iter().nth(index))
-            .map(|distinct| distinct.crash))
-    }
-
-    fn describe(
-        &self,
-        corpus: Corpus<'_>,
-        query: &Query,
-        placed: &Placed,
-        mut evidence: kb_matcher::Evidence,
-        issue: &Proposed,
-        has_notes: bool,
-    ) -> Result<Match> {
-        let head = issue.head();
-        let duplicates: Vec<IssueId> =
-            corpus.snapshot.duplicates(head)?.into_iter().map(|duplicate| duplicate.id).collect();
-        let notes = std::iter::once(&head.summary.id)
-            .chain(&duplicates)
-            .filter(|_| has_notes)
-            .map(|id| self.notes(id))
-            .collect::<Result<Vec<_>>>()?;
-        let sightings = &issue.record.sightings;
-        let first_built_in = sightings.iter().position(|sighting| sighting.place == Place::Starter);
-        // A sample cannot say how common a message is.
-        for finding in evidence.findings.iter_mut().filter(|_| corpus.sampled_from.is_some()) {
-            if let Finding::SameMessage { spread, .. } = finding {
-                *spread = None;
-            }
-        }
-        Ok(Match {
-            issue: head.summary.clone(),
-            score: placed.chance,
-            duplicates,
-            seen_in: issue.record.summary.id.clone(),
-            sighting: sightings.get(placed.sighting).cloned(),
-            is_same_crash: placed.is_same_crash(query),
-            runs: issue.record.runs.clone(),
-            evidence: Evidence::new(evidence),
-            outlook: placed.outlook,
-            notes: notes.concat(),
-            crash: placed.sighting - first_built_in.filter(|&first| first <= placed.sighting).unwrap_or(0),
-        })
+        let Some(sighting) = &found.sighting else { return Ok(None) };
+        let issue = if sighting.place == Place::Starter {
+            starter::find(found.seen_in.as_str())
+        } else {
+            self.issue(&found.seen_in)?
+        };
+        Ok(issue.and_then(|issue| issue.crash_of(sighting)))
     }
 }
 
@@ -199,7 +134,7 @@ mod tests {
         let mut writer = Writer::open(folder.path(), "a test", &|_| ()).unwrap();
         writer.save(vec![report], None).and_then(|()| writer.publish()).unwrap();
 
-        let base = KnowledgeBase::open(folder.path(), &|| ()).unwrap().without_starter();
+        let base = KnowledgeBase::open(folder.path(), crate::StarterSet::LeftOut, &|| ()).unwrap();
         writer.add_note(id, "Use -O1".to_owned()).unwrap();
         let answer = base.answer(&kb_crash::read(log).crashes[0], &Filter::default(), 1).unwrap();
         assert_eq!(Vec::from_iter(answer.matches[0].notes.iter().map(|note| note.text.as_str())), ["Use -O1"]);

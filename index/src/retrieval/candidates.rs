@@ -1,30 +1,29 @@
-//! Proposes the issues that have most of a query's terms, from the store and from the starter set.
+//! Proposes the issues that have most of a query's terms, and has the matcher measure each.
 
 use std::sync::Arc;
 
 use kb_matcher::{Candidate, Judgement, Overlap, Query, Standing};
 
-use super::Corpus;
-use super::filter::Filter;
-use super::overlaps::{self, Found};
-use crate::derived::Record;
+use crate::corpus::Corpus;
 use crate::error::Result;
-use crate::{IssueId, Replayed, Summary};
+use crate::match_record::{Link, Record};
+use crate::{Filter, IssueId, Summary};
 
-/// Beside the store's own.
-const FROM_STARTER: usize = 20;
+/// So many issues that the corpus's runs point to are weighed too, if they have this share of the best one's overlap.
+const MAX_FROM_RUNS: usize = 20;
+const MIN_SHARE_OF_BEST: f32 = 1.0 / 3.0;
 
 /// The issues for one query. The two lists run side by side.
 #[derive(Default)]
-pub(super) struct Candidates {
-    pub(super) measured: Vec<Candidate<IssueId>>,
-    pub(super) issues: Vec<Proposed>,
+pub(crate) struct Candidates {
+    pub(crate) measured: Vec<Candidate<IssueId>>,
+    pub(crate) issues: Vec<Proposed>,
     /// How many of them, from the first, are found whatever number is asked for.
     pub(super) deciding: usize,
 }
 
-pub(super) struct Proposed {
-    /// With the starter set's sightings after its own. Its profiles have gone to the matcher.
+pub(crate) struct Proposed {
+    /// With the sightings from the corpus's runs after its own. Its profiles have gone to the matcher.
     pub(super) record: Record,
     /// The issue that it was closed as a duplicate of.
     survivor: Option<Arc<Record>>,
@@ -32,49 +31,23 @@ pub(super) struct Proposed {
 
 impl Proposed {
     /// The issue under which this one is shown.
-    pub(super) fn head(&self) -> &Record {
+    pub(crate) fn head(&self) -> &Record {
         self.survivor.as_deref().unwrap_or(&self.record)
     }
 }
 
 impl Candidates {
-    pub(super) fn find(corpus: Corpus<'_>, query: &Query, filter: &Filter, count: usize) -> Result<Self> {
-        let Corpus { snapshot, starter, .. } = corpus;
+    pub(crate) fn find(corpus: &Corpus<'_>, query: &Query, filter: &Filter, count: usize) -> Result<Self> {
         let mut candidates = Self::default();
-        let mut found = overlaps::highest(snapshot, query, &filter.required_clues(snapshot)?, count)?.into_iter();
-        for Found { document, overlap, .. } in found.by_ref().take(Judgement::DECIDING) {
-            candidates.add(corpus, query, filter, snapshot.load(document)?, overlap)?;
+        let mut nearest = corpus.nearest(query, filter, count)?.into_iter();
+        for (record, overlap) in nearest.by_ref().take(Judgement::DECIDING) {
+            candidates.add(corpus, query, filter, record, overlap)?;
         }
-        let mut from_starter = 0;
-        for (built_in, overlap) in starter.into_iter().flat_map(|starter| starter.overlapping(query)) {
-            if from_starter == FROM_STARTER {
-                break;
-            }
-            if candidates.issues.iter().any(|earlier| earlier.record.summary.id == built_in.summary.id) {
-                from_starter += 1;
-                continue;
-            }
-            // The store's title and state win.
-            let stored = snapshot.record(&built_in.summary.id)?.map(Arc::unwrap_or_clone);
-            let record = stored.unwrap_or_else(|| Record {
-                summary: built_in.summary.clone(),
-                fix: built_in.fix,
-                created_at: built_in.created_at,
-                profiles: Vec::new(),
-                sightings: Vec::new(),
-                runs: Vec::new(),
-                alias: None,
-                absorbed: Vec::new(),
-            });
-            if filter.admits(&record.summary) {
-                from_starter += 1;
-                candidates.add(corpus, query, filter, record, overlap)?;
-            }
-        }
+        candidates.add_from_runs(corpus, query, filter)?;
         candidates.deciding = candidates.issues.len();
-        Candidate::set_side_by_side(&mut candidates.measured);
-        for Found { document, overlap, .. } in found {
-            candidates.add(corpus, query, filter, snapshot.load(document)?, overlap)?;
+        Candidate::compare_families(query, &mut candidates.measured);
+        for (record, overlap) in nearest {
+            candidates.add(corpus, query, filter, record, overlap)?;
         }
         Ok(candidates)
     }
@@ -85,33 +58,60 @@ impl Candidates {
         Self { deciding: issues.len(), measured, issues }
     }
 
+    fn add_from_runs(&mut self, corpus: &Corpus<'_>, query: &Query, filter: &Filter) -> Result<()> {
+        let Some(runs) = corpus.runs else { return Ok(()) };
+        let (mut taken, mut best) = (0, None);
+        for found in runs.nearest(query, filter, MAX_FROM_RUNS)? {
+            let (of_runs, overlap) = found?;
+            if taken == MAX_FROM_RUNS || overlap.total() <= *best.get_or_insert(overlap.total()) * MIN_SHARE_OF_BEST {
+                break;
+            }
+            if self.issues.iter().any(|earlier| earlier.record.summary.id == of_runs.summary.id) {
+                taken += 1;
+                continue;
+            }
+            let record = match corpus.record(&of_runs.summary.id)? {
+                Some(whole) => Arc::unwrap_or_clone(whole),
+                None => Record { profiles: Vec::new(), sightings: Vec::new(), runs: Vec::new(), ..of_runs },
+            };
+            if filter.admits(&record.summary) {
+                taken += 1;
+                self.add(corpus, query, filter, record, overlap)?;
+            }
+        }
+        Ok(())
+    }
+
     fn add(
         &mut self,
-        corpus: Corpus<'_>,
+        corpus: &Corpus<'_>,
         query: &Query,
         filter: &Filter,
         mut record: Record,
         overlap: Overlap,
     ) -> Result<()> {
-        let built_in = |id: &IssueId| corpus.starter?.record(id);
-        let mut profiles = std::mem::take(&mut record.profiles);
-        if let Some(built_in) = built_in(&record.summary.id) {
-            profiles.extend_from_slice(&built_in.profiles);
-            record.sightings.extend_from_slice(&built_in.sightings);
+        let in_runs = |id: Option<&IssueId>| match corpus.runs.zip(id) {
+            Some((runs, id)) => runs.linked(Link::Id, id).map(|mut records| records.pop()),
+            None => Ok(None),
+        };
+        if let Some(further) = in_runs(Some(&record.summary.id))?.map(Arc::unwrap_or_clone) {
+            record.profiles.extend(further.profiles);
+            record.sightings.extend(further.sightings);
             // The user's own run of a release comes first.
-            record.runs.extend_from_slice(&built_in.runs);
+            record.runs.extend(further.runs);
         }
-        let built_in_original = || built_in(record.summary.status.duplicate_of.as_ref()?).cloned().map(Arc::new);
-        let survivor = corpus.snapshot.survivor(&record)?.or_else(built_in_original);
+        let survivor = match corpus.survivor(&record)? {
+            None => in_runs(record.summary.status.duplicate_of.as_ref())?,
+            survivor => survivor,
+        };
+        let profiles = std::mem::take(&mut record.profiles);
         let issue = Proposed { record, survivor: survivor.filter(|survivor| filter.admits(&survivor.summary)) };
-        if [&issue.record, issue.head()].iter().any(|record| filter.without.as_ref() == Some(&record.summary.id)) {
+        let (id, Record { summary: head, fix, .. }) = (&issue.record.summary.id, issue.head());
+        if filter.without.as_ref().is_some_and(|left_out| [id, &head.id].contains(&left_out)) {
             return Ok(());
         }
-        let mut standing = Standing::new(issue.record.summary.id.clone(), issue.head().summary.id.clone());
-        standing.tracker = issue.head().summary.id.compiler();
-        standing.fix = issue.head().fix;
-        standing.trials = issue.record.runs.iter().filter_map(Replayed::trial).collect();
-        self.measured.push(Candidate::new(query, standing, profiles, overlap, &corpus)?);
+        let standing = Standing { id: id.clone(), family: head.id.clone(), fix: *fix, tracker: head.id.compiler() };
+        self.measured.push(Candidate::new(query, standing, profiles, &issue.record.runs, overlap, corpus)?);
         self.issues.push(issue);
         Ok(())
     }

@@ -2,15 +2,8 @@
 
 mod answer;
 mod candidates;
-mod corpus;
 mod dupes;
-mod filter;
-#[cfg(feature = "fit")]
-pub mod fit;
-mod overlaps;
-mod sample;
 
-pub use answer::{Answer, Match, Replayed};
-pub(crate) use corpus::Corpus;
-pub use dupes::Pair;
-pub use filter::Filter;
+pub use answer::{Answer, Match};
+pub(crate) use candidates::Candidates;
+pub use dupes::{DupeFilter, Pair};

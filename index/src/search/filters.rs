@@ -7,7 +7,7 @@ use jiff::tz::TimeZone;
 use jiff::{Span, Timestamp};
 use kb_matcher::{Clue, words};
 
-use super::syntax::{Condition, Order};
+use super::conditions::{Condition, Order};
 use crate::State;
 use crate::derived::clues;
 use crate::error::{Error, Result};
@@ -34,7 +34,7 @@ const ONLY_ON_GITHUB: [&str; 16] = [
     "user",
 ];
 
-pub(super) enum Filter {
+pub(super) enum ParsedFilter {
     Condition(Condition),
     Order(Order),
     InTitle(bool),
@@ -66,7 +66,7 @@ pub(super) fn unknown(name: &str) -> Error {
     ))
 }
 
-pub(super) fn read(name: &str, value: &str, is_quoted: bool) -> Result<Filter> {
+pub(super) fn read(name: &str, value: &str, is_quoted: bool) -> Result<ParsedFilter> {
     let refused = |choices: &str| Err(Error::Query(format!("`{name}:{value}` is not a filter\n  use {choices}")));
     let clue = |clue| Condition::Clue(clue);
     let condition = match (name.to_ascii_lowercase().as_str(), value.to_ascii_lowercase().as_str()) {
@@ -77,7 +77,7 @@ pub(super) fn read(name: &str, value: &str, is_quoted: bool) -> Result<Filter> {
         ("label", _) if is_quoted => clue(clues::label(value)),
         ("label", _) => Condition::Any(value.split(',').map(clues::label).map(clue).collect()),
         ("author", _) => clue(clues::author(value.trim_start_matches('@'))),
-        ("repo", _) => Condition::Repository(value.to_owned()),
+        ("repo", _) => Condition::Clue(clues::repository(value)),
         ("is" | "state", "open") => clue(clues::state(State::Open)),
         ("is" | "state", "closed") => clue(clues::state(State::Closed)),
         ("is" | "state", "unknown") => clue(clues::state(State::Unknown)),
@@ -90,16 +90,16 @@ pub(super) fn read(name: &str, value: &str, is_quoted: bool) -> Result<Filter> {
             Some(period) => Condition::Closed(period),
             None => return refused(&format!("{name}:>2025-06-01, {name}:<=2024 or {name}:2024-01..2024-06")),
         },
-        ("sort", "created" | "created-desc") => return Ok(Filter::Order(Order::NewestFirst)),
-        ("sort", "created-asc") => return Ok(Filter::Order(Order::OldestFirst)),
-        ("sort", "relevance" | "relevance-desc") => return Ok(Filter::Order(Order::Relevance)),
+        ("sort", "created" | "created-desc") => return Ok(ParsedFilter::Order(Order::NewestFirst)),
+        ("sort", "created-asc") => return Ok(ParsedFilter::Order(Order::OldestFirst)),
+        ("sort", "relevance" | "relevance-desc") => return Ok(ParsedFilter::Order(Order::Relevance)),
         ("sort", _) => return refused("sort:created-desc, sort:created-asc or sort:relevance"),
-        ("in", "title") => return Ok(Filter::InTitle(true)),
-        ("in", "title,body,comments") => return Ok(Filter::InTitle(false)),
+        ("in", "title") => return Ok(ParsedFilter::InTitle(true)),
+        ("in", "title,body,comments") => return Ok(ParsedFilter::InTitle(false)),
         ("in", _) => return refused("in:title; kb does not tell a body from its comments"),
         _ => return Err(unknown(name)),
     };
-    Ok(Filter::Condition(condition))
+    Ok(ParsedFilter::Condition(condition))
 }
 
 /// `>2025-06-01`, `<=2024`, `2024-03` or `2024-01..2024-06`, in seconds. `>` means after the whole day.

@@ -1,5 +1,6 @@
 //! Full-text search, ranked by BM25.
 
+mod conditions;
 mod filters;
 mod query;
 mod snippet;
@@ -9,14 +10,13 @@ use tantivy::collector::{Count, DocSetCollector, TopDocs};
 
 pub use snippet::Snippet;
 
-use crate::derived::Snapshot;
+use crate::derived::IndexView;
 use crate::error::Result;
 use crate::{IssueId, KnowledgeBase, Summary};
-use syntax::{Order, Search};
+use conditions::{Order, Search};
 
 /// Some of the issues that a search found.
 #[derive(Clone, Debug)]
-#[non_exhaustive]
 pub struct Page {
     /// Best first.
     pub hits: Vec<Hit>,
@@ -24,7 +24,7 @@ pub struct Page {
     pub total: usize,
     /// No issue has every word, so these have some of them.
     pub is_partial: bool,
-    /// Hits that were asked for lie past [`Page::DEEPEST_HIT`].
+    /// Hits that were asked for lie past [`Page::MAX_HITS`].
     pub is_past_limit: bool,
     /// Words such as `-loop-vectorize`, which were searched for, and might have been meant to be left out.
     pub taken_as_options: Vec<String>,
@@ -32,12 +32,11 @@ pub struct Page {
 
 impl Page {
     /// Paging deeper costs memory and helps nobody.
-    pub const DEEPEST_HIT: usize = 10_000;
+    pub const MAX_HITS: usize = 10_000;
 }
 
 /// One issue that a search found.
 #[derive(Clone, Debug)]
-#[non_exhaustive]
 pub struct Hit {
     /// The issue.
     pub issue: Summary,
@@ -54,34 +53,34 @@ impl KnowledgeBase {
     /// text, however punctuated, is searched for as it stands.
     pub fn search(&self, text: &str, offset: usize, limit: usize) -> Result<Page> {
         let parsed = Search::parse(text)?;
-        self.reading(|snapshot| self.page(snapshot, &parsed, offset, limit))
+        self.browsed()?.read(|view| self.page(view, &parsed, offset, limit))
     }
 
     /// Every issue that has all that a search asks for, in the order of their ids.
     pub fn search_all(&self, text: &str) -> Result<Vec<IssueId>> {
         let parsed = Search::parse(text)?;
-        self.reading(|snapshot| {
-            refuse_unknown_filters(&parsed, snapshot)?;
-            let documents = snapshot.searcher().search(&parsed.to_tantivy(snapshot, true)?, &DocSetCollector)?;
-            let ids = documents.into_iter().map(|document| Ok(snapshot.load(document)?.summary.id));
+        self.browsed()?.read(|view| {
+            refuse_unknown_filters(&parsed, view)?;
+            let documents = view.searcher().search(&parsed.to_tantivy(true), &DocSetCollector)?;
+            let ids = documents.into_iter().map(|document| Ok(view.load(document)?.summary.id));
             let mut ids = ids.collect::<Result<Vec<_>>>()?;
             ids.sort();
             Ok(ids)
         })
     }
 
-    fn page(&self, snapshot: &Snapshot, parsed: &Search, offset: usize, limit: usize) -> Result<Page> {
-        refuse_unknown_filters(parsed, snapshot)?;
-        let (searcher, taken_as_options) = (snapshot.searcher(), parsed.taken_as_options.clone());
-        let mut query = parsed.to_tantivy(snapshot, true)?;
+    fn page(&self, view: &IndexView, parsed: &Search, offset: usize, limit: usize) -> Result<Page> {
+        refuse_unknown_filters(parsed, view)?;
+        let (searcher, taken_as_options) = (view.searcher(), parsed.taken_as_options.clone());
+        let mut query = parsed.to_tantivy(true);
         let mut total = searcher.search(&query, &Count)?;
         let is_partial = total == 0 && parsed.can_relax();
         if is_partial {
-            query = parsed.to_tantivy(snapshot, false)?;
+            query = parsed.to_tantivy(false);
             total = searcher.search(&query, &Count)?;
         }
-        let is_past_limit = offset.saturating_add(limit).min(total) > Page::DEEPEST_HIT;
-        let end = offset.saturating_add(limit).min(Page::DEEPEST_HIT);
+        let is_past_limit = offset.saturating_add(limit).min(total) > Page::MAX_HITS;
+        let end = offset.saturating_add(limit).min(Page::MAX_HITS);
         if total == 0 || offset >= end {
             return Ok(Page { hits: Vec::new(), total, is_partial, is_past_limit, taken_as_options });
         }
@@ -101,8 +100,10 @@ impl KnowledgeBase {
             }
         });
         let mut hits = Vec::new();
-        for ((_, score, _), document) in searcher.search(&query, &ranked)?.into_iter().skip(offset) {
-            let summary = snapshot.load(document)?.summary;
+        for ((_, score, _), document) in
+            searcher.search_with_statistics_provider(&query, &ranked, view)?.into_iter().skip(offset)
+        {
+            let summary = view.load(document)?.summary;
             let notes = self.notes(&summary.id)?;
             let snippet =
                 self.issue(&summary.id)?.map(|issue| Snippet::of(&issue, &notes, &parsed.marked)).unwrap_or_default();
@@ -114,9 +115,9 @@ impl KnowledgeBase {
 }
 
 /// `name:value` is text if some issue has that text.
-fn refuse_unknown_filters(search: &Search, snapshot: &Snapshot) -> Result<()> {
+fn refuse_unknown_filters(search: &Search, view: &IndexView) -> Result<()> {
     for (name, phrase) in &search.doubtful_filters {
-        if snapshot.searcher().search(&phrase.to_tantivy(), &Count)? == 0 {
+        if view.searcher().search(&phrase.to_tantivy(), &Count)? == 0 {
             return Err(filters::unknown(name));
         }
     }

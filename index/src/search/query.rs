@@ -10,15 +10,15 @@ use tantivy::query::{
 };
 use tantivy::schema::{Field, IndexRecordOption};
 
-use super::syntax::{Condition, Phrase, Search};
-use crate::derived::{ALIAS, CLOSED, CREATED, KEY, MESSAGE, Snapshot, TEXT, TITLE, clues};
-use crate::error::Result;
+use super::conditions::{Condition, Phrase, Search};
+use crate::derived::{FIELDS, clues};
+use crate::match_record::Link;
 
 const TITLE_BOOST: f32 = 0.7;
 /// Puts the issue of a number ahead of those that mention it.
 const OWN_NUMBER_SCORE: f32 = 100.0;
 /// Of the words that start alike at the end of a phrase, such as `Sema::C*`.
-const MOST_ENDINGS: u32 = 20_000;
+const MAX_ENDINGS: u32 = 20_000;
 
 type Clause = (Occur, Box<dyn Query>);
 
@@ -28,55 +28,50 @@ impl Search {
         self.conditions.iter().filter(|condition| is_loose(condition)).count() > 1
     }
 
-    pub(super) fn to_tantivy(&self, snapshot: &Snapshot, needs_every_word: bool) -> Result<Box<dyn Query>> {
+    pub(super) fn to_tantivy(&self, needs_every_word: bool) -> Box<dyn Query> {
         let (optional, required): (Vec<_>, Vec<_>) =
             self.conditions.iter().partition(|condition| !needs_every_word && is_loose(condition));
-        let mut clauses = self.clauses(required, Occur::Must, snapshot)?;
+        let mut clauses = self.clauses(required, Occur::Must);
         if !optional.is_empty() {
-            clauses.push((Occur::Must, boolean(self.clauses(optional, Occur::Should, snapshot)?)));
+            clauses.push((Occur::Must, boolean(self.clauses(optional, Occur::Should))));
         }
-        Ok(boolean(clauses))
+        boolean(clauses)
     }
 
-    fn clauses<'a>(
-        &self,
-        conditions: impl IntoIterator<Item = &'a Condition>,
-        occur: Occur,
-        snapshot: &Snapshot,
-    ) -> Result<Vec<Clause>> {
-        conditions.into_iter().map(|condition| Ok((occur, self.query(condition, snapshot)?))).collect()
+    fn clauses<'a>(&self, conditions: impl IntoIterator<Item = &'a Condition>, occur: Occur) -> Vec<Clause> {
+        conditions.into_iter().map(|condition| (occur, self.query(condition))).collect()
     }
 
-    fn query(&self, condition: &Condition, snapshot: &Snapshot) -> Result<Box<dyn Query>> {
-        Ok(match condition {
-            Condition::Text(phrase) if self.is_in_title => words(TITLE, &phrase.words, phrase.is_prefix),
+    fn query(&self, condition: &Condition) -> Box<dyn Query> {
+        match condition {
+            Condition::Text(phrase) if self.is_in_title => words(FIELDS.title, &phrase.words, phrase.is_prefix),
             Condition::Text(phrase) => phrase.to_tantivy(),
-            Condition::Message(message) => words(MESSAGE, message, false),
+            Condition::Message(message) => words(FIELDS.message, message, false),
             Condition::Clue(clue) => has_clue(*clue, 0.0),
-            Condition::Repository(name) => has_clue(snapshot.repository_clue(name)?, 0.0),
+
             Condition::Issue(id) => {
-                let names = [KEY, ALIAS].map(|field| has_term(Term::from_field_u64(field, id.key()), 0.0));
-                let urls = [clues::former_id(id), clues::url(&id.as_str().to_ascii_lowercase())]
-                    .map(|clue| has_clue(clue, 0.0));
-                boolean(names.into_iter().chain(urls).map(|query| (Occur::Should, query)).collect())
+                let names = [Link::Id, Link::Alias]
+                    .map(|link| has_term(Term::from_field_u64(FIELDS.of_link(link), id.key()), 0.0));
+                let url = has_clue(clues::url(&id.as_str().to_ascii_lowercase()), 0.0);
+                boolean(names.into_iter().chain([url]).map(|query| (Occur::Should, query)).collect())
             }
-            Condition::Created(period) => within(CREATED, period),
-            Condition::Closed(period) => within(CLOSED, period),
+            Condition::Created(period) => within(FIELDS.created, period),
+            Condition::Closed(period) => within(FIELDS.closed, period),
             Condition::Everything => unscored(AllQuery, 0.0),
-            Condition::All(all) => boolean(self.clauses(all, Occur::Must, snapshot)?),
-            Condition::Any(any) => boolean(self.clauses(any, Occur::Should, snapshot)?),
+            Condition::All(all) => boolean(self.clauses(all, Occur::Must)),
+            Condition::Any(any) => boolean(self.clauses(any, Occur::Should)),
             Condition::Not(excluded) => {
-                boolean(vec![(Occur::Must, unscored(AllQuery, 0.0)), (Occur::MustNot, self.query(excluded, snapshot)?)])
+                boolean(vec![(Occur::Must, unscored(AllQuery, 0.0)), (Occur::MustNot, self.query(excluded))])
             }
-        })
+        }
     }
 }
 
 impl Phrase {
     pub(super) fn to_tantivy(&self) -> Box<dyn Query> {
-        let in_title = Box::new(BoostQuery::new(words(TITLE, &self.words, self.is_prefix), TITLE_BOOST));
+        let in_title = Box::new(BoostQuery::new(words(FIELDS.title, &self.words, self.is_prefix), TITLE_BOOST));
         let alias = self.alias.map(|clue| has_clue(clue, if self.words.len() == 1 { OWN_NUMBER_SCORE } else { 1.0 }));
-        let ways = [words(TEXT, &self.words, self.is_prefix), in_title].into_iter().chain(alias);
+        let ways = [words(FIELDS.text, &self.words, self.is_prefix), in_title].into_iter().chain(alias);
         boolean(ways.map(|way| (Occur::Should, way)).collect())
     }
 }
@@ -90,7 +85,7 @@ fn words(field: Field, words: &[String], is_prefix: bool) -> Box<dyn Query> {
     match &terms[..] {
         [] => Box::new(EmptyQuery),
         [_, others @ ..] if is_prefix => {
-            let most_endings = if others.is_empty() { u32::MAX } else { MOST_ENDINGS };
+            let most_endings = if others.is_empty() { u32::MAX } else { MAX_ENDINGS };
             let mut query = PhrasePrefixQuery::new(terms);
             query.set_max_expansions(most_endings);
             Box::new(query)

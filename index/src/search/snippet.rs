@@ -9,7 +9,6 @@ const LEAD_IN: usize = 50;
 
 /// One line of text, with the query's words marked.
 #[derive(Clone, Debug, Default)]
-#[non_exhaustive]
 pub struct Snippet {
     /// With its white space collapsed.
     pub text: String,

@@ -1,68 +1,16 @@
 //! The search language. tantivy's own parser is not used: to it `llvm::Value` is a field and `-O2` an
 //! exclusion. Here only GitHub's operators and a few filters are syntax, and code can be pasted.
 
-use std::ops::Range;
-
 use kb_matcher::{Clue, words};
 
-use super::filters::{self, Filter};
+use super::conditions::{Condition, Phrase, Search};
+use super::filters::{self, ParsedFilter};
 use crate::IssueId;
 use crate::derived::clues;
 use crate::error::{Error, Result};
 
-const MOST_WORDS: usize = 256;
+const MAX_WORDS: usize = 256;
 const SIGNATURE_DIGITS: usize = 16;
-
-/// What a search asks for.
-#[derive(Debug, Default, PartialEq)]
-pub(super) struct Search {
-    /// Each must hold. With none, nothing is found.
-    pub(super) conditions: Vec<Condition>,
-    pub(super) order: Order,
-    pub(super) is_in_title: bool,
-    /// Words that might have been meant to be left out.
-    pub(super) taken_as_options: Vec<String>,
-    /// What looks like a filter that kb does not have, and its words.
-    pub(super) doubtful_filters: Vec<(String, Phrase)>,
-    /// The words to mark in what is found. One that ends in `*` stands for any that starts so.
-    pub(super) marked: Vec<String>,
-}
-
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub(super) enum Order {
-    #[default]
-    Relevance,
-    NewestFirst,
-    OldestFirst,
-}
-
-#[derive(Debug, PartialEq)]
-pub(super) enum Condition {
-    Text(Phrase),
-    /// In a crash's message or source file.
-    Message(Vec<String>),
-    Clue(Clue),
-    Repository(String),
-    Issue(IssueId),
-    /// In seconds since 1970.
-    Created(Range<i64>),
-    Closed(Range<i64>),
-    Everything,
-    All(Vec<Self>),
-    Any(Vec<Self>),
-    Not(Box<Self>),
-}
-
-/// Words that follow each other: in quotes, or written without a space.
-#[derive(Clone, Debug, Default, PartialEq)]
-pub(super) struct Phrase {
-    pub(super) words: Vec<String>,
-    pub(super) is_quoted: bool,
-    /// The last word is only a start.
-    pub(super) is_prefix: bool,
-    /// What else it may name: a function whose frame has types between its words, a number or a signature.
-    pub(super) alias: Option<Clue>,
-}
 
 enum Token {
     Open,
@@ -151,12 +99,12 @@ impl Reader {
             self.search.marked.last_mut().filter(|_| phrase.is_prefix).into_iter().for_each(|last| last.push('*'));
         }
         let condition = match filter.map(|(name, _)| filters::read(name, value, is_quoted)).transpose()? {
-            Some(Filter::Condition(condition)) => Some(condition),
-            Some(Filter::Order(order)) => {
+            Some(ParsedFilter::Condition(condition)) => Some(condition),
+            Some(ParsedFilter::Order(order)) => {
                 self.search.order = order;
                 Some(Condition::Everything).filter(|_| !self.has_groups)
             }
-            Some(Filter::InTitle(is_in_title)) => {
+            Some(ParsedFilter::InTitle(is_in_title)) => {
                 self.search.is_in_title = is_in_title;
                 None
             }
@@ -177,18 +125,18 @@ impl Reader {
 
     fn count(&mut self, words: usize) -> Result<()> {
         self.word_count += words;
-        if self.word_count <= MOST_WORDS {
+        if self.word_count <= MAX_WORDS {
             return Ok(());
         }
         Err(Error::Query(format!(
-            "the query is over the limit of {MOST_WORDS} words\n  to look up a whole log, use `kb match`"
+            "the query is over the limit of {MAX_WORDS} words\n  to look up a whole log, use `kb match`"
         )))
     }
 }
 
 impl Phrase {
     fn of(text: &str, is_quoted: bool) -> Self {
-        let words: Vec<String> = words(text).take(MOST_WORDS + 1).collect();
+        let words: Vec<String> = words(text).take(MAX_WORDS + 1).collect();
         let is_prefix =
             !is_quoted && text.strip_suffix('*').is_some_and(|start| start.ends_with(char::is_alphanumeric));
         let is_signature = text.len() == SIGNATURE_DIGITS && text.bytes().all(|byte| byte.is_ascii_hexdigit());

@@ -8,7 +8,7 @@ use rustc_hash::FxHashSet;
 use serde::de::DeserializeOwned;
 
 use super::rows::{holder, holder_at, id_at, json_at, time_at};
-use super::{Store, issues};
+use super::{Store, homes};
 use crate::error::Result;
 use crate::{Fact, IssueId, Note};
 
@@ -26,7 +26,7 @@ impl Store {
                 if stored.is_none_or(|stored| note.created_at < stored) {
                     let values = [issue, &note.text, &note.created_at.to_string(), from];
                     connection.execute("INSERT OR REPLACE INTO notes VALUES (?, ?, ?, ?)", values)?;
-                    issues::mark_changed(connection, &issues::home(connection, &note.issue)?)?;
+                    homes::mark_changed(connection, &homes::home(connection, &note.issue)?)?;
                 }
             }
             Ok(())
@@ -53,7 +53,7 @@ impl Store {
         self.transact(|connection| {
             for fact in facts {
                 if save(connection, fact)? && fact.is_matched_against() {
-                    issues::mark_changed(connection, &issues::home(connection, &fact.issue)?)?;
+                    homes::mark_changed(connection, &homes::home(connection, &fact.issue)?)?;
                 }
             }
             Ok(())
@@ -127,7 +127,7 @@ fn rows_about<T>(
     read: fn(&Row<'_>) -> rusqlite::Result<T>,
 ) -> rusqlite::Result<Vec<T>> {
     let mut rows = Vec::new();
-    for id in issues::with_alias(connection, id)? {
+    for id in homes::with_alias(connection, id)? {
         for row in connection.prepare_cached(sql)?.query_map([id.as_str()], read)? {
             rows.push(row?);
         }

@@ -4,7 +4,7 @@ use jiff::Timestamp;
 use rusqlite::Connection;
 use rustc_hash::FxHashSet;
 
-use super::{Store, facts, issues, reports};
+use super::{Store, facts, homes, issues, reports};
 use crate::error::Result;
 use crate::records::{AddedLog, ItemKey};
 use crate::{Gap, GapCause, IssueId, Origin, Report};
@@ -13,7 +13,7 @@ impl Store {
     /// Removes all that is known of an issue, and remembers where an import can fetch it again.
     pub(crate) fn forget_issue(&mut self, id: &IssueId) -> Result<()> {
         self.transact(|connection| {
-            for id in &issues::with_alias(connection, id)? {
+            for id in &homes::with_alias(connection, id)? {
                 let reports = issues::own_reports(connection, id)?;
                 for table in ["reports", "notes", "facts"] {
                     connection.execute(&format!("DELETE FROM {table} WHERE issue = ?"), [id.as_str()])?;
@@ -24,7 +24,7 @@ impl Store {
                 mark(connection, ItemKey::issue(id))?;
             }
             reports::set_alias(connection, id, None)?;
-            issues::mark_changed(connection, id)
+            homes::mark_changed(connection, id)
         })
     }
 
@@ -92,10 +92,10 @@ fn forget_rows(connection: &Connection, id: &IssueId, keys: Vec<ItemKey>, deleti
         return Ok(0);
     }
     keys.iter().try_for_each(|&key| mark(connection, key))?;
-    for id in issues::with_alias(connection, id)? {
+    for id in homes::with_alias(connection, id)? {
         connection.execute(deletion, [id.as_str()])?;
     }
-    issues::mark_changed(connection, id).map(|()| keys.len())
+    homes::mark_changed(connection, id).map(|()| keys.len())
 }
 
 /// Only these two importers keep a cursor that would pass a removed issue by.

@@ -1,12 +1,14 @@
 //! Reads issues out of their reports, and logs which issues changed so that the index can follow.
 
 use jiff::Timestamp;
-use rusqlite::{Connection, OptionalExtension, params};
+use rusqlite::{Connection, OptionalExtension};
 use serde::{Deserialize, Serialize};
 
+use super::homes::{home, with_alias};
 use super::rows::{holder_at, id_at, optional_time_at, unpack};
 use super::{Store, facts};
 use crate::error::Result;
+use crate::records::versions;
 use crate::{Fact, Issue, IssueId, Note, Report};
 
 /// A moment in one store's history.
@@ -67,13 +69,13 @@ impl Store {
 
     /// The next issues changed after `change`, oldest change first, a bounded amount at a time.
     pub(crate) fn changed_after(&self, change: i64) -> Result<Vec<Changed>> {
-        const MOST_BYTES: usize = 2 << 20;
+        const MAX_BYTES: usize = 2 << 20;
         let sql = "SELECT id, change, is_present FROM issues WHERE change > ? ORDER BY change LIMIT 1024";
         self.run(|connection| {
             let mut statement = connection.prepare_cached(sql)?;
             let mut rows = statement.query([change])?;
             let (mut changed, mut bytes) = (Vec::new(), 0);
-            while let Some(row) = rows.next()?.filter(|_| bytes < MOST_BYTES) {
+            while let Some(row) = rows.next()?.filter(|_| bytes < MAX_BYTES) {
                 let id = id_at(row, 0)?;
                 let (reports, packed_reports) = match row.get(2)? {
                     false => Default::default(),
@@ -109,25 +111,21 @@ impl Store {
         Ok(Some(reports))
     }
 
-    pub(crate) fn issue(&self, id: &IssueId) -> Result<Option<Issue>> {
-        self.run(|connection| {
+    /// The issue, as it would be if `further` were saved too.
+    pub(crate) fn issue(&self, id: &IssueId, further: Option<Report>) -> Result<Option<Issue>> {
+        let (id, mut reports, facts) = self.run(|connection| {
             let id = home(connection, id)?;
-            let facts = facts::about(connection, &id)?;
-            Ok(read(connection, &id)?.map(|issue| issue.with_facts(&facts)))
-        })
-    }
-
-    /// Copies all that is known of these issues.
-    pub(crate) fn copy_issues(&self, ids: &[IssueId], copy: &mut Self) -> Result<()> {
-        let (mut reports, mut facts, mut notes) = (Vec::new(), Vec::new(), Vec::new());
-        for id in ids {
-            reports.extend(self.run(|connection| unpack_all(&packed_reports(connection, id)?))?);
-            facts.extend(self.run(|connection| facts::about(connection, id))?);
-            notes.extend(self.notes_on(id)?);
+            let (reports, facts) = (unpack_all(&packed_reports(connection, &id)?)?, facts::about(connection, &id)?);
+            Ok((id, reports, facts))
+        })?;
+        if let Some(further) = further {
+            let is_version = |report: &mut Report| {
+                (&report.id, report.origin, &report.part) == (&further.id, further.origin, &further.part)
+            };
+            let versions = reports.extract_if(.., is_version).collect();
+            reports.extend(versions::join(versions, further, Timestamp::now()));
         }
-        copy.save(reports, None)?;
-        copy.add_facts(&facts)?;
-        copy.add_notes(&notes)
+        Ok(Issue::merge(id, reports).map(|issue| issue.with_facts(&facts)))
     }
 
     pub(crate) fn has_issue(&self, id: &IssueId) -> Result<bool> {
@@ -143,31 +141,6 @@ impl Store {
     }
 }
 
-/// The id under which `id` is shown: a Bugzilla bug's is its GitHub issue's, once that is known.
-/// Anyone can paste the migration's table into a later issue, so the oldest claim holds.
-pub(super) fn home(connection: &Connection, id: &IssueId) -> rusqlite::Result<IssueId> {
-    if !id.is_llvm_bugzilla() {
-        return Ok(id.clone());
-    }
-    let sql = "SELECT issue FROM aliases WHERE alias = ? ORDER BY length(issue), issue LIMIT 1";
-    let claimant = connection.prepare_cached(sql)?.query_row([id.as_str()], |row| id_at(row, 0)).optional()?;
-    Ok(claimant.unwrap_or_else(|| id.clone()))
-}
-
-/// The Bugzilla bug that `id` says it was migrated from.
-pub(super) fn claimed_alias(connection: &Connection, id: &IssueId) -> rusqlite::Result<Option<IssueId>> {
-    let sql = "SELECT alias FROM aliases WHERE issue = ?";
-    connection.prepare_cached(sql)?.query_row([id.as_str()], |row| id_at(row, 0)).optional()
-}
-
-/// `id`, and the Bugzilla bug that is shown under it.
-pub(super) fn with_alias(connection: &Connection, id: &IssueId) -> rusqlite::Result<Vec<IssueId>> {
-    match claimed_alias(connection, id)? {
-        Some(alias) if home(connection, &alias)? == *id => Ok(vec![id.clone(), alias]),
-        _ => Ok(vec![id.clone()]),
-    }
-}
-
 /// The issue as its reports give it, without its facts.
 pub(super) fn read(connection: &Connection, id: &IssueId) -> rusqlite::Result<Option<Issue>> {
     Ok(Issue::merge(id.clone(), unpack_all(&packed_reports(connection, id)?)?))
@@ -180,16 +153,6 @@ pub(super) fn own_reports(connection: &Connection, id: &IssueId) -> rusqlite::Re
 
 pub(super) fn is_present(connection: &Connection, id: &IssueId) -> rusqlite::Result<bool> {
     connection.prepare_cached("SELECT 1 FROM issues WHERE id = ? AND is_present")?.exists([id.as_str()])
-}
-
-/// Tells the index to read `id` again, or to drop it.
-pub(super) fn mark_changed(connection: &Connection, id: &IssueId) -> rusqlite::Result<()> {
-    let has_reports = connection.prepare_cached("SELECT 1 FROM reports WHERE issue = ?")?.exists([id.as_str()])?;
-    let is_present = has_reports && home(connection, id)? == *id;
-    connection.prepare_cached("UPDATE store SET change = change + 1")?.execute([])?;
-    let sql = "INSERT OR REPLACE INTO issues VALUES (?, ?, (SELECT change FROM store), ?)";
-    connection.prepare_cached(sql)?.execute(params![id.as_str(), id.number().map(u64::cast_signed), is_present])?;
-    Ok(())
 }
 
 fn packed_reports(connection: &Connection, id: &IssueId) -> rusqlite::Result<Vec<PackedVersion>> {

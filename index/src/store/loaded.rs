@@ -5,7 +5,7 @@ use rustc_hash::FxHashSet;
 use serde::{Deserialize, Serialize};
 
 use super::rows::id_at;
-use super::{Store, facts, issues, reports};
+use super::{Store, facts, homes, issues, reports};
 use crate::error::Result;
 use crate::records::ItemKey;
 use crate::{Issue, IssueId};
@@ -68,7 +68,7 @@ impl Store {
                 connection.execute(sql, [fact.issue.as_str(), &fact.kind, &fact.key, export])?;
                 withdrawn.push(fact.issue.clone());
             }
-            withdrawn.iter().try_for_each(|id| issues::mark_changed(connection, &issues::home(connection, id)?))?;
+            withdrawn.iter().try_for_each(|id| homes::mark_changed(connection, &homes::home(connection, id)?))?;
             Ok(withdrawn.len() as u64)
         })
     }

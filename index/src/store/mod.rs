@@ -5,6 +5,7 @@
 
 mod facts;
 mod forgotten;
+mod homes;
 mod issues;
 mod loaded;
 mod lock;
@@ -25,13 +26,13 @@ use rusqlite::{Connection, MAIN_DB, OpenFlags, TransactionBehavior};
 pub(crate) use issues::{Changed, Position};
 pub(crate) use loaded::Maker;
 pub(crate) use lock::Lock;
-pub(crate) use reports::Outcome;
+pub(crate) use reports::Saved;
 
 use crate::error::{Error, Result};
 
 const FILE_NAME: &str = "kb.sqlite";
 /// Readers wait out a commit, which takes well under a second.
-const LONGEST_WAIT: Duration = Duration::from_secs(120);
+const MAX_WAIT: Duration = Duration::from_secs(120);
 
 pub(crate) struct Store {
     connection: Connection,
@@ -39,7 +40,7 @@ pub(crate) struct Store {
     /// An upgraded, private copy of a store that could not be written to.
     is_copy: bool,
     /// The last page of reports, by digest, until the index takes them. It is then spared unpacking them.
-    just_saved: RefCell<reports::Saved>,
+    just_saved: RefCell<reports::JustSaved>,
 }
 
 impl Store {
@@ -86,7 +87,7 @@ impl Store {
         let flags = OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_NO_MUTEX;
         let connection = Connection::open_with_flags(&path, flags).map_err(|error| Error::sqlite(&path, &error))?;
         let store = Self::new(connection, path);
-        store.run(|connection| connection.busy_timeout(LONGEST_WAIT))?;
+        store.run(|connection| connection.busy_timeout(MAX_WAIT))?;
         // Spilling would lock readers out for the whole of a transaction.
         store.set_spilling(false)?;
         if store.pragma("application_id")? != schema::APPLICATION_ID {

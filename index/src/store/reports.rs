@@ -11,21 +11,21 @@ use rusqlite::{Connection, params};
 use rustc_hash::FxHashMap;
 
 use super::rows::{Packed, holder, optional_time_at, pack, report_at};
-use super::{Store, issues, sources};
+use super::{Store, homes, issues, sources};
 use crate::error::{Error, Result};
 use crate::records::{links, versions};
 use crate::{Issue, IssueId, Report, Source};
 
 /// What a page of reports did to an issue, least first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) enum Outcome {
+pub(crate) enum Saved {
     Unchanged,
     Updated,
     New,
 }
 
 /// Reports that were written, by digest.
-pub(super) type Saved = FxHashMap<i64, Report>;
+pub(super) type JustSaved = FxHashMap<i64, Report>;
 
 pub(super) struct Incoming {
     report: Report,
@@ -34,9 +34,9 @@ pub(super) struct Incoming {
 
 impl Store {
     /// Stores a page of reports together with the cursor that follows it.
-    pub(crate) fn save(&mut self, reports: Vec<Report>, source: Option<&Source>) -> Result<Vec<(IssueId, Outcome)>> {
+    pub(crate) fn save(&mut self, reports: Vec<Report>, source: Option<&Source>) -> Result<Vec<(IssueId, Saved)>> {
         let incoming = pack_all(reports);
-        let mut saved = Saved::default();
+        let mut saved = JustSaved::default();
         let outcomes = self.transact(|connection| {
             source.map_or(Ok(()), |source| sources::save(connection, source))?;
             save(connection, incoming?, &mut saved)
@@ -74,8 +74,8 @@ pub(super) fn pack_all(reports: Vec<Report>) -> rusqlite::Result<Vec<Incoming>> 
 pub(super) fn save(
     connection: &Connection,
     page: Vec<Incoming>,
-    saved: &mut Saved,
-) -> rusqlite::Result<Vec<(IssueId, Outcome)>> {
+    saved: &mut JustSaved,
+) -> rusqlite::Result<Vec<(IssueId, Saved)>> {
     let mut by_issue: BTreeMap<IssueId, Vec<Incoming>> = BTreeMap::new();
     for incoming in page {
         by_issue.entry(incoming.report.id.clone()).or_default().push(incoming);
@@ -89,16 +89,16 @@ fn save_issue(
     id: &IssueId,
     mut reports: Vec<Incoming>,
     now: Timestamp,
-    saved: &mut Saved,
-) -> rusqlite::Result<(IssueId, Outcome)> {
-    let home = issues::home(connection, id)?;
+    saved: &mut JustSaved,
+) -> rusqlite::Result<(IssueId, Saved)> {
+    let home = homes::home(connection, id)?;
     let was_present = issues::is_present(connection, &home)?;
     if was_present && are_all_stored(connection, &reports)? {
-        return Ok((home, Outcome::Unchanged));
+        return Ok((home, Saved::Unchanged));
     }
     let before = if was_present { issues::read(connection, &home)? } else { None };
     let stated_alias = |body: Option<&str>| links::migrated_from(id, body?);
-    let may_have_alias = issues::claimed_alias(connection, id)?.is_some()
+    let may_have_alias = homes::claimed_alias(connection, id)?.is_some()
         || reports.iter().any(|incoming| stated_alias(incoming.report.body.as_deref()).is_some());
     reports.drain(..).try_for_each(|incoming| save_version(connection, incoming, now, saved))?;
 
@@ -110,11 +110,11 @@ fn save_issue(
         set_alias(connection, id, alias.as_ref())?;
     }
     let outcome = match before {
-        None if !has_absorbed => Outcome::New,
-        Some(_) if before == issues::read(connection, &home)? => return Ok((home, Outcome::Unchanged)),
-        _ => Outcome::Updated,
+        None if !has_absorbed => Saved::New,
+        Some(_) if before == issues::read(connection, &home)? => return Ok((home, Saved::Unchanged)),
+        _ => Saved::Updated,
     };
-    issues::mark_changed(connection, &home)?;
+    homes::mark_changed(connection, &home)?;
     Ok((home, outcome))
 }
 
@@ -153,7 +153,7 @@ fn save_version(
     connection: &Connection,
     incoming: Incoming,
     now: Timestamp,
-    saved: &mut Saved,
+    saved: &mut JustSaved,
 ) -> rusqlite::Result<()> {
     let Incoming { report, packed } = incoming;
     let sql = "DELETE FROM reports WHERE issue = ? AND origin = ? AND part = ? AND loaded_from = ? RETURNING data, learned_at, loaded_from";
@@ -186,12 +186,12 @@ fn save_version(
 
 /// Records which Bugzilla bug `id` claims, and marks whatever that shows or hides.
 pub(super) fn set_alias(connection: &Connection, id: &IssueId, alias: Option<&IssueId>) -> rusqlite::Result<()> {
-    let earlier = issues::claimed_alias(connection, id)?;
+    let earlier = homes::claimed_alias(connection, id)?;
     if earlier.as_ref() == alias {
         return Ok(());
     }
     let homes =
-        || earlier.iter().chain(alias).map(|bug| issues::home(connection, bug)).collect::<rusqlite::Result<Vec<_>>>();
+        || earlier.iter().chain(alias).map(|bug| homes::home(connection, bug)).collect::<rusqlite::Result<Vec<_>>>();
     let homes_before = homes()?;
     match alias {
         Some(alias) => connection
@@ -203,5 +203,5 @@ pub(super) fn set_alias(connection: &Connection, id: &IssueId, alias: Option<&Is
         .iter()
         .chain(&homes()?)
         .filter(|home| *home != id)
-        .try_for_each(|home| issues::mark_changed(connection, home))
+        .try_for_each(|home| homes::mark_changed(connection, home))
 }

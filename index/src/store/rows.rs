@@ -9,7 +9,7 @@ use zstd::zstd_safe::CParameter;
 
 use crate::{IssueId, Report};
 
-const LARGEST_REPORT: u64 = 1 << 30;
+const MAX_REPORT_BYTES: u64 = 1 << 30;
 
 /// A report as its row holds it.
 pub(super) struct Packed {
@@ -48,7 +48,7 @@ pub(super) fn unpack(
         static CONTEXT: RefCell<zstd::bulk::Decompressor<'static>> = RefCell::default();
     }
     let declared_size = zstd::zstd_safe::get_frame_content_size(data).ok().flatten();
-    let size = declared_size.filter(|&size| size <= LARGEST_REPORT).unwrap_or(0);
+    let size = declared_size.filter(|&size| size <= MAX_REPORT_BYTES).unwrap_or(0);
     let json = CONTEXT.with_borrow_mut(|context| context.decompress(data, size as usize)).map_err(unreadable)?;
     Ok(Report { learned_at, loaded_from, ..serde_json::from_slice(&json).map_err(unreadable)? })
 }

@@ -225,7 +225,7 @@ fn move_format_1_reports(connection: &Connection) -> rusqlite::Result<()> {
             upgraded.gaps.iter().try_for_each(|gap| facts::save(connection, &gap.to_fact(learned_at)).map(drop))?;
             upgraded_reports.extend(upgraded.reports);
         }
-        reports::save(connection, reports::pack_all(upgraded_reports)?, &mut reports::Saved::default())?;
+        reports::save(connection, reports::pack_all(upgraded_reports)?, &mut reports::JustSaved::default())?;
     }
 }
 

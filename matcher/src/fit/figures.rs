@@ -1,14 +1,13 @@
-//! The benchmark's figures, for labelled logs that are each judged by weights of their own.
+//! Accuracy figures for labelled logs.
 
 use std::collections::BTreeMap;
-use std::fmt::Write;
 
-use super::{Case, FOLDS, Right};
+use super::case::{Case, Right};
 use crate::weights::{Thresholds, Weights};
 use crate::{Profile, Verdict, cluster};
 
-/// What one log is told, before any threshold.
-pub(super) struct Told<'a> {
+/// What the matcher makes of one log, before any threshold.
+pub(super) struct Judged<'a> {
     set: &'a str,
     is_reported: bool,
     is_thin: bool,
@@ -21,7 +20,7 @@ pub(super) struct Told<'a> {
 #[derive(Default)]
 pub(super) struct Figures(BTreeMap<String, (u32, u32)>);
 
-impl<'a> Told<'a> {
+impl<'a> Judged<'a> {
     pub(super) fn of<I: Ord>(case: &'a Case<I>, weights: &Weights) -> Self {
         let (shown, hidden) = (case.chances(weights, Right::Shown), case.chances(weights, Right::Hidden));
         let never_known = Weights { verdict: Thresholds { known: 2.0, ..weights.verdict }, ..weights.clone() };
@@ -37,25 +36,25 @@ impl<'a> Told<'a> {
 }
 
 impl Figures {
-    pub(super) fn of<'a>(all: impl Iterator<Item = (&'a Told<'a>, Thresholds)>) -> Self {
+    pub(super) fn of<'a>(all: impl Iterator<Item = (&'a Judged<'a>, Thresholds)>) -> Self {
         let mut figures = Self::default();
-        for (told, Thresholds { known, related, .. }) in all {
-            let (is_known, is_new) = (told.chance >= known, told.chance < related && !told.is_thin);
-            let is_first = told.place_of_right == Some(0);
-            let prefix = if told.set == "project" { "project_" } else { "" };
+        for (judged, Thresholds { known, related, .. }) in all {
+            let (is_known, is_new) = (judged.chance >= known, judged.chance < related && !judged.is_thin);
+            let is_first = judged.place_of_right == Some(0);
+            let prefix = if judged.set == "project" { "project_" } else { "" };
             if is_known {
                 figures.count(format!("{prefix}known_precision"), is_first);
             }
-            if !told.is_reported {
+            if !judged.is_reported {
                 figures.count("unseen_called_known".to_owned(), is_known);
                 figures.count("unseen_called_new".to_owned(), is_new);
                 continue;
             }
-            figures.count(format!("{}_top1", told.set), is_first);
-            figures.count(format!("{}_top5", told.set), told.place_of_right.is_some_and(|place| place < 5));
-            figures.count(format!("{prefix}retrieved"), told.place_of_right.is_some());
+            figures.count(format!("{}_top1", judged.set), is_first);
+            figures.count(format!("{}_top5", judged.set), judged.place_of_right.is_some_and(|place| place < 5));
+            figures.count(format!("{prefix}retrieved"), judged.place_of_right.is_some());
             figures.count(format!("{prefix}known_recall"), is_known && is_first);
-            figures.count(format!("{prefix}hidden_called_known"), told.chance_when_hidden >= known);
+            figures.count(format!("{prefix}hidden_called_known"), judged.chance_when_hidden >= known);
             if is_first {
                 figures.count("found_but_called_new".to_owned(), is_new);
             }
@@ -74,52 +73,50 @@ impl Figures {
     }
 }
 
-/// Each log is judged by the weights and the thresholds that never saw its bug.
-pub(super) fn matching_report<I: Ord>(cases: &[Case<I>], trained: &[Weights]) -> String {
-    let mut by_store: BTreeMap<usize, Vec<(Told<'_>, Thresholds)>> = BTreeMap::new();
+/// Every figure by its name. A log is judged by the one of `by_fold` that is at its fold.
+pub(super) fn all<I: Ord>(cases: &[Case<I>], by_fold: &[Weights]) -> BTreeMap<String, f32> {
+    let mut by_store: BTreeMap<usize, Vec<(Judged<'_>, Thresholds)>> = BTreeMap::new();
     for case in cases.iter().filter(|case| case.set != "clusters") {
-        let weights = &trained[case.fold() as usize];
-        by_store.entry(case.store).or_default().push((Told::of(case, weights), weights.verdict));
+        let weights = &by_fold[case.fold(by_fold.len())];
+        by_store.entry(case.store).or_default().push((Judged::of(case, weights), weights.verdict));
     }
-    let mut report = String::new();
+    let mut named = clustering(cases, by_fold);
     for (store, all) in by_store {
-        _ = writeln!(report, "store {}", store + 1);
-        let figures = Figures::of(all.iter().map(|(told, thresholds)| (told, *thresholds)));
-        for (name, (held, all)) in &figures.0 {
-            _ = writeln!(report, "  {name:30} {:.3}  ({held} of {all})", figures.share(name));
-        }
+        let prefix = if store == 0 { String::new() } else { format!("store {}: ", store + 1) };
+        let figures = Figures::of(all.iter().map(|(judged, thresholds)| (judged, *thresholds)));
+        named.extend(figures.0.keys().map(|name| (format!("{prefix}{name}"), figures.share(name))));
+        // In each tenth of the scale, how far the summed chances are from the number that were right.
         let mut errors = [0.0_f32; 10];
-        for (told, _) in &all {
-            errors[((told.chance * 10.0) as usize).min(9)] +=
-                told.chance - f32::from(u8::from(told.place_of_right == Some(0)));
+        for (judged, _) in &all {
+            errors[((judged.chance * 10.0) as usize).min(9)] +=
+                judged.chance - f32::from(u8::from(judged.place_of_right == Some(0)));
         }
-        _ = writeln!(
-            report,
-            "  {:30} {:.3}",
-            "score_error",
-            errors.iter().map(|error| error.abs()).sum::<f32>() / all.len() as f32
+        named.insert(
+            format!("{prefix}score_error"),
+            errors.iter().map(|error| error.abs()).sum::<f32>() / all.len() as f32,
         );
     }
-    report
+    named
 }
 
 /// B-cubed figures. All logs are grouped once for each fold, and that fold's logs are scored.
-pub(super) fn cluster_report<I: Ord>(cases: &[Case<I>], trained: &[Weights]) -> String {
+fn clustering<I: Ord>(cases: &[Case<I>], by_fold: &[Weights]) -> BTreeMap<String, f32> {
     let cases: Vec<&Case<I>> = cases.iter().filter(|case| case.set == "clusters").collect();
     let profiles: Vec<Profile> = cases.iter().map(|case| case.profile.clone()).collect();
     let (mut precision, mut recall) = (0.0, 0.0);
-    for fold in 0..FOLDS {
-        for group in cluster::group(&profiles, &trained[fold as usize].same) {
-            for case in group.members.iter().map(|&member| cases[member]).filter(|case| case.fold() == fold) {
-                let alike = group.members.iter().filter(|&&other| cases[other].bug == case.bug).count() as f64;
-                precision += alike / group.members.len() as f64 / cases.len() as f64;
+    for (fold, weights) in by_fold.iter().enumerate() {
+        for group in cluster::group(&profiles, &weights.same) {
+            for case in
+                group.members.iter().map(|&member| cases[member]).filter(|case| case.fold(by_fold.len()) == fold)
+            {
+                let alike = group.members.iter().filter(|&&other| cases[other].bug == case.bug).count() as f32;
+                precision += alike / group.members.len() as f32 / cases.len() as f32;
                 recall +=
-                    alike / cases.iter().filter(|other| other.bug == case.bug).count() as f64 / cases.len() as f64;
+                    alike / cases.iter().filter(|other| other.bug == case.bug).count() as f32 / cases.len() as f32;
             }
         }
     }
-    format!(
-        "cluster precision {precision:.3}, recall {recall:.3}, f1 {:.3}\n",
-        2.0 * precision * recall / (precision + recall)
-    )
+    let figures =
+        [("precision", precision), ("recall", recall), ("f1", 2.0 * precision * recall / (precision + recall))];
+    figures.into_iter().filter(|_| !cases.is_empty()).map(|(name, value)| (format!("cluster_{name}"), value)).collect()
 }

@@ -9,8 +9,8 @@ use kb_crash::Limit;
 use rayon::prelude::*;
 use serde_json::json;
 
-use super::{Context, Options, Status};
-use crate::baseline::{Added, Baseline, Entry};
+use super::{Context, Exit, Options};
+use crate::baseline::{AcceptedBug, Added, Baseline};
 use crate::groups::{self, Bug};
 use crate::logs::Log;
 use crate::output::groups::{TABLE_HEAD, print, print_row, to_json};
@@ -20,13 +20,13 @@ use crate::output::{json, markdown, prose};
 const THIN: &str = "the log names no function, so it is recognised only in the very same build; `kb match` says how to get a better one";
 
 /// Today's groups, set against a baseline.
-struct Comparison<'a> {
+struct Standings<'a> {
     new: Vec<&'a Bug<'a>>,
-    still_there: Vec<(&'a Bug<'a>, &'a Entry)>,
-    gone: Vec<&'a Entry>,
+    still_there: Vec<(&'a Bug<'a>, &'a AcceptedBug)>,
+    gone: Vec<&'a AcceptedBug>,
 }
 
-pub(super) fn write(path: &Path, options: &Options, context: &Context, out: &mut dyn Write) -> Result<Status> {
+pub(super) fn write(path: &Path, options: &Options, context: &Context, out: &mut dyn Write) -> Result<Exit> {
     let mut baseline = Baseline::read_or_start(path)?;
     let logs = read_logs(&options.logs, path)?;
     if !logs.iter().all(is_whole) {
@@ -62,17 +62,17 @@ pub(super) fn write(path: &Path, options: &Options, context: &Context, out: &mut
             prose::list(&left_out, 5)
         ));
     }
-    Ok(Status::Found)
+    Ok(Exit::Found)
 }
 
-pub(super) fn check(path: &Path, options: &Options, context: &Context, out: &mut dyn Write) -> Result<Status> {
+pub(super) fn check(path: &Path, options: &Options, context: &Context, out: &mut dyn Write) -> Result<Exit> {
     let baseline = Baseline::read(path)?;
     let logs = read_logs(&options.logs, path)?;
     // The store only names issues, so its trouble does not decide a build.
     let knowledge =
         context.knowledge().inspect_err(|error| terminal::warning(&format!("no issues are looked up: {error}")));
     let bugs = groups::of(&logs, knowledge.as_ref().ok(), 1)?;
-    let mut comparison = Comparison::of(&bugs, &baseline);
+    let mut comparison = Standings::of(&bugs, &baseline);
     let (has_new, has_failed) = (!comparison.new.is_empty(), !logs.iter().all(is_whole));
     let outcome = format!(
         "{}: {} new, {} still there, {} gone",
@@ -110,7 +110,7 @@ pub(super) fn check(path: &Path, options: &Options, context: &Context, out: &mut
             prose::list(&killed, 5)
         ));
     }
-    Ok(Status::of(!has_new, has_failed))
+    Ok(Exit::of(!has_new, has_failed))
 }
 
 /// A folder or an archive with no log in it means that nothing was checked, which must not look like a pass.
@@ -135,11 +135,11 @@ fn is_whole(log: &Log) -> bool {
     log.error.is_none() && !log.reading.limits.contains(&Limit::Crashes)
 }
 
-impl<'a> Comparison<'a> {
+impl<'a> Standings<'a> {
     fn of(bugs: &'a [Bug<'a>], baseline: &'a Baseline) -> Self {
         let entries_of: Vec<Vec<usize>> = bugs.par_iter().map(|bug| baseline.entries_of(&bug.crashes)).collect();
         let (mut new, mut still_there) = (Vec::new(), Vec::new());
-        let mut gone: Vec<Option<&Entry>> = baseline.entries.iter().map(Some).collect();
+        let mut gone: Vec<Option<&AcceptedBug>> = baseline.entries.iter().map(Some).collect();
         for (bug, entries) in bugs.iter().zip(entries_of) {
             match entries.first() {
                 Some(&first) => still_there.push((bug, &baseline.entries[first])),
@@ -151,7 +151,7 @@ impl<'a> Comparison<'a> {
     }
 
     fn print_json(&self, out: &mut dyn Write) -> std::io::Result<()> {
-        let standing = |word: &str, entry: Option<&Entry>| {
+        let standing = |word: &str, entry: Option<&AcceptedBug>| {
             let (reason, issue) = entry.map_or((None, None), |entry| (entry.reason.clone(), entry.issue.clone()));
             json!({ "baseline": word, "reason": reason, "issue": issue })
         };
@@ -209,7 +209,7 @@ fn heading(out: &mut dyn Write, position: usize, text: &str) -> std::io::Result<
     if position == 0 { writeln!(out, "{}\n", paint(BOLD.underline(), text)) } else { Ok(()) }
 }
 
-fn remarks(entry: &Entry) -> Vec<(&'static str, &str)> {
+fn remarks(entry: &AcceptedBug) -> Vec<(&'static str, &str)> {
     [("reason", &entry.reason), ("tracked", &entry.issue)]
         .into_iter()
         .filter_map(|(label, text)| Some((label, text.as_deref()?)))

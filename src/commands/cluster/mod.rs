@@ -6,10 +6,10 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
-use kb_index::Verdict;
+use kb_matcher::Verdict;
 
 use super::online::{self, Warnings};
-use super::{Context, Status};
+use super::{Context, Exit};
 use crate::groups;
 use crate::logs::{self, Log};
 use crate::output::groups::{TABLE_HEAD, print, print_row, to_json};
@@ -40,7 +40,7 @@ pub struct Options {
     write_baseline: Option<PathBuf>,
 }
 
-pub fn run(options: &Options, context: &Context, out: &mut dyn Write) -> Result<Status> {
+pub fn run(options: &Options, context: &Context, out: &mut dyn Write) -> Result<Exit> {
     match (&options.baseline, &options.write_baseline) {
         (Some(baseline), _) => gate::check(baseline, options, context, out),
         (_, Some(baseline)) => gate::write(baseline, options, context, out),
@@ -48,7 +48,7 @@ pub fn run(options: &Options, context: &Context, out: &mut dyn Write) -> Result<
     }
 }
 
-fn list(options: &Options, context: &Context, out: &mut dyn Write) -> Result<Status> {
+fn list(options: &Options, context: &Context, out: &mut dyn Write) -> Result<Exit> {
     let (logs, knowledge) = (read(&options.logs, None)?, context.knowledge()?);
     let mut bugs = groups::of(&logs, Some(&knowledge), 1)?;
     let summary = groups::summary(&logs, &bugs);
@@ -73,7 +73,7 @@ fn list(options: &Options, context: &Context, out: &mut dyn Write) -> Result<Sta
         writeln!(out, "{summary}")?;
     }
     warnings.close(&knowledge, out)?;
-    Ok(Status::of(true, logs.iter().any(|log| log.error.is_some())))
+    Ok(Exit::of(true, logs.iter().any(|log| log.error.is_some())))
 }
 
 /// Each log once, in the order of their names. A baseline that lies among them is no log.

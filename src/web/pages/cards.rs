@@ -9,7 +9,7 @@ use super::links::{Links, issue_path, outside_link};
 use crate::output::prose::StackRow;
 use crate::output::{findings, prose, replay};
 
-const LONGEST_FACT: usize = 600;
+const MAX_FACT_LENGTH: usize = 600;
 
 pub(super) fn state(issue: &Summary) -> Markup {
     html! { span.state.(issue.status.state.as_str()) { (prose::state(&issue.status)) } }
@@ -32,7 +32,7 @@ pub(super) fn crash_facts(crash: &Crash) -> Markup {
     html! {
         dl.facts {
             @for (label, value) in prose::facts(crash).into_iter().chain([("stack", prose::stack_summary(crash))]) {
-                @if !value.is_empty() { dt { (label) } dd { code { (breakable(&prose::shorten(&value, LONGEST_FACT))) } } }
+                @if !value.is_empty() { dt { (label) } dd { code { (breakable(&prose::shorten(&value, MAX_FACT_LENGTH))) } } }
             }
         }
         @if !crash.frames.is_empty() {

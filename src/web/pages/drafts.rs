@@ -1,11 +1,12 @@
 //! What to do about a crash: the same report, comment or advice that `kb report` gives.
 
 use kb_crash::Crash;
-use kb_index::{KnowledgeBase, Verdict};
+use kb_index::KnowledgeBase;
+use kb_matcher::Verdict;
 use maud::{Markup, html};
 
 use super::remark;
-use crate::draft::{Draft, Plan, Wishes};
+use crate::draft::{Draft, DraftOptions, Plan};
 use crate::lookup::Assessment;
 use crate::output::{coverage, markdown};
 use crate::web::Refusal;
@@ -17,7 +18,7 @@ pub(super) fn next_step(
     assessment: &Assessment,
     index: usize,
 ) -> Result<Markup, Refusal> {
-    Ok(match Plan::of(crash, &assessment.answer, Wishes::default()) {
+    Ok(match Plan::of(crash, &assessment.answer, DraftOptions::default()) {
         Plan::Comment(found) => {
             let draft = Draft::comment(crash, found, knowledge.matched_crash(found)?.as_ref(), None);
             html! { h2 { "Add a comment, if you have something new" } (form(&draft, index)) }

@@ -16,7 +16,7 @@ use super::links::{Links, path_with};
 use super::paging::{PER_PAGE, Paging};
 use super::{drafts, remark};
 use crate::dates;
-use crate::inbox::{self, Case};
+use crate::inbox::{self, ExplainedPair};
 use crate::output::{findings, prose};
 use crate::web::app::Edition;
 use crate::web::{App, Refusal};
@@ -77,7 +77,8 @@ fn list(edition: &Edition, since: Option<Timestamp>, typed: &str, page: &str) ->
     let (knowledge, inbox) = (&edition.knowledge, edition.inbox(since)?);
     let (paging, links) = (Paging::new(page, inbox.pairs.len()), Links::new(knowledge));
     let shown = inbox.pairs.iter().skip(paging.offset()).take(PER_PAGE);
-    let cases: Vec<Case<'_>> = shown.map(|pair| Case::new(pair, knowledge)).collect::<Result<_, _>>()?;
+    let cases: Vec<ExplainedPair<'_>> =
+        shown.map(|pair| ExplainedPair::new(pair, knowledge)).collect::<Result<_, _>>()?;
     let undated = since.map(|_| inbox::undated(knowledge)).transpose()?.flatten();
     Ok(html! {
         p.hint { (prose::count(inbox.pairs.len() as u64, "pair")) ", most likely first. " @if let Some(note) = undated { (remark(&note)) } }
@@ -86,7 +87,7 @@ fn list(edition: &Edition, since: Option<Timestamp>, typed: &str, page: &str) ->
     })
 }
 
-fn card(case: &Case<'_>, index: usize, links: &Links<'_>) -> Markup {
+fn card(case: &ExplainedPair<'_>, index: usize, links: &Links<'_>) -> Markup {
     let (issue, twin) = (&case.pair.issue, &case.pair.twin);
     html! {
         article.card.scored.draft {

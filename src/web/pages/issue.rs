@@ -6,8 +6,9 @@ use axum::extract::{Path, State};
 use axum::http::StatusCode;
 use axum::response::{IntoResponse, Response};
 use kb_crash::Crash;
-use kb_importers::replay::Reproducer;
-use kb_index::{Filter, Group, Issue, IssueId, KnowledgeBase};
+use kb_index::{Filter, Issue, IssueId, KnowledgeBase};
+use kb_matcher::Group;
+use kb_runner::Reproducer;
 use maud::{Markup, html};
 
 use super::cards::{crash_facts, issue_heading, match_card, state};
@@ -18,8 +19,8 @@ use crate::web::app::reference_in;
 use crate::web::{App, Refusal};
 
 const SIMILAR: usize = 4;
-const MOST_CRASHES_SHOWN: usize = 100;
-const MOST_SIGHTINGS_SHOWN: usize = 12;
+const MAX_CRASHES_SHOWN: usize = 100;
+const MAX_SIGHTINGS_SHOWN: usize = 12;
 
 pub(in crate::web) async fn page(State(app): State<Arc<App>>, Path(path): Path<String>) -> Result<Response, Refusal> {
     app.work(move |edition| match edition.issue(&path) {
@@ -62,16 +63,16 @@ fn stored(knowledge: &KnowledgeBase, issue: &Issue) -> Page {
             @for note in &notes { dt { "note" } dd.note { (linked(&prose::note(note))) } }
         }
         @if !crashes.is_empty() { h2 { @if crashes.len() > 1 { (crashes.len()) " different crashes" } @else { "The crash" } } }
-        @for (crash, sightings) in crashes.iter().take(MOST_CRASHES_SHOWN) {
+        @for (crash, sightings) in crashes.iter().take(MAX_CRASHES_SHOWN) {
             div.card {
                 (crash_facts(crash))
                 p.hint {
-                    "Seen " (sightings[..sightings.len().min(MOST_SIGHTINGS_SHOWN)].join("; "))
-                    @if sightings.len() > MOST_SIGHTINGS_SHOWN { "; and in " (sightings.len() - MOST_SIGHTINGS_SHOWN) " more" } "."
+                    "Seen " (sightings[..sightings.len().min(MAX_SIGHTINGS_SHOWN)].join("; "))
+                    @if sightings.len() > MAX_SIGHTINGS_SHOWN { "; and in " (sightings.len() - MAX_SIGHTINGS_SHOWN) " more" } "."
                 }
             }
         }
-        @if crashes.len() > MOST_CRASHES_SHOWN { p.caveat { (crashes.len() - MOST_CRASHES_SHOWN) " more are left out. " code { "kb show" } " gives them all." } }
+        @if crashes.len() > MAX_CRASHES_SHOWN { p.caveat { (crashes.len() - MAX_CRASHES_SHOWN) " more are left out. " code { "kb show" } " gives them all." } }
         @if issue.is_past_crash_limit() { p.caveat { (prose::crash_limit(&summary.id)) "." } }
         (reproducer(issue))
         @if !duplicates.is_empty() { h2 { "Duplicates" } }
@@ -90,7 +91,7 @@ fn stored(knowledge: &KnowledgeBase, issue: &Issue) -> Page {
 /// Each with the places where it was seen.
 fn different_crashes(issue: &Issue) -> Vec<(Crash, Vec<String>)> {
     let (crashes, sightings): (Vec<Crash>, Vec<_>) = issue.sightings().into_iter().unzip();
-    let mut groups = kb_index::cluster(&Vec::from_iter(&crashes));
+    let mut groups = kb_matcher::cluster(&Vec::from_iter(&crashes));
     groups.sort_by_key(|group| group.members.iter().min().copied());
     let with_places = |mut group: Group| {
         let crash = crashes[group.members[0]].clone();

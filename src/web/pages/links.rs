@@ -12,7 +12,7 @@ use super::breakable;
 use crate::output::markdown;
 
 /// Further ids lead to kb's own page, which names the tracker's if it lacks the issue.
-const MOST_LOOKUPS: usize = 200;
+const MAX_LOOKUPS: usize = 200;
 
 /// `https://godbolt.org/z/x`, `llvm/llvm-project#7`, `llvm-bugzilla#7`, `local#3fa9`; or `#7`, and what makes that a frame.
 static REFERENCE: LazyLock<Regex> = LazyLock::new(|| {
@@ -77,7 +77,7 @@ impl<'a> Links<'a> {
 
     fn issue(&self, id: &IssueId, label: &str) -> Markup {
         let mut known = self.is_stored.borrow_mut();
-        let is_stored = known.len() >= MOST_LOOKUPS
+        let is_stored = known.len() >= MAX_LOOKUPS
             || *known.entry(id.clone()).or_insert_with(|| !matches!(self.knowledge.find(id.as_str()), Ok(None)));
         match id.default_url().filter(|_| !is_stored).as_deref().and_then(markdown::web_url) {
             Some(url) => html! { a href=(url) rel="noreferrer nofollow" { (label) } },

@@ -10,7 +10,7 @@ use maud::{Markup, html};
 
 use super::{Page, page, remark, results, sentence};
 use crate::logs::Log;
-use crate::web::refusal::{LARGEST_BODY_MIB, rejection};
+use crate::web::refusal::{MAX_BODY_MIB, rejection};
 use crate::web::uploads::Submission;
 use crate::web::{App, Refusal};
 
@@ -74,7 +74,7 @@ fn log_form(causes: &[String], pasted: &str, is_main: bool) -> Markup {
     html! {
         // Restored on Back, an earlier file would be sent again unseen.
         form #match method="post" action="/match" enctype="multipart/form-data" autocomplete="off"
-            data-most-bytes=(LARGEST_BODY_MIB << 20) data-too-large=(too_large) {
+            data-most-bytes=(MAX_BODY_MIB << 20) data-too-large=(too_large) {
             div #cause.cause role="alert" hidden[causes.is_empty()] { @for cause in causes { p { (remark(cause)) } } }
             label.hidden for="log" { "Crash log" }
             // A parser drops the first line break of a text box.

@@ -24,8 +24,8 @@ pub(in crate::web) async fn page(State(app): State<Arc<App>>) -> Page {
             }
             h2 { "Where the issues come from" }
             ul.sources {
-                @for source in &stats.sources { li { code { (Links::new(&edition.knowledge).text(&source.name, None)) } span { (prose::age(source)) } } }
-                @if stats.sources.is_empty() { li { @if edition.knowledge.is_starter() { "The built-in starter set" } @else { "Crashes added with kb add" } } }
+                @for source in edition.knowledge.sources() { li { code { (Links::new(&edition.knowledge).text(&source.name, None)) } span { (prose::age(source)) } } }
+                @if edition.knowledge.sources().is_empty() { li { @if edition.knowledge.is_starter() { "The built-in starter set" } @else { "Crashes added with kb add" } } }
             }
             div.charts { (chart("Passes", &charts.passes)) (chart("Assertions", &charts.assertions)) }
         };

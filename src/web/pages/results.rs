@@ -1,7 +1,8 @@
 //! The answer for one log or several: a summary if there is more than one crash, and then each crash.
 
 use kb_crash::Crash;
-use kb_index::{Coverage, Filter, KnowledgeBase, Verdict};
+use kb_index::{Coverage, Filter, KnowledgeBase};
+use kb_matcher::Verdict;
 use maud::{Markup, html};
 
 use super::cards::{crash_facts, match_card, state};
@@ -15,11 +16,11 @@ use crate::web::Refusal;
 use crate::web::uploads::PASTED;
 
 const MATCHES: usize = 5;
-const MOST_IN_FULL: usize = 20;
-const LONGEST_HEADLINE: usize = 160;
+const MAX_ISSUES_IN_FULL: usize = 20;
+const MAX_HEADLINE_LENGTH: usize = 160;
 
 /// One of the different crashes.
-struct Finding {
+struct AnsweredCrash {
     crash: Crash,
     assessment: Assessment,
     /// Which logs or lines show it.
@@ -39,39 +40,39 @@ pub(super) fn of(knowledge: &KnowledgeBase, logs: &[Log], troubles: &[String]) -
     };
     let section = |(index, finding)| section(knowledge, finding, index, is_alone, &links);
     let sections: Vec<Markup> =
-        findings.iter().take(MOST_IN_FULL).enumerate().map(section).collect::<Result<_, _>>()?;
+        findings.iter().take(MAX_ISSUES_IN_FULL).enumerate().map(section).collect::<Result<_, _>>()?;
     let content = html! {
         @if !is_alone { h1 { (title) } }
         @if logs.len() > 1 { p.hint { "From " (prose::count(logs.len() as u64, "log")) ", grouped by bug." } }
         @if !troubles.is_empty() { div.cause { @for trouble in troubles { p { (remark(trouble)) } } } }
         @if !is_alone { (summary(&findings, &links)) }
-        @if findings.len() > MOST_IN_FULL {
-            p.caveat { "The first " (MOST_IN_FULL) " follow in full, and " (findings.len() - MOST_IN_FULL) " are left out. " code { "kb match" } " shows them all." }
+        @if findings.len() > MAX_ISSUES_IN_FULL {
+            p.caveat { "The first " (MAX_ISSUES_IN_FULL) " follow in full, and " (findings.len() - MAX_ISSUES_IN_FULL) " are left out. " code { "kb match" } " shows them all." }
         }
         @for section in sections { (section) }
     };
     Ok((title, content))
 }
 
-fn in_one_log(knowledge: &KnowledgeBase, log: &Log) -> Result<Vec<Finding>, Refusal> {
+fn in_one_log(knowledge: &KnowledgeBase, log: &Log) -> Result<Vec<AnsweredCrash>, Refusal> {
     let assessments = lookup::assess(knowledge, log, &Filter::default(), MATCHES)?;
     let finding = |lookup::Distinct { index, occurrences }| {
         let crash: Crash = log.crashes()[index].clone();
         let times = if occurrences > 1 { format!(", {occurrences} times") } else { String::new() };
         let place = format!("{}, line {}{times}", log.name, crash.line);
-        Finding { crash, assessment: assessments[index].clone(), place }
+        AnsweredCrash { crash, assessment: assessments[index].clone(), place }
     };
     Ok(lookup::distinct(log).into_iter().map(finding).collect())
 }
 
-fn in_several_logs(knowledge: &KnowledgeBase, logs: &[Log]) -> Result<Vec<Finding>, Refusal> {
+fn in_several_logs(knowledge: &KnowledgeBase, logs: &[Log]) -> Result<Vec<AnsweredCrash>, Refusal> {
     let mut bugs = groups::of(logs, Some(knowledge), MATCHES)?;
     // Text beside a file is what the user did last.
     bugs.sort_by_key(|bug| !bug.logs.contains(PASTED));
     let finding = |bug: groups::Bug<'_>| {
         let names = Vec::from_iter(bug.logs).join(", ");
         let place = if bug.crashes.len() > 1 { format!("{names} ({} times)", bug.crashes.len()) } else { names };
-        Some(Finding { crash: bug.crash, assessment: bug.assessment?, place })
+        Some(AnsweredCrash { crash: bug.crash, assessment: bug.assessment?, place })
     };
     Ok(bugs.into_iter().filter_map(finding).collect())
 }
@@ -86,16 +87,16 @@ fn heading(assessment: &Assessment) -> &'static str {
     }
 }
 
-fn summary(findings: &[Finding], links: &Links<'_>) -> Markup {
+fn summary(findings: &[AnsweredCrash], links: &Links<'_>) -> Markup {
     html! {
         ol.summary {
-            @for (index, Finding { crash, assessment, place }) in findings.iter().enumerate() {
-                @let headline = breakable(&prose::shorten(&crash.headline(), LONGEST_HEADLINE));
+            @for (index, AnsweredCrash { crash, assessment, place }) in findings.iter().enumerate() {
+                @let headline = breakable(&prose::shorten(&crash.headline(), MAX_HEADLINE_LENGTH));
                 @let verdict = assessment.answer.verdict;
                 li {
                     span.state.(assessment.answer.verdict.as_str()) { (assessment.answer.verdict.as_str()) }
                     div {
-                        @if index < MOST_IN_FULL { a href=(format!("#crash-{index}")) { (headline) } } @else { (headline) }
+                        @if index < MAX_ISSUES_IN_FULL { a href=(format!("#crash-{index}")) { (headline) } } @else { (headline) }
                         p.meta {
                             span { "In " (place) }
                             @if let Some(found) = assessment.answer.matches.first().filter(|_| matches!(verdict, Verdict::Known | Verdict::Related)) {
@@ -111,7 +112,7 @@ fn summary(findings: &[Finding], links: &Links<'_>) -> Markup {
 
 fn section(
     knowledge: &KnowledgeBase,
-    Finding { crash, assessment, place }: &Finding,
+    AnsweredCrash { crash, assessment, place }: &AnsweredCrash,
     index: usize,
     is_alone: bool,
     links: &Links<'_>,

@@ -83,7 +83,7 @@ pub(super) fn tracker_offer(reference: &str) -> Markup {
 
 fn results(knowledge: &KnowledgeBase, query: &str, page: &str) -> Result<Markup, Refusal> {
     let total = knowledge.search(query, 0, 0)?.total;
-    let paging = Paging::new(page, total.min(kb_index::Page::DEEPEST_HIT));
+    let paging = Paging::new(page, total.min(kb_index::Page::MAX_HITS));
     let (found, links) = (knowledge.search(query, paging.offset(), PER_PAGE)?, Links::new(knowledge));
     Ok(html! {
         @if !query.is_empty() {
@@ -99,7 +99,7 @@ fn results(knowledge: &KnowledgeBase, query: &str, page: &str) -> Result<Markup,
                 p.snippet { (snippet(&hit.snippet, &links)) }
             }
         }
-        @if paging.is_last() && total > kb_index::Page::DEEPEST_HIT { p.caveat { (remark(&prose::hit_limit())) } }
+        @if paging.is_last() && total > kb_index::Page::MAX_HITS { p.caveat { (remark(&prose::hit_limit())) } }
         (paging.links(|number| path_with("/search", ("q", query), number)))
         @if total == 0 { (examples()) }
     })

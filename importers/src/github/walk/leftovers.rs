@@ -3,7 +3,7 @@
 use kb_index::{Gap, GapCause, Origin, Report};
 use serde_json::json;
 
-use super::{Fetched, MOST_SKIPS_IN_A_ROW, Walk};
+use super::{Fetched, MAX_SKIPS_IN_A_ROW, Walk};
 use crate::error::{Error, Result};
 use crate::github::client::PageSize;
 use crate::github::cursor::Skipped;
@@ -55,7 +55,7 @@ impl Walk<'_, '_> {
                 self.skips_in_a_row = 0;
                 self.take_reports(&mut reply, asked_for).await
             }
-            Err(Error::Unavailable { reason, .. }) if self.skips_in_a_row < MOST_SKIPS_IN_A_ROW => {
+            Err(Error::Unavailable { reason, .. }) if self.skips_in_a_row < MAX_SKIPS_IN_A_ROW => {
                 self.skips_in_a_row += 1;
                 self.skip(asked_for, &reason);
                 Ok(Vec::new())

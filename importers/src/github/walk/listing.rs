@@ -3,7 +3,7 @@
 use jiff::SignedDuration;
 use serde_json::{Value, json};
 
-use super::{Fetched, ISSUES_PER_PAGE, MOST_SKIPS_IN_A_ROW, Walk};
+use super::{Fetched, ISSUES_PER_PAGE, MAX_SKIPS_IN_A_ROW, Walk};
 use crate::error::{Error, Result};
 use crate::github::client::PageSize;
 use crate::github::cursor::{Cursor, Run, Skipped};
@@ -50,7 +50,7 @@ impl Walk<'_, '_> {
                 let reports = self.take_reports(&mut reply, Skipped::first_in(order, &variables)).await?;
                 (reply, reports)
             }
-            Err(Error::Unavailable { url, reason }) if size.is_one() && self.skips_in_a_row < MOST_SKIPS_IN_A_ROW => (
+            Err(Error::Unavailable { url, reason }) if size.is_one() && self.skips_in_a_row < MAX_SKIPS_IN_A_ROW => (
                 self.step_past(order, &variables, &reason).await.ok_or(Error::Unavailable { url, reason })?,
                 Vec::new(),
             ),

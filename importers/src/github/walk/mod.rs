@@ -29,9 +29,9 @@ use crate::sources::{self, Cursor as _, Occasion, Publisher};
 const ISSUES_PER_PAGE: u32 = 25;
 const COMMENTS_PER_PAGE: u32 = 100;
 /// GitHub locks an issue at 2,500 comments.
-const MOST_COMMENTS: usize = 10_000;
+const MAX_COMMENTS: usize = 10_000;
 /// After this many, it is the server that fails and not the issues.
-const MOST_SKIPS_IN_A_ROW: u32 = 5;
+const MAX_SKIPS_IN_A_ROW: u32 = 5;
 
 pub(super) struct Walk<'a, 'b> {
     client: &'a Client<'b>,
@@ -178,10 +178,10 @@ impl<'a, 'b> Walk<'a, 'b> {
             let is_stuck = more.next_cursor() == Some(&after);
             let all = comments.nodes.get_or_insert_default();
             all.extend(more.nodes.into_iter().flatten());
-            if all.len() > MOST_COMMENTS {
+            if all.len() > MAX_COMMENTS {
                 let repository = &self.cursor.tracker.repository;
                 self.tell(Event::Warning(&format!(
-                    "{repository}#{number} is over the limit of {MOST_COMMENTS} comments; the rest were left out"
+                    "{repository}#{number} is over the limit of {MAX_COMMENTS} comments; the rest were left out"
                 )));
                 break;
             }

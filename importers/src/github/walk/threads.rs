@@ -5,7 +5,7 @@
 use kb_index::{IssueId, Unfinished};
 use serde_json::json;
 
-use super::{Fetched, ISSUES_PER_PAGE, MOST_SKIPS_IN_A_ROW, Walk};
+use super::{Fetched, ISSUES_PER_PAGE, MAX_SKIPS_IN_A_ROW, Walk};
 use crate::error::{Error, Result};
 use crate::github::client::PageSize;
 use crate::github::cursor::Skipped;
@@ -69,7 +69,7 @@ impl Walk<'_, '_> {
     /// Tells an issue that cannot be served from a server that serves nothing.
     async fn is_server_up(&self) -> bool {
         let least = queries::issues(Order::NewestFirst, Detail::Nothing);
-        self.skips_in_a_row < MOST_SKIPS_IN_A_ROW && self.client.ask_once(&least, &json!({})).await.is_ok()
+        self.skips_in_a_row < MAX_SKIPS_IN_A_ROW && self.client.ask_once(&least, &json!({})).await.is_ok()
     }
 
     pub(super) fn mark_finished(&mut self, ids: &[IssueId]) -> Result<()> {

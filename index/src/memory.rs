@@ -1,0 +1,96 @@
+//! A few hundred issues, indexed in memory: the starter set, or the hits of an online search.
+
+use std::borrow::Cow;
+use std::sync::Arc;
+
+use kb_matcher::{Clue, Counts, Overlap, Query, Term};
+use rustc_hash::FxHashMap;
+use serde::{Deserialize, Serialize};
+
+use crate::collection::{Collection, Nearest};
+use crate::error::{Error, Result};
+use crate::match_record::{Link, Record};
+use crate::{Filter, IssueId};
+
+#[derive(Default, PartialEq, Serialize, Deserialize)]
+pub(crate) struct MemoryIndex<'a> {
+    /// A match decodes only those that it weighs.
+    #[serde(borrow)]
+    records: Vec<Encoded<'a>>,
+    /// For each clue, the places of the records that have it. Words and links are hashed to clues too.
+    holders: FxHashMap<Clue, Vec<u32>>,
+}
+
+#[derive(PartialEq, Serialize, Deserialize)]
+struct Encoded<'a>(#[serde(borrow)] Cow<'a, [u8]>);
+
+impl MemoryIndex<'_> {
+    /// Adds `record`, to be found by `terms`.
+    pub(crate) fn add(&mut self, record: &Record, terms: impl IntoIterator<Item = Term>) {
+        let place = self.records.len() as u32;
+        self.records.push(Encoded(record.encode().into()));
+        let links = record.links().map(|(link, id)| link_clue(link, id));
+        for clue in terms.into_iter().map(|term| term_clue(&term)).chain(links) {
+            let holders = self.holders.entry(clue).or_default();
+            if holders.last() != Some(&place) {
+                holders.push(place);
+            }
+        }
+    }
+
+    pub(crate) fn record(&self, place: u32) -> Record {
+        postcard::from_bytes(&self.records[place as usize].0).expect("this kb encoded it")
+    }
+
+    pub(crate) fn holders(&self, clue: Clue) -> &[u32] {
+        self.holders.get(&clue).map_or(&[], Vec::as_slice)
+    }
+}
+
+impl Collection for MemoryIndex<'_> {
+    fn nearest(&self, query: &Query, _: &Filter, _: usize) -> Result<Nearest<'_>> {
+        let mut all: Vec<(u32, Overlap)> = (0..self.issues()).map(|place| (place, Overlap::default())).collect();
+        for wanted in query.wanted() {
+            for &place in self.holders(term_clue(&wanted.term)) {
+                all[place as usize].1.add(wanted);
+            }
+        }
+        all.retain(|(_, overlap)| overlap.total() > 0.0);
+        all.sort_by(|(_, a), (_, b)| b.total().total_cmp(&a.total()));
+        Ok(Box::new(all.into_iter().map(|(place, overlap)| Ok((self.record(place), overlap)))))
+    }
+
+    fn linked(&self, link: Link, id: &IssueId) -> Result<Vec<Arc<Record>>> {
+        let records = self.holders(link_clue(link, id)).iter().map(|&place| self.record(place));
+        // A clue is a short hash, which another link may have too.
+        Ok(records.filter(|record| record.links().any(|own| own == (link, id))).map(Arc::new).collect())
+    }
+}
+
+impl Counts for MemoryIndex<'_> {
+    type Error = Error;
+
+    fn issues(&self) -> u32 {
+        self.records.len() as u32
+    }
+
+    fn with_clue(&self, clue: Clue) -> Result<u32> {
+        Ok(self.holders(clue).len() as u32)
+    }
+
+    fn with_word(&self, word: &str) -> Result<u32> {
+        self.with_clue(term_clue(&Term::Word(word.to_owned())))
+    }
+}
+
+fn term_clue(term: &Term) -> Clue {
+    match term {
+        Term::Clue(clue) => *clue,
+        Term::Word(word) => Clue::of_kind(b'W', word),
+        Term::TitleWord(word) => Clue::of_kind(b'T', word),
+    }
+}
+
+fn link_clue(link: Link, id: &IssueId) -> Clue {
+    Clue::of_kind(b'0' + link as u8, id.as_str())
+}

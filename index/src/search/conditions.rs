@@ -1,0 +1,57 @@
+//! A search, once it is parsed.
+
+use std::ops::Range;
+
+use kb_matcher::Clue;
+
+use crate::IssueId;
+
+/// What a search asks for.
+#[derive(Debug, Default, PartialEq)]
+pub(super) struct Search {
+    /// Each must hold. With none, nothing is found.
+    pub(super) conditions: Vec<Condition>,
+    pub(super) order: Order,
+    pub(super) is_in_title: bool,
+    /// Words that might have been meant to be left out.
+    pub(super) taken_as_options: Vec<String>,
+    /// What looks like a filter that kb does not have, and its words.
+    pub(super) doubtful_filters: Vec<(String, Phrase)>,
+    /// The words to mark in what is found. One that ends in `*` stands for any that starts so.
+    pub(super) marked: Vec<String>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub(super) enum Order {
+    #[default]
+    Relevance,
+    NewestFirst,
+    OldestFirst,
+}
+
+#[derive(Debug, PartialEq)]
+pub(super) enum Condition {
+    Text(Phrase),
+    /// In a crash's message or source file.
+    Message(Vec<String>),
+    Clue(Clue),
+    Issue(IssueId),
+    /// In seconds since 1970.
+    Created(Range<i64>),
+    Closed(Range<i64>),
+    Everything,
+    All(Vec<Self>),
+    Any(Vec<Self>),
+    Not(Box<Self>),
+}
+
+/// Words that follow each other: in quotes, or written without a space.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub(super) struct Phrase {
+    pub(super) words: Vec<String>,
+    pub(super) is_quoted: bool,
+    /// The last word is only a start.
+    pub(super) is_prefix: bool,
+    /// What else it may name: a function whose frame has types between its words, a number or a signature.
+    pub(super) alias: Option<Clue>,
+}

@@ -1,0 +1,22 @@
+//! What stops a compiler from being run. Each message names the cause and the way out.
+
+/// Why an operation failed.
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    /// The store failed.
+    #[error(transparent)]
+    Store(#[from] kb_index::Error),
+    /// A stranger's code cannot be compiled safely here.
+    #[error(
+        "kb compiles an issue's code only in a sandbox, and {0}\n  install bubblewrap (`apt install bubblewrap`, `dnf install bubblewrap`); it needs Linux with unprivileged user namespaces\n  in a throwaway container, --no-sandbox does without: the code can then read every file that you can"
+    )]
+    NoSandbox(String),
+    /// The user named something else than a toolchain's folder.
+    #[error("{0} is no folder\n  give the one that holds clang, opt and llc")]
+    NoFolder(std::path::PathBuf),
+    /// What could not be started, and why.
+    #[error("cannot run {0}: {1}")]
+    NotStarted(String, String),
+}
+
+pub(crate) type Result<T> = std::result::Result<T, Error>;

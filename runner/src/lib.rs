@@ -1,0 +1,27 @@
+//! Everything that starts a compiler: finding the user's toolchains, limits, the sandbox, and replaying issues' reproducers.
+//!
+//! An issue is a stranger's input. Its command is only read: kb builds its own from an allow-list,
+//! and runs that in a sandbox. Nothing is linked, and nothing that was compiled is run.
+//!
+//! ```
+//! let report = "```c\nint f() { return 1; }\n```\nIt crashes with `clang -O2 -fplugin=x.so a.c`.";
+//! let command = kb_runner::Reproducer::all_in_text(report)[0].command();
+//! assert_eq!((command[1].as_str(), command.last().unwrap().as_str()), ("repro.c", "-O2"));
+//! ```
+
+#![warn(missing_docs)]
+
+mod error;
+mod limits;
+mod needs;
+mod program;
+mod replay;
+mod rules;
+mod sandbox;
+mod scratch;
+mod toolchain;
+
+pub use error::Error;
+pub use replay::{Conclusion, Replay, Replayer, Reproducer};
+pub use sandbox::Sandbox;
+pub use toolchain::Toolchain;
