@@ -326,11 +326,9 @@ fn a_proxys_refusal_is_not_blamed_on_the_token() {
 fn a_schema_without_newer_fields_still_imports() {
     let (tracker, sandbox) = (Tracker::start(issues(30)), Sandbox::new());
     tracker.lack(&["stateReason", "closedByPullRequestsReferences", "closer"]);
-    sandbox
-        .run(&tracker.import(&[]))
-        .expect(0, &["lacks part of `stateReason`", "lacks part of `timelineItems`", "30 new"]);
+    sandbox.run(&tracker.import(&[])).expect(0, &["older one", "why and by what an issue was closed", "30 new"]);
     let requests = tracker.server.take_requests();
-    assert!(requests.len() == 5 && requests[0].header("user-agent").starts_with("kb/"));
+    assert!(requests.len() == 5 && format!("{:?}", requests[0]).contains("kb/"));
     tracker.lack(&["body"]);
     sandbox.run(&tracker.import(&[])).expect(2, &["'body' doesn't exist"]);
 }

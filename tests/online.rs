@@ -199,3 +199,16 @@ fn a_compiler_that_is_not_stock_sends_only_upstreams_words() {
         );
     }
 }
+
+#[test]
+fn an_odd_hit_does_not_lose_its_page_and_an_enterprise_base_keeps_its_path() {
+    let deleted_user = with(issue(1, 1), json!({ "user": null, "state_reason": "something_new", "comments": 0 }));
+    let page = json!({ "total_count": 2, "items": [{ "number": [], "title": 7 }, deleted_user] }).to_string();
+    let (server, sandbox) = (Server::start(move |_| Reply::ok(page.clone())), Sandbox::new());
+    let api = format!("{}/api/v3", server.url);
+    sandbox
+        .write("a.log", crash(1, RELEASE))
+        .run(&["match", "--online", "--api-url", &api, "a.log"])
+        .expect(0, &[&id(1)]);
+    assert!(server.take_requests().iter().all(|request| request.subject.starts_with("/api/v3/search/issues?")));
+}

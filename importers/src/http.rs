@@ -92,8 +92,10 @@ impl Failure {
         }
     }
 
-    pub(crate) fn transport(error: &reqwest::Error) -> Self {
-        match (error.is_connect(), error.is_timeout()) {
+    pub(crate) fn transport(error: &(dyn std::error::Error + 'static)) -> Self {
+        let mut causes_of_it = std::iter::successors(Some(error), |error| error.source());
+        let of_client = causes_of_it.find_map(|cause| cause.downcast_ref::<reqwest::Error>());
+        match of_client.map_or((false, false), |error| (error.is_connect(), error.is_timeout())) {
             (true, _) => Self::Unreachable(causes(error)),
             (_, true) => Self::passing("the request timed out"),
             _ => Self::passing(causes(error)),

@@ -29,7 +29,7 @@ pub(crate) trait Cursor: Serialize + DeserializeOwned {
 
 /// Why an importer runs.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Occasion {
+pub(crate) enum Purpose {
     /// The user named this source, so issues that were forgotten come back.
     Import,
     Sync,
@@ -60,7 +60,7 @@ impl Publisher {
     }
 
     /// Awaits `request`, and publishes on the way if that falls due.
-    pub(crate) async fn meanwhile<T>(
+    pub(crate) async fn publish_while_awaiting<T>(
         &mut self,
         writer: &mut Writer,
         request: impl Future<Output = Result<T>>,

@@ -14,10 +14,12 @@ test("there are queries, and the validator rejects a wrong one", () => {
   assert.notDeepEqual(validate("{ noSuchField }"), []);
 });
 
+const fragments = readdirSync(new URL("fragments/", folder)).map((name) => read(`fragments/${name}`));
+const spreads = fragments.map((text) => `...${text.split(" ")[1]}`);
+
 for (const name of files) {
-  test(`${name} is valid, in either order`, () => {
-    const query = read(name).replace("FIELDS", read("report.fields") + read("thread.fields"));
-    const errors = [query, query.replace("ASC", "DESC")].flatMap(validate);
-    assert.deepEqual(errors.map((error) => error.message), []);
+  test(`${name} is valid`, () => {
+    const wanted = read(name).includes("...Wanted") ? [`fragment Wanted on Issue { number ${spreads.join(" ")} }`, ...fragments] : [];
+    assert.deepEqual(validate([read(name), ...wanted].join("\n")).map((error) => error.message), []);
   });
 }

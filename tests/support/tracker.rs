@@ -99,7 +99,7 @@ impl State {
         let repository = format!("/{}/{}/", variables["owner"].as_str().unwrap(), variables["name"].as_str().unwrap());
         let mut issues: Vec<&Value> =
             self.issues.iter().filter(|issue| issue["url"].as_str().unwrap().contains(&repository)).collect();
-        if query.contains("DESC") {
+        if variables["direction"] == "DESC" {
             issues.reverse();
         }
         let not_found = |data: Value| {

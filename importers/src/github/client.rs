@@ -2,27 +2,25 @@
 //!
 //! A limit may come as HTTP 200 and an answer may be partial, so `reply` reads each one.
 
-use std::cell::{Cell, RefCell};
+use std::cell::Cell;
 use std::time::Duration;
 
-use http_body_util::{BodyExt, LengthLimitError, Limited};
-use reqwest::header::CONTENT_TYPE;
 use serde_json::{Value, json};
 use url::Url;
 
-use super::queries;
-use super::reply::{Meaning, Reply, Response};
+use super::api::Api;
+use super::queries::{Query, Schema};
+use super::reply::{Meaning, Reply};
 use super::token::{self, Token};
 use crate::error::{Error, Result};
-use crate::http::{self, Failure, Retrier};
+use crate::http::{Failure, Retrier};
 use crate::progress::Event;
 
-const MAX_RESPONSE_MIB: usize = 128;
 /// A page that was made smaller grows again after this many good answers.
 const SUCCESSES_BEFORE_GROWING: u32 = 8;
 
 pub(super) struct Client<'a> {
-    transport: reqwest::Client,
+    api: Api,
     endpoint: Url,
     token: Token,
     repository: String,
@@ -30,8 +28,8 @@ pub(super) struct Client<'a> {
     /// Set when an answer says that the quota is spent.
     pause: Cell<Option<Duration>>,
     limits_in_a_row: Cell<u32>,
-    /// What this server's schema has turned out to lack.
-    missing_fields: RefCell<Vec<&'static str>>,
+    /// The newest that this server has not refused.
+    schema: Cell<Schema>,
 }
 
 /// How many items to ask for at once.
@@ -67,17 +65,15 @@ impl PageSize {
 impl<'a> Client<'a> {
     /// Must be called within the runtime.
     pub(super) fn new(api: &Url, repository: &str, token: Token, retrier: Retrier<'a>) -> Result<Self> {
-        let unusable =
-            |error: &dyn std::error::Error| Error::Argument(format!("cannot use {api}: {}", http::causes(error)));
         Ok(Self {
-            transport: retrier.network.client_for_token(api)?,
-            endpoint: api.join("graphql").map_err(|error| unusable(&error))?,
+            api: Api::new(api, Some(&token.secret), retrier.network)?,
+            endpoint: api.join("graphql").map_err(|error| Error::Argument(format!("cannot use {api}: {error}")))?,
             token,
             repository: repository.to_owned(),
             retrier,
             pause: Cell::default(),
             limits_in_a_row: Cell::default(),
-            missing_fields: RefCell::default(),
+            schema: Cell::new(Schema::Current),
         })
     }
 
@@ -86,18 +82,18 @@ impl<'a> Client<'a> {
     }
 
     /// Retries, with smaller pages or with fewer of `ids`. A page of one is returned even if part of it is left out.
-    pub(super) async fn ask(&self, query: &str, variables: &Value, size: &PageSize) -> Result<Reply> {
+    pub(super) async fn ask(&self, query: Query, variables: &Value, size: &PageSize) -> Result<Reply> {
         let reply = self.retrier.run(&self.endpoint, || self.attempt(query, variables, size)).await?;
         size.note_success();
         Ok(reply)
     }
 
     /// For one item that has already failed every retry.
-    pub(super) async fn ask_once(&self, query: &str, variables: &Value) -> Result<Reply> {
+    pub(super) async fn ask_once(&self, query: Query, variables: &Value) -> Result<Reply> {
         self.attempt(query, variables, &PageSize::new(1)).await.map_err(|failure| failure.into_error(&self.endpoint))
     }
 
-    async fn attempt(&self, query: &str, variables: &Value, size: &PageSize) -> std::result::Result<Reply, Failure> {
+    async fn attempt(&self, query: Query, variables: &Value, size: &PageSize) -> std::result::Result<Reply, Failure> {
         if let Some(pause) = self.pause.take() {
             self.retrier.wait("GitHub's hourly quota is spent", pause).await;
         }
@@ -106,15 +102,20 @@ impl<'a> Client<'a> {
         for (name, value) in variables.as_object().into_iter().flatten().filter(|(_, value)| !value.is_null()) {
             all_variables[name] = value.clone();
         }
+        if let Some(direction) = query.direction() {
+            all_variables["direction"] = direction.into();
+        }
         if let Some(ids) = all_variables.get_mut("ids").and_then(Value::as_array_mut) {
             ids.truncate(size.now.get() as usize);
         }
         let outcome = loop {
-            let query = queries::without(&self.missing_fields.borrow(), query);
             tracing::debug!("asking {} with {all_variables}", self.endpoint);
-            let response = self.post(&json!({ "query": query, "variables": all_variables })).await;
+            let response = self
+                .api
+                .send("/graphql", Some(&json!({ "query": query.text(self.schema.get()), "variables": all_variables })))
+                .await;
             match response.map(|response| response.meaning(&self.token.secret)) {
-                Ok(Meaning::InvalidQuery(messages)) if self.give_up_fields(&messages, &query) => {}
+                Ok(Meaning::InvalidQuery(_)) if self.assume_older_schema() => {}
                 meaning => break meaning.and_then(|meaning| self.accept(meaning, size)),
             }
         };
@@ -125,33 +126,14 @@ impl<'a> Client<'a> {
         outcome
     }
 
-    async fn post(&self, request: &Value) -> std::result::Result<Response, Failure> {
-        let post = self.transport.post(self.endpoint.clone()).bearer_auth(&self.token.secret);
-        let sent = post.header(CONTENT_TYPE, "application/json").body(request.to_string()).send().await;
-        let response = sent.map_err(|error| Failure::transport(&error))?;
-        let (status, headers) = (response.status(), response.headers().clone());
-        let body =
-            Limited::new(reqwest::Body::from(response), MAX_RESPONSE_MIB << 20).collect().await.map_err(|error| {
-                match error.downcast_ref::<LengthLimitError>() {
-                    Some(_) => Failure::passing(format!("the response is over the limit of {MAX_RESPONSE_MIB} MiB")),
-                    None => Failure::passing(http::causes(&*error)),
-                }
-            })?;
-        Ok(Response { status, headers, body: body.to_bytes().into() })
-    }
-
-    /// Says whether there was anything to give up.
-    fn give_up_fields(&self, messages: &[String], query: &str) -> bool {
-        let mut fields: Vec<_> =
-            messages.iter().filter_map(|message| queries::field_blamed_by(message, query)).collect();
-        fields.dedup();
-        for field in &fields {
-            (self.retrier.observer)(Event::Warning(&format!(
-                "this server's schema lacks part of `{field}`; importing without it"
-            )));
-        }
-        self.missing_fields.borrow_mut().extend(&fields);
-        !fields.is_empty()
+    /// Says whether there is one.
+    fn assume_older_schema(&self) -> bool {
+        let Some((older, lost)) = self.schema.get().previous() else { return false };
+        (self.retrier.observer)(Event::Warning(&format!(
+            "this server's schema is an older one; importing without {lost}"
+        )));
+        self.schema.set(older);
+        true
     }
 
     fn accept(&self, meaning: Meaning, size: &PageSize) -> std::result::Result<Reply, Failure> {
@@ -169,10 +151,7 @@ impl<'a> Client<'a> {
             }
             Meaning::Intercepted(status) => Error::Intercepted { url, status: status.as_u16() },
             Meaning::NoSuchRepository => Error::UnknownRepository(self.repository.clone()),
-            Meaning::InvalidQuery(messages) => {
-                Error::Unexpected { url, reason: messages.into_iter().next().unwrap_or_default() }
-            }
-            Meaning::Unexpected(reason) => Error::Unexpected { url, reason },
+            Meaning::InvalidQuery(reason) | Meaning::Unexpected(reason) => Error::Unexpected { url, reason },
         };
         Err(Failure::Final(error))
     }

@@ -13,14 +13,14 @@ pub(crate) struct Cursor {
     pub(super) tracker: Tracker,
     /// Everything updated before this is stored, is unfinished, or is in `skipped`.
     pub(super) complete_until: Option<Timestamp>,
-    pub(super) run: Option<Run>,
+    pub(super) run: Option<Pass>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub(super) skipped: Vec<Skipped>,
 }
 
 /// An unfinished listing.
 #[derive(Clone, Serialize, Deserialize)]
-pub(super) struct Run {
+pub(super) struct Pass {
     pub(super) started_at: Timestamp,
     /// Format 1 does not say, and always listed oldest first. `after` holds only in the order that it came from.
     #[serde(default)]

@@ -1,5 +1,6 @@
 //! Imports a GitHub tracker through GraphQL.
 
+pub(crate) mod api;
 mod client;
 mod cursor;
 mod queries;
@@ -18,7 +19,7 @@ pub use tracker::Tracker;
 use crate::error::Result;
 use crate::http::{self, Network, Retrier};
 use crate::progress::Observer;
-use crate::sources::Occasion;
+use crate::sources::Purpose;
 use client::Client;
 use token::Consent;
 use walk::Walk;
@@ -26,7 +27,7 @@ use walk::Walk;
 /// A tracker and the token for it.
 pub struct Github<'a> {
     tracker: Tracker,
-    occasion: Occasion,
+    purpose: Purpose,
     client: Client<'a>,
     runtime: Runtime,
 }
@@ -39,7 +40,7 @@ impl<'a> Github<'a> {
 
     /// Fetches what the store lacks.
     pub fn import(&self, writer: &mut Writer) -> Result<()> {
-        self.runtime.block_on(Walk::new(&self.tracker, &self.client, writer)?.run(self.occasion))
+        self.runtime.block_on(Walk::new(&self.tracker, &self.client, writer)?.run(self.purpose))
     }
 
     pub(crate) fn remembered(
@@ -49,7 +50,7 @@ impl<'a> Github<'a> {
         observer: Observer<'a>,
     ) -> Result<Self> {
         let github = Self::with_consent(cursor.tracker, Consent::Remembered(token_variable), network, observer)?;
-        Ok(Self { occasion: Occasion::Sync, ..github })
+        Ok(Self { purpose: Purpose::Sync, ..github })
     }
 
     fn with_consent(
@@ -63,6 +64,6 @@ impl<'a> Github<'a> {
         let runtime = http::runtime()?;
         let client = runtime
             .block_on(async { Client::new(&api, &tracker.repository, token, Retrier::new(network, observer)) })?;
-        Ok(Self { tracker, occasion: Occasion::Import, client, runtime })
+        Ok(Self { tracker, purpose: Purpose::Import, client, runtime })
     }
 }

@@ -7,17 +7,11 @@ use reqwest::StatusCode;
 use reqwest::header::HeaderMap;
 use serde::Deserialize;
 
+use super::api::Response;
 use crate::http;
 use crate::issue_json::{Connection, IssueJson};
 
 const MAX_MESSAGE_LENGTH: usize = 300;
-
-/// A response, as it came.
-pub(super) struct Response {
-    pub(super) status: StatusCode,
-    pub(super) headers: HeaderMap,
-    pub(super) body: Vec<u8>,
-}
 
 pub(super) enum Meaning {
     Answer(Box<Reply>),
@@ -27,8 +21,8 @@ pub(super) enum Meaning {
     /// Something in between answered, and not in JSON.
     Intercepted(StatusCode),
     NoSuchRepository,
-    /// The schema lacks something. Holds each error's message.
-    InvalidQuery(Vec<String>),
+    /// The schema lacks something.
+    InvalidQuery(String),
     /// A timeout, a 5xx or an empty answer. A smaller page may work.
     Failed {
         reason: String,
@@ -139,7 +133,7 @@ impl Response {
                 omission,
             }))
         } else if messages.iter().any(|message| is_about_schema(message)) {
-            Meaning::InvalidQuery(messages.iter().map(|message| message.replace(token, "(the token)")).collect())
+            Meaning::InvalidQuery(said)
         } else if !status.is_success() {
             Meaning::Unexpected(said)
         } else if has_error(&["NOT_FOUND"]) {

@@ -21,7 +21,7 @@ use serde::{Deserialize, Serialize};
 use crate::error::{Error, Result};
 use crate::http::{self, Network, Retrier};
 use crate::progress::{Event, Observer};
-use crate::sources::{self, Cursor as _, Occasion, Publisher};
+use crate::sources::{self, Cursor as _, Publisher, Purpose};
 use archive::{Archive, Month};
 use message::{Mail, Stub};
 
@@ -75,11 +75,11 @@ pub fn import_mail(
     network: Network,
     observer: Observer<'_>,
 ) -> Result<()> {
-    Walk::new(writer, url, since, Retrier::new(network, observer))?.finish(Occasion::Import)
+    Walk::new(writer, url, since, Retrier::new(network, observer))?.finish(Purpose::Import)
 }
 
 pub(crate) fn sync(writer: &mut Writer, cursor: &Cursor, network: Network, observer: Observer<'_>) -> Result<()> {
-    Walk::new(writer, &cursor.url, cursor.since, Retrier::new(network, observer))?.finish(Occasion::Sync)
+    Walk::new(writer, &cursor.url, cursor.since, Retrier::new(network, observer))?.finish(Purpose::Sync)
 }
 
 impl<'a> Walk<'a> {
@@ -108,8 +108,8 @@ impl<'a> Walk<'a> {
         })
     }
 
-    fn finish(mut self, occasion: Occasion) -> Result<()> {
-        let mut gaps = if occasion == Occasion::Import { self.writer.gaps()? } else { Vec::new() };
+    fn finish(mut self, purpose: Purpose) -> Result<()> {
+        let mut gaps = if purpose == Purpose::Import { self.writer.gaps()? } else { Vec::new() };
         gaps.retain(|gap| gap.origin == Origin::Mail);
         gaps.iter().for_each(|gap| self.reopen_months_of(gap));
         let outcome = http::runtime()?.block_on(self.run());
@@ -187,7 +187,7 @@ impl<'a> Walk<'a> {
     async fn read_month(&mut self, month: &Month) -> Result<bool> {
         let observer = self.archive.retrier.observer;
         let Some(path) = &month.mbox else { return self.read_pages(month).await };
-        let Some(mbox) = self.publisher.meanwhile(self.writer, self.archive.bytes(path)).await? else {
+        let Some(mbox) = self.publisher.publish_while_awaiting(self.writer, self.archive.bytes(path)).await? else {
             return self.read_pages(month).await;
         };
         if !mbox::is_mbox(mbox.trim_ascii_start()) {
@@ -218,7 +218,7 @@ impl<'a> Walk<'a> {
             if !self.writer.has_part(&path)? {
                 match self
                     .publisher
-                    .meanwhile(self.writer, self.archive.text(&path))
+                    .publish_while_awaiting(self.writer, self.archive.text(&path))
                     .await?
                     .as_deref()
                     .and_then(Mail::from_page)
@@ -260,7 +260,7 @@ impl<'a> Walk<'a> {
             self.cursor.missing.retain(|missing| *missing != stub);
             return Ok(());
         }
-        let fetched = self.publisher.meanwhile(self.writer, self.archive.text(&stub.path)).await;
+        let fetched = self.publisher.publish_while_awaiting(self.writer, self.archive.text(&stub.path)).await;
         let is_turned_away = matches!(fetched, Err(Error::Unavailable { .. } | Error::Refused { .. }));
         self.failures_in_a_row = if is_turned_away { self.failures_in_a_row + 1 } else { 0 };
         let attachment = match fetched {

@@ -18,8 +18,8 @@ use crate::github::PUBLIC_API;
 use crate::http::{self, Network};
 use crate::issue_json::{Comment, IssueJson};
 use crate::progress::Observer;
-use rest::{Outcome, Resource, Rest};
-use searches::{Plan, Search};
+use rest::{OrTrouble, Resource, Rest};
+use searches::{Search, SearchPlan};
 
 const SEARCHES_FOR_A_CRASH: usize = 3;
 const PER_PAGE: u64 = 100;
@@ -32,8 +32,8 @@ const MAX_CRASHES_WITH_TOKEN: usize = 100;
 pub struct IssueSearch<'a> {
     rest: Rest<'a>,
     runtime: Runtime,
-    /// By the address that was asked.
-    pages: BTreeMap<Url, Page>,
+    /// By the route that was asked.
+    pages: BTreeMap<String, HitPage>,
     comments: BTreeMap<IssueId, Vec<String>>,
     crashes: usize,
 }
@@ -63,7 +63,7 @@ pub struct Hits {
 }
 
 #[derive(Clone)]
-struct Page {
+struct HitPage {
     total: u64,
     is_incomplete: bool,
     reports: Vec<Report>,
@@ -74,19 +74,21 @@ struct PageJson {
     total_count: u64,
     #[serde(default)]
     incomplete_results: bool,
-    items: Vec<IssueJson>,
+    /// Each is read by itself, so that an odd one does not lose the page.
+    items: Vec<serde_json::Value>,
 }
 
 impl<'a> IssueSearch<'a> {
     /// Finds a token if there is one, and does not touch the network. The default API is github.com's.
     pub fn new(api_url: Option<&str>, network: Network, observer: Observer<'a>) -> Result<Self> {
-        let rest = Rest::new(http::base_url(api_url.unwrap_or(PUBLIC_API))?, network, observer)?;
-        Ok(Self { rest, runtime: http::runtime()?, pages: BTreeMap::new(), comments: BTreeMap::new(), crashes: 0 })
+        let (base, runtime) = (http::base_url(api_url.unwrap_or(PUBLIC_API))?, http::runtime()?);
+        let rest = runtime.block_on(async { Rest::new(base, network, observer) })?;
+        Ok(Self { rest, runtime, pages: BTreeMap::new(), comments: BTreeMap::new(), crashes: 0 })
     }
 
     /// The page on github.com of the first search for `crash`. `None` if it has nothing to search for.
     pub fn link(crash: &Crash, repository: &str) -> Option<String> {
-        let query = format!("is:issue {}", Plan::of(kb_index::public_words(crash)).searches.first()?.terms());
+        let query = format!("is:issue {}", SearchPlan::of(kb_index::public_words(crash)).searches.first()?.terms());
         Some(Url::parse_with_params(&format!("https://github.com/{repository}/issues"), [("q", query)]).ok()?.into())
     }
 
@@ -98,7 +100,7 @@ impl<'a> IssueSearch<'a> {
         }
         let words = kb_index::public_words(crash);
         let withheld_for = words.withheld_for.clone();
-        let Plan { mut searches, mut narrower } = Plan::of(words);
+        let SearchPlan { mut searches, mut narrower } = SearchPlan::of(words);
         let mut hits = Hits { trouble: self.reason_not_to_search(&searches), withheld_for, ..Hits::default() };
         if hits.trouble.is_some() {
             return Ok(hits);
@@ -127,47 +129,50 @@ impl<'a> IssueSearch<'a> {
         if let Some(comments) = self.comments.get(id) {
             return Ok(comments.clone());
         }
-        let path =
-            format!("repos/{repository}/issues/{}/comments?per_page={PER_PAGE}", id.number().unwrap_or_default());
-        let url = self.rest.api.join(&path).map_err(|error| error.to_string())?;
-        let comments: Vec<Comment> = self.runtime.block_on(self.rest.get(&url, Resource::Core))?;
+        let route =
+            format!("/repos/{repository}/issues/{}/comments?per_page={PER_PAGE}", id.number().unwrap_or_default());
+
+        let comments: Vec<Comment> = self.runtime.block_on(self.rest.get(&route, Resource::Core))?;
         let comments = comments.into_iter().filter_map(Comment::into_text).collect();
         Ok(self.comments.entry(id.clone()).or_insert(comments).clone())
     }
 
     fn reason_not_to_search(&self, searches: &[Search]) -> Option<String> {
-        let most = if self.rest.has_token() { MAX_CRASHES_WITH_TOKEN } else { MAX_CRASHES };
+        let most = if self.rest.has_token { MAX_CRASHES_WITH_TOKEN } else { MAX_CRASHES };
         if searches.is_empty() {
             return Some("the log has no function or message that is surely upstream's".to_owned());
         }
-        let remedy = if self.rest.has_token() { "" } else { "; a token in GH_TOKEN raises it" };
+        let remedy = if self.rest.has_token { "" } else { "; a token in GH_TOKEN raises it" };
         (self.crashes >= most).then(|| format!("this run is past the limit of {most} different crashes online{remedy}"))
     }
 
-    fn page(&mut self, search: &Search, repository: &str, preference: Preference) -> Outcome<Page> {
-        let mut url = self.rest.api.join("search/issues").map_err(|error| error.to_string())?;
-        url.query_pairs_mut()
+    fn page(&mut self, search: &Search, repository: &str, preference: Preference) -> OrTrouble<HitPage> {
+        let query = url::form_urlencoded::Serializer::new(String::new())
             .append_pair("q", &format!("repo:{repository} is:issue {}", search.terms()))
             .append_pair("per_page", &PER_PAGE.to_string())
-            .extend_pairs((preference == Preference::Latest).then_some(("sort", "updated")));
-        if let Some(page) = self.pages.get(&url) {
+            .extend_pairs((preference == Preference::Latest).then_some(("sort", "updated")))
+            .finish();
+        let route = format!("/search/issues?{query}");
+        if let Some(page) = self.pages.get(&route) {
             return Ok(page.clone());
         }
-        let page: PageJson = self.runtime.block_on(self.rest.get(&url, Resource::Search))?;
-        let issues = page.items.into_iter().filter(|issue| !issue.is_pull_request()).take(PER_PAGE as usize);
+        let page: PageJson = self.runtime.block_on(self.rest.get(&route, Resource::Search))?;
+        let issues = page.items.into_iter().filter_map(|item| IssueJson::deserialize(item).ok());
+        let issues = issues.filter(|issue| !issue.is_pull_request()).take(PER_PAGE as usize);
         let reports = issues.filter_map(|issue| {
             let has_no_comments = issue.has_no_comments();
             let mut report = issue.into_report(Origin::Json, Some(repository)).ok()?;
             report.comments = has_no_comments.then(Vec::new);
             Some(report)
         });
-        let page = Page { total: page.total_count, is_incomplete: page.incomplete_results, reports: reports.collect() };
-        Ok(self.pages.entry(url).or_insert(page).clone())
+        let page =
+            HitPage { total: page.total_count, is_incomplete: page.incomplete_results, reports: reports.collect() };
+        Ok(self.pages.entry(route).or_insert(page).clone())
     }
 }
 
 impl Hits {
-    fn add(&mut self, search: &Search, page: Page) {
+    fn add(&mut self, search: &Search, page: HitPage) {
         if page.is_incomplete {
             self.trouble = Some("GitHub's search ran out of time, and its results are incomplete".to_owned());
         }

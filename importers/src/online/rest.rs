@@ -2,20 +2,19 @@
 //! offline answer to fall back on.
 
 use std::collections::VecDeque;
-use std::io::Write;
+
 use std::time::{Duration, Instant};
 
-use reqwest::header::{ACCEPT, HeaderMap};
-use reqwest::{Client, StatusCode};
+use reqwest::StatusCode;
 use serde::de::DeserializeOwned;
 use url::Url;
 
 use crate::error::Result;
+use crate::github::api::{Api, Response};
 use crate::github::token;
 use crate::http::{self, Failure, Network};
 use crate::progress::{Event, Observer};
 
-const MAX_RESPONSE_MIB: u64 = 64;
 /// A little over, since GitHub's minute starts when it gets a request.
 const MINUTE: Duration = Duration::from_secs(62);
 const SEARCHES_A_MINUTE: usize = 10;
@@ -29,9 +28,9 @@ pub(super) enum Resource {
 }
 
 pub(super) struct Rest<'a> {
-    pub(super) api: Url,
-    client: Client,
-    token: Option<String>,
+    base: Url,
+    api: Api,
+    pub(super) has_token: bool,
     network: Network,
     observer: Observer<'a>,
     search: Quota,
@@ -49,24 +48,24 @@ struct Quota {
 }
 
 impl<'a> Rest<'a> {
-    pub(super) fn new(api: Url, network: Network, observer: Observer<'a>) -> Result<Self> {
-        let token = token::if_there_is_one(&api);
-        let client = network.client_for_token(&api)?;
-        Ok(Self { api, client, token, network, observer, search: Quota::default(), core: Quota::default() })
-    }
-
-    pub(super) fn has_token(&self) -> bool {
-        self.token.is_some()
+    /// Must be called within the runtime.
+    pub(super) fn new(base: Url, network: Network, observer: Observer<'a>) -> Result<Self> {
+        let token = token::if_there_is_one(&base);
+        let (api, has_token) = (Api::new(&base, token.as_deref(), network)?, token.is_some());
+        Ok(Self { base, api, has_token, network, observer, search: Quota::default(), core: Quota::default() })
     }
 
     /// The error is a plain sentence, in kb's own words: a server's might echo the token.
-    pub(super) async fn get<T: DeserializeOwned>(&mut self, url: &Url, resource: Resource) -> Outcome<T> {
-        let mut outcome = self.send(url, resource).await;
-        if matches!(outcome, Ok((StatusCode::UNAUTHORIZED, ..))) && self.token.take().is_some() {
+    pub(super) async fn get<T: DeserializeOwned>(&mut self, route: &str, resource: Resource) -> OrTrouble<T> {
+        let mut outcome = self.send(route, resource).await;
+        if matches!(outcome, Ok(Response { status: StatusCode::UNAUTHORIZED, .. }))
+            && std::mem::take(&mut self.has_token)
+        {
+            self.api = Api::new(&self.base, None, self.network).map_err(|error| error.to_string())?;
             (self.observer)(Event::Warning("GitHub refused the token; searching without it"));
-            outcome = self.send(url, resource).await;
+            outcome = self.send(route, resource).await;
         }
-        let (status, headers, body) = outcome?;
+        let Response { status, headers, body } = outcome?;
         let is_limited = status == StatusCode::TOO_MANY_REQUESTS
             || http::retry_after(&headers).or(http::quota_returns_in(&headers)).is_some()
             || String::from_utf8_lossy(&body).to_ascii_lowercase().contains("rate limit");
@@ -79,42 +78,33 @@ impl<'a> Rest<'a> {
                 return Err("GitHub no longer has the issue".to_owned());
             }
             _ if is_limited => self.rate_limit(),
-            _ => format!("{} answered HTTP {status}", self.api.origin().ascii_serialization()),
+            _ => format!("{} answered HTTP {status}", self.base.origin().ascii_serialization()),
         };
         Err(self.quota(resource).stop.insert(trouble).clone())
     }
 
-    async fn send(&mut self, url: &Url, resource: Resource) -> Outcome<(StatusCode, HeaderMap, Vec<u8>)> {
+    async fn send(&mut self, route: &str, resource: Resource) -> OrTrouble<Response> {
         self.wait_for_turn(resource).await?;
-        tracing::debug!("fetching {url}");
-        let mut request = self.client.get(url.clone()).header(ACCEPT, "application/vnd.github+json");
-        if let Some(token) = &self.token {
-            request = request.bearer_auth(token);
-        }
-        let exchange = async {
-            let response = request.timeout(self.network.timeout).send().await;
-            let response = response.map_err(|error| Failure::transport(&error))?;
-            let (status, headers, mut body) = (response.status(), response.headers().clone(), Vec::new());
-            http::read_body(response, MAX_RESPONSE_MIB, |piece| body.write_all(piece)).await?;
-            Ok((status, headers, body))
-        };
-        match exchange.await {
-            Ok((status, headers, body)) => {
-                self.quota(resource).spent_until = http::quota_returns_in(&headers).map(|wait| Instant::now() + wait);
-                Ok((status, headers, body))
+        tracing::debug!("fetching {route}");
+        let exchange = tokio::time::timeout(self.network.timeout, self.api.send(route, None)).await;
+        match exchange.unwrap_or_else(|_| Err(Failure::passing("the request timed out"))) {
+            Ok(response) => {
+                self.quota(resource).spent_until =
+                    http::quota_returns_in(&response.headers).map(|wait| Instant::now() + wait);
+                Ok(response)
             }
             Err(Failure::Final(error)) => Err(error.to_string().lines().next().unwrap_or_default().to_owned()),
             Err(Failure::Passing { reason, .. } | Failure::Unreachable(reason)) => {
-                let trouble = format!("{} cannot be reached ({reason})", self.api.origin().ascii_serialization());
+                let trouble = format!("{} cannot be reached ({reason})", self.base.origin().ascii_serialization());
                 (self.search.stop, self.core.stop) = (Some(trouble.clone()), Some(trouble.clone()));
                 Err(trouble)
             }
         }
     }
 
-    async fn wait_for_turn(&mut self, resource: Resource) -> Outcome<()> {
+    async fn wait_for_turn(&mut self, resource: Resource) -> OrTrouble<()> {
         let a_minute = match resource {
-            Resource::Search if self.has_token() => SEARCHES_A_MINUTE_WITH_TOKEN,
+            Resource::Search if self.has_token => SEARCHES_A_MINUTE_WITH_TOKEN,
             Resource::Search => SEARCHES_A_MINUTE,
             Resource::Core => usize::MAX,
         };
@@ -132,7 +122,7 @@ impl<'a> Rest<'a> {
     }
 
     fn rate_limit(&self) -> String {
-        let remedy = if self.has_token() { "" } else { "; a token in GH_TOKEN raises it" };
+        let remedy = if self.has_token { "" } else { "; a token in GH_TOKEN raises it" };
         format!("GitHub's rate limit is reached{remedy}")
     }
 
@@ -141,7 +131,7 @@ impl<'a> Rest<'a> {
     }
 }
 
-pub(super) type Outcome<T> = std::result::Result<T, String>;
+pub(super) type OrTrouble<T> = std::result::Result<T, String>;
 
 impl Quota {
     /// How long from `now` until the next request may go.

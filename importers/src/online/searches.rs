@@ -13,14 +13,14 @@ const MAX_TERM_LENGTH: usize = 60;
 pub(super) struct Search(Vec<String>);
 
 /// The searches for one crash.
-pub(super) struct Plan {
+pub(super) struct SearchPlan {
     /// Most telling first.
     pub(super) searches: Vec<Search>,
     /// To follow the first, if that finds more than one page holds.
     pub(super) narrower: Option<Search>,
 }
 
-impl Plan {
+impl SearchPlan {
     pub(super) fn of(PublicWords { functions, message, pass, .. }: PublicWords) -> Self {
         let frames = |from: usize, count: usize| functions.iter().skip(from).take(count);
         // An issue's assertions build may have stopped above the top frame, so its callers get searches too.
@@ -83,7 +83,7 @@ mod tests {
         let frames: String = (0..6).map(|n| format!("#{n} 0x00007f000000{n}010 llvm::{name}{n}()\n")).collect();
         let condition = format!("f(\"x\\\" repo:a/b\") {}", "word ".repeat(99));
         let log = format!("opt: a/G.cpp:1: void llvm::cast(): Assertion `{condition}' failed.\nStack dump:\n{frames}");
-        let plan = Plan::of(kb_crash::read(&log).crashes[0].public_words(|_| true));
+        let plan = SearchPlan::of(kb_crash::read(&log).crashes[0].public_words(|_| true));
         assert!(plan.narrower.is_some() && plan.searches.len() >= 3);
         for search in plan.searches.iter().chain(&plan.narrower) {
             let terms = search.terms();

@@ -33,11 +33,11 @@ pub(crate) fn join(mut stored: Vec<Report>, mut incoming: Report, now: Timestamp
     sort_newest_first(&mut stored);
 
     // Dated and undated versions are put in order only when an issue is read, so both are kept.
-    let (mut said_with_date, mut said_without) = (Said::default(), Said::default());
+    let (mut said_with_date, mut said_without) = (FieldsGiven::default(), FieldsGiven::default());
     stored.retain(|version| {
         let said = if version.updated_at.is_some() { &mut said_with_date } else { &mut said_without };
         let before = *said;
-        *said = Said(said.0 | Said::by(version).0);
+        *said = FieldsGiven(said.0 | FieldsGiven::by(version).0);
         *said != before
     });
     stored
@@ -61,9 +61,9 @@ fn changes(report: &Report, others: &[&Report]) -> bool {
 
 /// A bit for each thing that a report can say.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
-struct Said(u16);
+struct FieldsGiven(u16);
 
-impl Said {
+impl FieldsGiven {
     fn by(report: &Report) -> Self {
         let (status, is_whole) = (&report.status, report.has_whole_status());
         let says = [

@@ -1,18 +1,31 @@
-//! The GraphQL queries, and how they give way to an Enterprise server with an older schema.
+//! The GraphQL queries. One that lists issues spreads the fragment `Wanted`, which is made of those in `fragments/`.
+//!
+//! A fragment that is not wanted is left out, and not skipped with `@include`: GitHub does not say whether a skipped
+//! connection counts towards a query's cost.
 
 use serde::{Deserialize, Serialize};
 
-pub(super) const COMMENTS: &str = include_str!("comments.graphql");
-pub(super) const LABEL: &str = include_str!("label.graphql");
+/// Each with the oldest schema that has its fields.
+const FRAGMENTS: [(&str, &str, Detail, Schema); 5] = [
+    ("Report", include_str!("fragments/report.graphql"), Detail::Body, Schema::Oldest),
+    ("Reason", include_str!("fragments/reason.graphql"), Detail::Body, Schema::Older),
+    ("Original", include_str!("fragments/original.graphql"), Detail::Body, Schema::Current),
+    ("Comments", include_str!("fragments/comments.graphql"), Detail::Whole, Schema::Oldest),
+    ("Fix", include_str!("fragments/fix.graphql"), Detail::Whole, Schema::Older),
+];
 
-/// What an issue says as it was filed, and its state.
-const REPORT: &str = include_str!("report.fields");
-/// What followed. These make a query slow.
-const THREAD: &str = include_str!("thread.fields");
-
-/// An import is worth having without these. Each has a line of its own in the queries.
-const OPTIONAL_FIELDS: [&str; 7] =
-    ["rateLimit", "author", "labels", "stateReason", "duplicateOf", "closedByPullRequestsReferences", "timelineItems"];
+#[derive(Clone, Copy)]
+pub(super) enum Query {
+    /// A page of issues.
+    Issues(Order, Detail),
+    /// One whole issue, by its number.
+    Issue,
+    /// Several whole issues, by GitHub's own ids.
+    Nodes,
+    /// A further page of one issue's comments.
+    Comments,
+    Label,
+}
 
 /// The order in which a tracker's issues are listed.
 #[derive(Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -23,85 +36,54 @@ pub(super) enum Order {
     NewestFirst,
 }
 
-/// How much of each issue is asked for.
-#[derive(Clone, Copy, PartialEq, Eq)]
+/// How much of each issue is asked for. The first two are for stepping past one that cannot be served.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Detail {
-    Whole,
-    /// Without its comments and its fix.
-    Body,
-    /// These two are for stepping past an issue that cannot be served.
-    Number,
     Nothing,
+    Number,
+    /// Without its comments and its fix, which make a query slow.
+    Body,
+    Whole,
 }
 
-/// A page of issues.
-pub(super) fn issues(order: Order, detail: Detail) -> String {
-    let query = include_str!("issues.graphql");
-    let query = if order == Order::NewestFirst { query.replace("ASC", "DESC") } else { query.to_owned() };
-    match detail {
-        Detail::Whole => whole(&query),
-        Detail::Body => query.replace("FIELDS", REPORT),
-        Detail::Number => query.replace("FIELDS", "number"),
-        Detail::Nothing => query.replace("nodes {\n        FIELDS\n      }", ""),
+/// An Enterprise server's schema lags behind github.com's, and an import is worth having without the newer fields.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Schema {
+    Oldest,
+    Older,
+    Current,
+}
+
+impl Schema {
+    /// The one before, and what an import then goes without.
+    pub(super) fn previous(self) -> Option<(Self, &'static str)> {
+        match self {
+            Self::Current => Some((Self::Older, "the links from \"Close as duplicate\"")),
+            Self::Older => Some((Self::Oldest, "why and by what an issue was closed")),
+            Self::Oldest => None,
+        }
     }
 }
 
-/// One whole issue, by its number.
-pub(super) fn issue() -> String {
-    whole(include_str!("issue.graphql"))
-}
+impl Query {
+    pub(super) fn text(self, schema: Schema) -> String {
+        let (operation, detail) = match self {
+            Self::Issues(_, Detail::Nothing) => return include_str!("page.graphql").to_owned(),
+            Self::Comments => return include_str!("comments.graphql").to_owned(),
+            Self::Label => return include_str!("label.graphql").to_owned(),
+            Self::Issues(_, detail) => (include_str!("issues.graphql"), detail),
+            Self::Issue => (include_str!("issue.graphql"), Detail::Whole),
+            Self::Nodes => (include_str!("nodes.graphql"), Detail::Whole),
+        };
+        let wanted = FRAGMENTS.into_iter().filter(|&(_, _, needed, since)| needed <= detail && since <= schema);
+        let (spreads, fragments): (String, String) =
+            wanted.map(|(name, text, ..)| (format!(" ...{name}"), text)).unzip();
+        format!("{operation}fragment Wanted on Issue {{ number{spreads} }}\n{fragments}")
+    }
 
-/// Several whole issues, by GitHub's own ids.
-pub(super) fn nodes() -> String {
-    whole(include_str!("nodes.graphql"))
-}
-
-fn whole(query: &str) -> String {
-    query.replace("FIELDS", &[REPORT, THREAD].concat())
-}
-
-/// The optional field of `query` that a validation error is about, such as
-/// `Field 'duplicateOf' doesn't exist on type 'Issue'` or `No such type ClosedEvent, so it can't…`.
-pub(super) fn field_blamed_by(message: &str, query: &str) -> Option<&'static str> {
-    let name = match message.strip_prefix("No such type ") {
-        Some(rest) => rest.split(',').next(),
-        None => message.split(['\'', '"']).nth(1),
-    }?;
-    let has_name = |line: &&str| words(line).any(|word| word == name);
-    query.lines().filter(has_name).find_map(optional_field)
-}
-
-pub(super) fn without(fields: &[&str], query: &str) -> String {
-    query
-        .split_inclusive('\n')
-        .filter(|line| optional_field(line).is_none_or(|field| !fields.contains(&field)))
-        .collect()
-}
-
-fn optional_field(line: &str) -> Option<&'static str> {
-    let first = words(line).next()?;
-    OPTIONAL_FIELDS.into_iter().find(|field| *field == first)
-}
-
-fn words(line: &str) -> impl Iterator<Item = &str> {
-    line.split(|c: char| !c.is_ascii_alphanumeric() && c != '_').filter(|word| !word.is_empty())
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn only_an_optional_field_is_blamed() {
-        for (message, field) in [
-            ("Field 'stateReason' doesn't exist on type 'Issue'", Some("stateReason")),
-            ("Cannot query field \"duplicateOf\" on type \"Issue\".", Some("duplicateOf")),
-            ("Field 'closer' doesn't exist on type 'ClosedEvent'", Some("timelineItems")),
-            ("Argument 'itemTypes' on Field 'timelineItems' has an invalid value", Some("timelineItems")),
-            ("No such type ClosedEvent, so it can't be a fragment condition", Some("timelineItems")),
-            ("Field 'body' doesn't exist on type 'Issue'", None),
-        ] {
-            assert_eq!(field_blamed_by(message, &nodes()), field, "{message}");
-        }
+    /// The value of `$direction`.
+    pub(super) fn direction(self) -> Option<&'static str> {
+        let Self::Issues(order, _) = self else { return None };
+        Some(if order == Order::NewestFirst { "DESC" } else { "ASC" })
     }
 }

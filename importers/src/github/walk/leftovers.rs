@@ -7,10 +7,10 @@ use super::{Fetched, MAX_SKIPS_IN_A_ROW, Walk};
 use crate::error::{Error, Result};
 use crate::github::client::PageSize;
 use crate::github::cursor::Skipped;
-use crate::github::queries::{self, Detail, Order};
+use crate::github::queries::{Detail, Order, Query};
 use crate::github::reply::Reply;
 use crate::progress::Event;
-use crate::sources::Occasion;
+use crate::sources::Purpose;
 
 impl Walk<'_, '_> {
     pub(super) async fn try_again(&mut self, skipped: Skipped) -> Result<()> {
@@ -19,26 +19,26 @@ impl Walk<'_, '_> {
         // That it fails again says nothing of the server.
         self.skips_in_a_row = 0;
         let (query, variables) = match &skipped {
-            Skipped::Number(number) => (queries::issue(), json!({ "number": number })),
-            Skipped::FirstIn(variables) => (queries::issues(Order::OldestFirst, Detail::Whole), variables.clone()),
-            Skipped::NewestIn(variables) => (queries::issues(Order::NewestFirst, Detail::Whole), variables.clone()),
+            Skipped::Number(number) => (Query::Issue, json!({ "number": number })),
+            Skipped::FirstIn(variables) => (Query::Issues(Order::OldestFirst, Detail::Whole), variables.clone()),
+            Skipped::NewestIn(variables) => (Query::Issues(Order::NewestFirst, Detail::Whole), variables.clone()),
         };
-        let reply = self.client.ask_once(&query, &variables).await;
+        let reply = self.client.ask_once(query, &variables).await;
         let reports = self.reports_or_skip(reply, skipped).await?;
         self.commit(reports)
     }
 
-    pub(super) fn should_fill(&self, gap: &Gap, occasion: Occasion) -> bool {
+    pub(super) fn should_fill(&self, gap: &Gap, purpose: Purpose) -> bool {
         // The ids' host may differ from the API's, as behind a mirror.
         let (name, path) =
             (self.cursor.tracker.repository.to_ascii_lowercase(), gap.issue.repository().to_ascii_lowercase());
         let is_ours = path == name || path.ends_with(&format!("/{name}"));
-        is_ours && gap.origin == Origin::Github && (occasion == Occasion::Import || gap.cause != GapCause::Forgotten)
+        is_ours && gap.origin == Origin::Github && (purpose == Purpose::Import || gap.cause != GapCause::Forgotten)
     }
 
     pub(super) async fn fill(&mut self, gap: &Gap) -> Result<()> {
         let Some(number) = gap.issue.number() else { return Ok(()) };
-        let reply = self.ask(&queries::issue(), &json!({ "number": number }), &PageSize::new(1)).await;
+        let reply = self.ask(Query::Issue, &json!({ "number": number }), &PageSize::new(1)).await;
         let mut reports = self.reports_or_skip(reply, Skipped::Number(number)).await?;
         let fetched = reports.len();
         let is_wanted = |report: &Report| gap.cause != GapCause::Forgotten || self.cursor.tracker.admits(report);

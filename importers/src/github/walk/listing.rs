@@ -6,8 +6,8 @@ use serde_json::{Value, json};
 use super::{Fetched, ISSUES_PER_PAGE, MAX_SKIPS_IN_A_ROW, Walk};
 use crate::error::{Error, Result};
 use crate::github::client::PageSize;
-use crate::github::cursor::{Cursor, Run, Skipped};
-use crate::github::queries::{self, Detail, Order};
+use crate::github::cursor::{Cursor, Pass, Skipped};
+use crate::github::queries::{Detail, Order, Query};
 use crate::github::reply::Reply;
 use crate::progress::Event;
 
@@ -45,7 +45,7 @@ impl Walk<'_, '_> {
             "since": (*complete_until).max(tracker.since).map(|time| time.strftime("%FT%TZ").to_string()),
             "labels": Some(&tracker.labels).filter(|labels| !labels.is_empty()),
         });
-        let (reply, reports) = match self.ask(&queries::issues(order, detail), &variables, size).await {
+        let (reply, reports) = match self.ask(Query::Issues(order, detail), &variables, size).await {
             Ok(mut reply) => {
                 let reports = self.take_reports(&mut reply, Skipped::first_in(order, &variables)).await?;
                 (reply, reports)
@@ -69,7 +69,7 @@ impl Walk<'_, '_> {
         let page = reply.repository.issues.as_ref().filter(|page| page.page_info.is_some());
         let page = page.ok_or_else(|| stuck("it sent no page of issues"))?;
         let next = page.next_cursor().map(str::to_owned);
-        let mut run = self.cursor.run.take().unwrap_or(Run {
+        let mut run = self.cursor.run.take().unwrap_or(Pass {
             started_at: reply.time,
             order,
             after: None,
@@ -83,7 +83,7 @@ impl Walk<'_, '_> {
         run.latest_update = reports.iter().map(|one| one.report.updated_at).fold(run.latest_update, Option::max);
         self.tell(Event::Counted { done: run.done, total: page.total_count.unwrap_or(0).max(run.done) });
         if next.is_some() {
-            self.cursor.run = Some(Run { after: next, ..run });
+            self.cursor.run = Some(Pass { after: next, ..run });
         } else if let Some(latest) = run.latest_update {
             // Never past the newest update seen, so that no clock has to be right.
             let seen_until = latest.checked_add(SignedDuration::from_secs(1)).unwrap_or(latest);
@@ -96,9 +96,9 @@ impl Walk<'_, '_> {
     /// Asks for less and less of the first issue of a page, to learn the cursor after it.
     /// `None` if the server answers nothing at all.
     pub(super) async fn step_past(&mut self, order: Order, variables: &Value, reason: &str) -> Option<Reply> {
-        let reply = match self.client.ask_once(&queries::issues(order, Detail::Number), variables).await {
+        let reply = match self.client.ask_once(Query::Issues(order, Detail::Number), variables).await {
             Ok(reply) => reply,
-            Err(_) => self.client.ask_once(&queries::issues(order, Detail::Nothing), variables).await.ok()?,
+            Err(_) => self.client.ask_once(Query::Issues(order, Detail::Nothing), variables).await.ok()?,
         };
         let page = reply.repository.issues.as_ref()?;
         if page.nodes.as_ref().is_none_or(|nodes| !nodes.is_empty()) {

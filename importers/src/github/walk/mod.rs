@@ -17,13 +17,13 @@ use serde_json::{Value, json};
 
 use super::client::{Client, PageSize};
 use super::cursor::{Cursor, Skipped};
-use super::queries;
+use super::queries::Query;
 use super::reply::Reply;
 use super::tracker::Tracker;
 use crate::error::{Error, Result};
 use crate::issue_json::{IssueJson, List};
 use crate::progress::Event;
-use crate::sources::{self, Cursor as _, Occasion, Publisher};
+use crate::sources::{self, Cursor as _, Publisher, Purpose};
 
 /// Larger pages have been seen to lose timeline items without a word.
 const ISSUES_PER_PAGE: u32 = 25;
@@ -78,8 +78,8 @@ impl<'a, 'b> Walk<'a, 'b> {
         })
     }
 
-    pub(super) async fn run(mut self, occasion: Occasion) -> Result<()> {
-        if occasion == Occasion::Import {
+    pub(super) async fn run(mut self, purpose: Purpose) -> Result<()> {
+        if purpose == Purpose::Import {
             self.check_labels().await?;
         }
         let overdue = self.cursor.skipped.clone();
@@ -91,7 +91,7 @@ impl<'a, 'b> Walk<'a, 'b> {
             self.try_again(skipped).await?;
         }
         for gap in self.writer.gaps()? {
-            if self.should_fill(&gap, occasion) {
+            if self.should_fill(&gap, purpose) {
                 self.fill(&gap).await?;
             }
         }
@@ -104,7 +104,7 @@ impl<'a, 'b> Walk<'a, 'b> {
         for label in labels {
             if self
                 .client
-                .ask(queries::LABEL, &json!({ "label": label }), &PageSize::new(1))
+                .ask(Query::Label, &json!({ "label": label }), &PageSize::new(1))
                 .await?
                 .repository
                 .label
@@ -163,7 +163,7 @@ impl<'a, 'b> Walk<'a, 'b> {
         };
         let size = PageSize::new(COMMENTS_PER_PAGE);
         while let Some(after) = comments.next_cursor().map(str::to_owned) {
-            let reply = match self.ask(queries::COMMENTS, &json!({ "number": number, "after": after }), &size).await {
+            let reply = match self.ask(Query::Comments, &json!({ "number": number, "after": after }), &size).await {
                 Err(Error::Unavailable { reason, .. }) if size.is_one() => {
                     self.skip(Skipped::Number(number), &reason);
                     break;
@@ -190,8 +190,8 @@ impl<'a, 'b> Walk<'a, 'b> {
         Ok(())
     }
 
-    async fn ask(&mut self, query: &str, variables: &Value, size: &PageSize) -> Result<Reply> {
-        self.publisher.meanwhile(self.writer, self.client.ask(query, variables, size)).await
+    async fn ask(&mut self, query: Query, variables: &Value, size: &PageSize) -> Result<Reply> {
+        self.publisher.publish_while_awaiting(self.writer, self.client.ask(query, variables, size)).await
     }
 
     /// Stores whole issues.

@@ -9,7 +9,7 @@ use super::{Fetched, ISSUES_PER_PAGE, MAX_SKIPS_IN_A_ROW, Walk};
 use crate::error::{Error, Result};
 use crate::github::client::PageSize;
 use crate::github::cursor::Skipped;
-use crate::github::queries::{self, Detail, Order};
+use crate::github::queries::{Detail, Order, Query};
 use crate::progress::Event;
 
 impl Walk<'_, '_> {
@@ -48,9 +48,9 @@ impl Walk<'_, '_> {
         let nodes: Vec<&str> =
             issues.iter().take(ISSUES_PER_PAGE as usize).map_while(|one| one.handle.as_deref()).collect();
         let reply = if nodes.is_empty() {
-            self.ask(&queries::issue(), &json!({ "number": number }), &PageSize::new(1)).await
+            self.ask(Query::Issue, &json!({ "number": number }), &PageSize::new(1)).await
         } else {
-            self.ask(&queries::nodes(), &json!({ "ids": nodes }), size).await
+            self.ask(Query::Nodes, &json!({ "ids": nodes }), size).await
         };
         let reply = match reply {
             Err(error @ Error::Unavailable { .. }) if !self.is_server_up().await => return Err(error),
@@ -68,8 +68,8 @@ impl Walk<'_, '_> {
 
     /// Tells an issue that cannot be served from a server that serves nothing.
     async fn is_server_up(&self) -> bool {
-        let least = queries::issues(Order::NewestFirst, Detail::Nothing);
-        self.skips_in_a_row < MAX_SKIPS_IN_A_ROW && self.client.ask_once(&least, &json!({})).await.is_ok()
+        let least = Query::Issues(Order::NewestFirst, Detail::Nothing);
+        self.skips_in_a_row < MAX_SKIPS_IN_A_ROW && self.client.ask_once(least, &json!({})).await.is_ok()
     }
 
     pub(super) fn mark_finished(&mut self, ids: &[IssueId]) -> Result<()> {
