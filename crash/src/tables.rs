@@ -5,7 +5,7 @@
 use std::collections::BTreeMap;
 use std::sync::LazyLock;
 
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
@@ -89,31 +89,26 @@ pub(crate) struct Rust {
     pub(crate) other_crates: Patterns,
 }
 
-#[derive(Deserialize)]
+#[derive(Default, Deserialize)]
 #[serde(from = "Vec<String>")]
 pub(crate) struct Patterns {
     exact: FxHashSet<String>,
-    /// Indexed by first byte: every frame of every stack is looked up here.
-    prefixes: Vec<Vec<String>>,
+    /// By first byte: every frame of every stack is looked up here.
+    prefixes: FxHashMap<u8, Vec<String>>,
     suffixes: Vec<String>,
     infixes: Vec<String>,
 }
 
 impl From<Vec<String>> for Patterns {
     fn from(globs: Vec<String>) -> Self {
-        let mut patterns = Self {
-            exact: FxHashSet::default(),
-            prefixes: vec![Vec::new(); 256],
-            suffixes: Vec::new(),
-            infixes: Vec::new(),
-        };
+        let mut patterns = Self::default();
         for glob in globs {
             let core = glob.trim_matches('*').to_owned();
             let Some(first_byte) = core.bytes().next() else { continue };
             match (glob.starts_with('*'), glob.ends_with('*')) {
                 (true, true) => patterns.infixes.push(core),
                 (true, false) => patterns.suffixes.push(core),
-                (false, true) => patterns.prefixes[usize::from(first_byte)].push(core),
+                (false, true) => patterns.prefixes.entry(first_byte).or_default().push(core),
                 (false, false) => _ = patterns.exact.insert(core),
             }
         }
@@ -125,7 +120,7 @@ impl Patterns {
     pub(crate) fn matches(&self, text: &str) -> bool {
         let Some(first) = text.bytes().next() else { return false };
         self.exact.contains(text)
-            || self.prefixes[usize::from(first)].iter().any(|prefix| text.starts_with(prefix.as_str()))
+            || self.prefixes.get(&first).into_iter().flatten().any(|prefix| text.starts_with(prefix.as_str()))
             || self.suffixes.iter().any(|suffix| text.ends_with(suffix.as_str()))
             || self.infixes.iter().any(|infix| text.contains(infix.as_str()))
     }

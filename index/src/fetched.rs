@@ -45,9 +45,6 @@ impl Fetched {
             let record = Record::new(&issue, crashes.distinct);
             self.issues.insert(issue.summary.id.key(), Indexed { issue, record, terms });
         }
-        self.index = MemoryIndex::default();
-        for Indexed { record, terms, .. } in self.issues.values() {
-            self.index.add(record, terms.iter().cloned());
-        }
+        self.index = MemoryIndex::new(self.issues.values().map(|one| (&one.record, &one.terms[..])));
     }
 }

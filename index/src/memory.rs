@@ -1,6 +1,7 @@
 //! A few hundred issues, indexed in memory: the starter set, or the hits of an online search.
 
 use std::borrow::Cow;
+use std::ops::Range;
 use std::sync::Arc;
 
 use kb_matcher::{Clue, Counts, Overlap, Query, Term};
@@ -17,39 +18,45 @@ pub(crate) struct MemoryIndex<'a> {
     /// A match decodes only those that it weighs.
     #[serde(borrow)]
     records: Vec<Encoded<'a>>,
-    /// For each clue, the places of the records that have it. Words and links are hashed to clues too.
-    holders: FxHashMap<Clue, Vec<u32>>,
+    /// For each clue, where in `places` the records that have it are listed. Words and links are hashed to clues too.
+    holders: FxHashMap<Clue, Range<u32>>,
+    places: Vec<u16>,
 }
 
 #[derive(PartialEq, Serialize, Deserialize)]
 struct Encoded<'a>(#[serde(borrow)] Cow<'a, [u8]>);
 
 impl MemoryIndex<'_> {
-    /// Adds `record`, to be found by `terms`.
-    pub(crate) fn add(&mut self, record: &Record, terms: impl IntoIterator<Item = Term>) {
-        let place = self.records.len() as u32;
-        self.records.push(Encoded(record.encode().into()));
-        let links = record.links().map(|(link, id)| link_clue(link, id));
-        for clue in terms.into_iter().map(|term| term_clue(&term)).chain(links) {
-            let holders = self.holders.entry(clue).or_default();
-            if holders.last() != Some(&place) {
-                holders.push(place);
-            }
+    /// Of these records, each with the terms that find it.
+    pub(crate) fn new<'a>(issues: impl Iterator<Item = (&'a Record, &'a [Term])>) -> Self {
+        let (mut index, mut postings) = (Self::default(), Vec::new());
+        for (place, (record, terms)) in (0..=u16::MAX).zip(issues) {
+            index.records.push(Encoded(record.encode().into()));
+            let links = record.links().map(|(link, id)| link_clue(link, id));
+            postings.extend(terms.iter().map(term_clue).chain(links).map(|clue| (clue, place)));
         }
+        postings.sort_unstable();
+        postings.dedup();
+        for (at, (clue, place)) in (0..).zip(postings) {
+            index.holders.entry(clue).or_insert(at..at).end += 1;
+            index.places.push(place);
+        }
+        index
     }
 
-    pub(crate) fn record(&self, place: u32) -> Record {
+    fn record(&self, place: u16) -> Record {
         postcard::from_bytes(&self.records[place as usize].0).expect("this kb encoded it")
     }
 
-    pub(crate) fn holders(&self, clue: Clue) -> &[u32] {
-        self.holders.get(&clue).map_or(&[], Vec::as_slice)
+    pub(crate) fn holders(&self, clue: Clue) -> &[u16] {
+        self.holders.get(&clue).map_or(&[], |range| &self.places[range.start as usize..range.end as usize])
     }
 }
 
 impl Collection for MemoryIndex<'_> {
     fn nearest(&self, query: &Query, _: &Filter, _: usize) -> Result<Nearest<'_>> {
-        let mut all: Vec<(u32, Overlap)> = (0..self.issues()).map(|place| (place, Overlap::default())).collect();
+        let mut all: Vec<(u16, Overlap)> =
+            (0..).zip(&self.records).map(|(place, _)| (place, Overlap::default())).collect();
         for wanted in query.wanted() {
             for &place in self.holders(term_clue(&wanted.term)) {
                 all[place as usize].1.add(wanted);

@@ -91,7 +91,7 @@ pub(crate) fn store() -> Result<Store> {
 
 /// What `data/starter.index` must hold for these lines of `data/starter.jsonl.zst`.
 pub fn starter_index(lines: &str) -> Vec<u8> {
-    let mut index = MemoryIndex::default();
+    let mut issues: Vec<(Record, Vec<Term>)> = Vec::new();
     for issue in lines.lines().filter_map(|line| StarterIssue::parse(line).into_issue()) {
         let mut crashes = issue.distinct_crashes().distinct;
         crashes.retain(|distinct| distinct.sighting.place == Place::Replay);
@@ -100,8 +100,10 @@ pub fn starter_index(lines: &str) -> Vec<u8> {
         }
         let (record, id) = (Record::new(&issue, crashes), &issue.summary.id);
         let own = [Clue::crash(), clues::repository(id.repository())].into_iter().chain(id.number().map(clues::number));
-        index.add(&record, record.profiles.iter().flat_map(|profile| profile.clues()).chain(own).map(Term::Clue));
+        let terms = record.profiles.iter().flat_map(|profile| profile.clues()).chain(own).map(Term::Clue).collect();
+        issues.push((record, terms));
     }
+    let index = MemoryIndex::new(issues.iter().map(|(record, terms)| (record, &terms[..])));
     postcard::to_stdvec(&index).expect("an index has nothing that postcard cannot write")
 }
 

@@ -1,5 +1,6 @@
 //! What the index keeps of an issue.
 
+use base64::prelude::{BASE64_STANDARD, Engine};
 use kb_matcher::Clue;
 use rustc_hash::{FxBuildHasher, FxHashSet};
 use tantivy::TantivyDocument;
@@ -40,7 +41,7 @@ pub(super) fn document(issue: &Issue, notes: &[Note], crashes: Crashes) -> (Tant
     for (link, id) in record.links() {
         document.add_u64(FIELDS.of_link(link), id.key());
     }
-    document.add_bytes(FIELDS.record, &record.encode());
+    document.add_text(FIELDS.record, BASE64_STANDARD.encode(record.encode()));
     (document, bytes)
 }
 

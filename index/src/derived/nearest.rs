@@ -28,7 +28,7 @@ pub(super) fn documents(
 ) -> Result<Vec<(DocAddress, Overlap)>> {
     let terms: Vec<tantivy::Term> = query.wanted().iter().map(|wanted| index_term(&wanted.term)).collect();
     // The worst of the best is on top.
-    let mut best = BinaryHeap::new();
+    let (mut best, mut sum_to_reach) = (BinaryHeap::new(), 1);
     let mut holders_by_segment = Vec::new();
     for (ordinal, segment) in (0..).zip(searcher.segment_readers()) {
         let holders = terms.iter().map(|term| live_holders(segment, term)).collect::<tantivy::Result<Vec<_>>>()?;
@@ -43,9 +43,9 @@ pub(super) fn documents(
                 sums[document as usize] += points;
             }
         }
-        let mut sum_to_reach = 1;
-        for (document, sum) in (0..).zip(sums) {
-            if sum < sum_to_reach || required.iter().any(|holders| holders.binary_search(&document).is_err()) {
+        let mut sums = (0..).zip(sums);
+        while let Some((document, sum)) = sums.find(|&(_, sum)| sum >= sum_to_reach) {
+            if required.iter().any(|holders| holders.binary_search(&document).is_err()) {
                 continue;
             }
             let document = DocAddress::new(ordinal, document);

@@ -26,6 +26,7 @@ pub(crate) struct Fields {
     pub(crate) clue: Field,
     /// How many it shows.
     pub(super) crashes: Field,
+    /// In Base64. tantivy reads stored bytes one at a time and stored text at once, which is a sixth of a match's time.
     pub(super) record: Field,
     pub(crate) title: Field,
     pub(crate) text: Field,
@@ -71,7 +72,7 @@ impl Fields {
         Self {
             links: [builder.add_u64_field("key", INDEXED | FAST), alias, original, absorbed],
             crashes: builder.add_u64_field("crashes", FAST),
-            record: builder.add_bytes_field("record", STORED),
+            record: builder.add_text_field("record", STORED),
             schema: builder.build(),
             clue,
             title,

@@ -4,6 +4,7 @@ use std::panic::catch_unwind;
 use std::path::Path;
 use std::sync::{Arc, Mutex, PoisonError, RwLock};
 
+use base64::prelude::{BASE64_STANDARD, Engine};
 use kb_matcher::{Clue, Counts, Query};
 use rustc_hash::FxHashMap;
 use tantivy::columnar::Column;
@@ -130,8 +131,9 @@ impl IndexView {
 
     pub(crate) fn load(&self, document: DocAddress) -> Result<Record> {
         let stored: TantivyDocument = self.searcher.doc(document)?;
-        let bytes = stored.get_first(FIELDS.record).and_then(|value| value.as_bytes()).unwrap_or_default();
-        postcard::from_bytes(bytes).map_err(|error| Error::Index(format!("a record cannot be read: {error}")))
+        let text = stored.get_first(FIELDS.record).and_then(|value| value.as_str()).unwrap_or_default();
+        let record = BASE64_STANDARD.decode(text).ok().and_then(|bytes| postcard::from_bytes(&bytes).ok());
+        record.ok_or_else(|| Error::Index("a record cannot be read".to_owned()))
     }
 
     pub(crate) fn documents_with(&self, clue: Clue) -> Result<Vec<DocAddress>> {
@@ -149,6 +151,19 @@ impl IndexView {
             }
         }
         Ok(())
+    }
+
+    fn live_count(&self, term: &Term, max_exact: u32) -> tantivy::Result<u64> {
+        let mut total = 0;
+        for segment in self.searcher.segment_readers() {
+            let with_replaced = segment.inverted_index(term.field())?.doc_freq(term)?;
+            total += if segment.has_deletes() && (1..=max_exact).contains(&with_replaced) {
+                live_holders(segment, term)?.len() as u64
+            } else {
+                u64::from(with_replaced) * u64::from(segment.num_docs()) / u64::from(segment.max_doc().max(1))
+            };
+        }
+        Ok(total)
     }
 
     fn holders(&self, term: &Term) -> Result<Vec<DocAddress>> {
@@ -195,11 +210,8 @@ impl Counts for IndexView {
             return Ok(count);
         }
         // Answers print how many issues have a crash, so that is never an estimate.
-        let count = if clue == Clue::crash() {
-            self.documents_with(clue)?.len() as u32
-        } else {
-            self.doc_freq(&clues::term(clue))? as u32
-        };
+        let count =
+            self.live_count(&clues::term(clue), if clue == Clue::crash() { u32::MAX } else { MAX_EXACT_COUNT })? as u32;
         let mut cache = self.doc_freqs.write().unwrap_or_else(PoisonError::into_inner);
         if cache.len() == MAX_CACHED_COUNTS {
             cache.clear();
@@ -230,16 +242,7 @@ impl Bm25StatisticsProvider for IndexView {
     }
 
     fn doc_freq(&self, term: &Term) -> tantivy::Result<u64> {
-        let mut total = 0;
-        for segment in self.searcher.segment_readers() {
-            total += match segment.inverted_index(term.field())?.doc_freq(term)? {
-                1..=MAX_EXACT_COUNT if segment.has_deletes() => live_holders(segment, term)?.len() as u64,
-                with_replaced => {
-                    u64::from(with_replaced) * u64::from(segment.num_docs()) / u64::from(segment.max_doc().max(1))
-                }
-            };
-        }
-        Ok(total)
+        self.live_count(term, MAX_EXACT_COUNT)
     }
 }
 
