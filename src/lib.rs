@@ -23,6 +23,7 @@
 
 mod arguments;
 mod baseline;
+mod caveats;
 mod commands;
 mod dates;
 mod draft;

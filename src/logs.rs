@@ -35,6 +35,8 @@ pub struct Log {
     pub reading: Reading,
     /// It is an archive, and no log was found in it.
     pub holds_no_file: bool,
+    /// Its name is a file's, and so can be given to another command.
+    pub is_file: bool,
     first_occurrences: OnceLock<Vec<usize>>,
 }
 
@@ -43,7 +45,7 @@ impl Log {
     fn open_each(path: &Path) -> Vec<Self> {
         let name = path.display().to_string();
         match open(path) {
-            Ok(input) => Self::read_each(name, input, MAX_EXPANSION_BYTES),
+            Ok(input) => Self::read_each(name, input, MAX_EXPANSION_BYTES).into_iter().map(Self::on_disk).collect(),
             Err(error) => vec![Self { error: Some(error), ..Self::empty(name) }],
         }
     }
@@ -73,7 +75,7 @@ impl Log {
         let input = open(path).map_err(|error| anyhow!("{name}: {error}"))?;
         let log = Self::read_with(scanner, name.clone(), input, MAX_EXPANSION_BYTES);
         log.warn_of_limits();
-        log.error.as_ref().map_or(Ok(()), |error| Err(anyhow!("{name}: {error}"))).map(|()| log)
+        log.error.as_ref().map_or(Ok(()), |error| Err(anyhow!("{name}: {error}"))).map(|()| log.on_disk())
     }
 
     /// Reads an archive's texts as one log. Fails if the input expands past `max_bytes`.
@@ -92,8 +94,13 @@ impl Log {
         Self { reading: scanner.finish(), ..log }
     }
 
+    fn on_disk(self) -> Self {
+        Self { is_file: Path::new(&self.name).is_file(), ..self }
+    }
+
     fn empty(name: String) -> Self {
         Self {
+            is_file: false,
             name,
             bytes: 0,
             error: None,

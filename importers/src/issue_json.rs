@@ -314,7 +314,7 @@ pub(crate) fn resolution(word: &str, state: State) -> Option<Resolution> {
         "completed" | "fixed" | "done" => Some(Resolution::Completed),
         "duplicate" => Some(Resolution::Duplicate),
         "reopened" => Some(Resolution::Reopened),
-        // Whatever another reason may mean, it is not known to be a fix.
+        // An unknown reason for closing is not taken for a fix.
         _ => Some(Resolution::NotPlanned).filter(|_| state == State::Closed),
     }
 }

@@ -11,7 +11,7 @@ use crate::retrieval::Candidates;
 use crate::starter::StarterIssue;
 use crate::{Filter, IssueId, KnowledgeBase, Run, Writer};
 
-/// One bug in so many is kept out of the store that is made from the starter set.
+/// Every fifth issue of the starter set is left out of the store, to stand for a bug that nobody has reported.
 const ONE_UNSEEN_IN: usize = 5;
 
 /// A log, and which issues are its bug.

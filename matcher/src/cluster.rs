@@ -74,7 +74,7 @@ fn merge(profiles: &[&Profile], model: &Model) -> Vec<Vec<usize>> {
     let links = neighbours(profiles).into_par_iter().map(|(a, b)| Link { chance: chance(a, b), ends: (a, b) });
     let mut links: Vec<Link> = links.filter(|link| link.chance >= model.threshold).collect();
     links.sort_by(|a, b| b.chance.total_cmp(&a.chance).then(a.ends.cmp(&b.ends)));
-    // A thin log joins through its addresses, and has no say on its group's other members.
+    // A thin log joins a group through its addresses alone, so it is left out when two groups are compared.
     let voters = |members: &[usize]| {
         let telling: Vec<usize> =
             members.iter().copied().filter(|&member| !same::says_too_little(profiles[member])).collect();

@@ -42,13 +42,13 @@ features! {
     IssueIsCheck "issue shows a check",
     NoCrash "issue shows no crash",
     NoStack "issue names no frames",
-    /// Each is another chance to agree by accident.
+    /// Each further crash in an issue is another chance to agree with the log by accident.
     ManyCrashes "issue shows many crashes",
     PassOnOneSide "pass on one side only",
     OtherLanguage "other language",
     OtherPosition "other parser position",
     AllActivities "same activities throughout",
-    /// These two are the same for every candidate. A log that says much leaves more to disagree with.
+    /// These two describe the log alone. A log with many rare frames can earn more from agreement, and they offset that.
     LogRarity "log names rare frames",
     LogTopRare "log top is rare",
     ExportedMissing "issue has frames that log would name",
@@ -60,9 +60,9 @@ features! {
 
     AddressDepth "many same addresses",
     Run "run of the reproducer",
-    /// The very build, or nearly, in which the paths should be the same.
+    /// The reproducer was run on the log's release, where the addresses should agree, and none does.
     RunDiffers "run of this release differs",
-    /// The reproducer takes the log's very path through the log's very compiler.
+    /// A run of the reproducer has the log's return addresses: the same path through the same binary.
     RunAgrees "run has the same addresses",
     CompilesHere "reproducer does not crash this release",
     CrashesOtherwiseHere "reproducer crashes this release elsewhere",

@@ -126,7 +126,7 @@ impl Placed {
     }
 
     fn new<I>(Estimate { ranked, chance, doubt, .. }: &Estimate<'_, I>) -> Self {
-        // That the compiler is newer than the fix is itself a reason for a low chance, and is no advice.
+        // `FixedEarlier` lowers the chance by itself and advises nothing, so it is shown from a lower chance than the others.
         let is_told = |outlook: &FixOutlook| match outlook {
             FixOutlook::FixedEarlier { .. } => *chance >= WEIGHTS.verdict.related,
             _ => *chance >= MIN_CHANCE_FOR_OUTLOOK,

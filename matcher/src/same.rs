@@ -107,7 +107,7 @@ pub(crate) fn is_specific(ours: &Profile, theirs: &Profile, features: &Features)
     if ours.is_catch_all || theirs.is_catch_all || features.has_contradicting_message() {
         return false;
     }
-    // The top of such a stack is only the check's own.
+    // A generic assertion, such as `cast<Ty>()`'s, says nothing unless the stack names its caller.
     let hides_caller = |profile: &Profile| {
         profile.is_generic && profile.frames.iter().find(|frame| !frame.is_inlined()).is_none_or(|top| !top.is_named())
     };

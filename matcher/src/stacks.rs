@@ -92,7 +92,7 @@ impl Agreement {
         self.pairs.array_windows().take_while(|pairs| follows(pairs)).count()
     }
 
-    /// One of them has nothing above the first shared frame that the other should have shown.
+    /// Whether the first shared frame is the top of at least one stack, but for frames that the other build could not name.
     pub(crate) fn share_top_frame(&self) -> bool {
         !self.pairs.is_empty() && self.ours.unexplained.min(self.theirs.unexplained) < 1.0
     }

@@ -13,9 +13,9 @@ use crate::weights::Weights;
 const SEPARATE_FIXES: usize = 2;
 /// As do this many issues that nobody has linked.
 const SEPARATE_ISSUES: usize = 5;
-/// A twin of the first candidate ranks near it.
+/// Only this many of the best candidates are tested for showing the same crash as the first.
 const MAX_TWIN_RANK: usize = 12;
-/// Past these log odds, the fit has too few examples to tell one from another.
+/// Log odds are capped here, since the fit has too few examples above it.
 const MAX_LOG_ODDS: f32 = 8.0;
 
 /// Two bugs can leave the very same log.
@@ -42,7 +42,7 @@ pub enum Verdict {
 pub enum Doubt {
     /// A verifier's stack is the same whoever broke the code.
     CatchAll,
-    /// Nothing that agrees belongs to one bug.
+    /// What the two crashes share is common to many bugs.
     NothingSpecific,
     /// Separate bugs are known to end in this crash.
     SeveralBugs,

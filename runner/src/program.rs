@@ -74,7 +74,7 @@ impl Program {
     }
 }
 
-/// Of the program and LLVM's libraries. An update of libc makes no other compiler.
+/// A hash of the program and of LLVM's libraries, but not of the system's: updating libc does not change the compiler.
 fn digest(files: &[PathBuf]) -> io::Result<String> {
     let is_llvms = |file: &&PathBuf| {
         let name = file.file_name().unwrap_or_default().to_string_lossy();

@@ -92,7 +92,7 @@ impl Sandbox {
             job.input.map_or(Ok(()), |(name, text)| std::fs::write(folder.path().join(name), text))?;
             command.spawn()
         })?;
-        // It holds this side's copies of the pipe, which would never end.
+        // `command` still holds the pipe's writing end, and reading would never finish while that is open.
         drop(command);
         std::thread::scope(|scope| {
             let output = scope.spawn(|| {

@@ -78,7 +78,7 @@ pub fn run(options: Options, context: &Context, out: &mut dyn Write) -> Result<E
 /// The lines of each different crash, and nothing else of the build's output.
 fn excerpts(log: &str, crashes: &[Crash]) -> String {
     let firsts = kb_matcher::first_occurrences(crashes).into_iter().enumerate().filter(|(index, first)| index == first);
-    // One more than is matched against, so that the limit is still told.
+    // One more than matching uses, so that an issue over the limit is still reported as such.
     let distinct: Vec<&Crash> = firsts.map(|(index, _)| &crashes[index]).take(Issue::MAX_MATCHED_CRASHES + 1).collect();
     let excerpts: Vec<String> = distinct.par_iter().map(|crash| kb_crash::excerpt(log, crash)).collect();
     let signatures = |crashes: Vec<&Crash>| crashes.into_iter().map(Crash::signature).collect::<Vec<_>>();

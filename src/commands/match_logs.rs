@@ -140,7 +140,7 @@ fn print(
             crash.line,
             if times > 1 { format!(", {times} times") } else { String::new() }
         );
-        let last_lines = coverage::lines("match", &log.name, crash, assessment);
+        let last_lines = coverage::lines("match", log, crash, assessment);
         if options.markdown {
             markdown::answer(out, &place, crash, assessment, shown)?;
             markdown::lines(out, &last_lines)?;

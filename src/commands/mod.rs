@@ -27,7 +27,7 @@ use std::path::PathBuf;
 use anyhow::{Context as _, Result, bail};
 use kb_index::{Issue, KnowledgeBase, StarterSet, Tally, Writer};
 
-use crate::output::{coverage, prose, terminal};
+use crate::output::{prose, terminal};
 
 /// The exit code.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -105,6 +105,6 @@ fn announce_wait(holder: &str) {
 /// Follows the results with what should be known about the data behind them.
 fn close_with_caveats(knowledge: &KnowledgeBase, out: &mut dyn Write) -> Result<()> {
     out.flush()?;
-    coverage::caveats(knowledge)?.iter().for_each(|caveat| terminal::note(&caveat.to_string()));
+    crate::caveats::of(knowledge)?.iter().for_each(|caveat| terminal::note(&caveat.to_string()));
     Ok(())
 }

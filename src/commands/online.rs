@@ -10,10 +10,10 @@ use kb_importers::{Event, IssueSearch, Network};
 use kb_index::{Coverage, KnowledgeBase};
 
 use super::import::parse_seconds;
+use crate::caveats::{self, Caveat};
 use crate::lookup::Assessment;
 use crate::online::Online;
-use crate::output::coverage::{self, Caveat};
-use crate::output::{progress, terminal};
+use crate::output::{coverage, progress, terminal};
 
 #[derive(clap::Args)]
 pub struct OnlineOptions {
@@ -72,7 +72,7 @@ impl Warnings {
     /// Follows the answers with what else is lacking in the store. None of that matters once GitHub has answered.
     pub(super) fn close(&self, knowledge: &KnowledgeBase, out: &mut dyn Write) -> Result<()> {
         out.flush()?;
-        let caveats = if self.has_offline_answer { coverage::caveats(knowledge)? } else { Vec::new() };
+        let caveats = if self.has_offline_answer { caveats::of(knowledge)? } else { Vec::new() };
         for caveat in caveats {
             match caveat {
                 // The answers have said the rest.

@@ -68,7 +68,7 @@ pub fn run(options: &Options, context: &Context, out: &mut dyn Write) -> Result<
             let heading = format!("=== Crash {} of {}, at line {}", position + 1, distinct.len(), crash.line);
             writeln!(out, "{}{}\n", if position > 0 { "\n" } else { "" }, paint(BOLD, heading))?;
         }
-        print_coverage(out, &log.name, crash, &assessment, &plan)?;
+        print_coverage(out, &log, crash, &assessment, &plan)?;
         print(out, crash, &assessment, &plan, &knowledge, chosen)?;
     }
     if !context.json {
@@ -79,7 +79,7 @@ pub fn run(options: &Options, context: &Context, out: &mut dyn Write) -> Result<
 
 fn print_coverage(
     out: &mut dyn Write,
-    log: &str,
+    log: &Log,
     crash: &Crash,
     assessment: &Assessment,
     plan: &Plan<'_>,

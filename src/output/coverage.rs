@@ -2,62 +2,15 @@
 
 use std::fmt;
 
-use kb_crash::{Compiler, Crash, ForeignSign, Site};
+use kb_crash::{Crash, ForeignSign, Site};
 use kb_importers::IssueSearch;
-use kb_index::{Coverage, Filter, KnowledgeBase, Source, SourceKind};
+use kb_index::Coverage;
 use kb_matcher::Verdict;
 
-use super::prose::{count, days_since};
+use super::prose::count;
+use crate::caveats::Caveat;
+use crate::logs::Log;
 use crate::lookup::Assessment;
-
-const STALE_AFTER_DAYS: i64 = 14;
-
-/// Something that is lacking in a store.
-pub enum Caveat {
-    StarterAlone { issues: u64 },
-    Empty,
-    Importing { issues: u64 },
-    Unfinished { source: Source },
-    Stale { source: String, weeks: i64, can_sync: bool },
-}
-
-pub fn caveats(knowledge: &KnowledgeBase) -> Result<Vec<Caveat>, kb_index::Error> {
-    let mut caveats = Vec::new();
-    let mut coverages = Compiler::ALL.map(|compiler| knowledge.coverage(compiler, &Filter::default())).into_iter();
-    if coverages
-        .try_fold(true, |so_far, one| one.map(|one| so_far && matches!(one, Coverage::Nothing | Coverage::Starter)))?
-    {
-        caveats.extend(knowledge.starter_issues().map(|issues| Caveat::StarterAlone { issues }));
-    }
-    caveats.extend((knowledge.issue_count() == 0).then_some(Caveat::Empty));
-    caveats.extend(knowledge.is_behind().then(|| Caveat::Importing { issues: knowledge.issue_count() }));
-    let sources = knowledge.sources();
-    let can_sync = sources.iter().any(Source::is_syncable);
-    for source in dating_the_store(sources) {
-        match source.synced_at.map(days_since) {
-            None => caveats.push(Caveat::Unfinished { source }),
-            Some(days @ STALE_AFTER_DAYS..) => {
-                caveats.push(Caveat::Stale { source: source.name, weeks: days / 7, can_sync })
-            }
-            Some(_) => {}
-        }
-    }
-    Ok(caveats)
-}
-
-/// The sources whose age is the data's. A snapshot is as old as the imports that it was made from, however lately it was
-/// fetched. Files count only where there is nothing else, and so does a source that a later one covers.
-fn dating_the_store(sources: &[Source]) -> Vec<Source> {
-    let is_outdone = |source: &Source| {
-        source.tracker().is_some_and(|tracker| {
-            sources.iter().any(|other| other.covers(tracker) && other.synced_at > source.synced_at)
-        })
-    };
-    let is_tracker =
-        |source: &Source| !matches!(source.kind, SourceKind::Files | SourceKind::Export | SourceKind::Unknown(_));
-    let has_tracker = sources.iter().any(is_tracker);
-    sources.iter().filter(|source| (is_tracker(source) || !has_tracker) && !is_outdone(source)).cloned().collect()
-}
 
 impl fmt::Display for Caveat {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -163,14 +116,14 @@ pub fn search_link(crash: &Crash, assessment: &Assessment) -> Option<String> {
 }
 
 /// The command that gives a whole answer, unless it was just tried. `command` is `match` or `report`.
-fn online_command(command: &str, log: &str, assessment: &Assessment) -> Option<String> {
-    let log = shlex::try_quote(log).ok().filter(|_| std::path::Path::new(log).is_file());
+fn online_command(command: &str, log: &Log, assessment: &Assessment) -> Option<String> {
+    let log = shlex::try_quote(&log.name).ok().filter(|_| log.is_file);
     (assessment.is_partial() && assessment.online.is_none() && assessment.compiler.info().site == Site::Github)
         .then(|| format!("kb {command} --online {}", log.as_deref().unwrap_or("LOG")))
 }
 
 /// The labelled lines that end an answer: what was searched online, and how to search the rest.
-pub fn lines(command: &str, log: &str, crash: &Crash, assessment: &Assessment) -> Vec<(&'static str, String)> {
+pub fn lines(command: &str, log: &Log, crash: &Crash, assessment: &Assessment) -> Vec<(&'static str, String)> {
     let searched = searches(assessment).into_iter().map(|search| ("searched", search));
     let has_words = search_link(crash, assessment).is_some();
     let next = online_command(command, log, assessment).filter(|_| has_words).map(|command| ("next", command));

@@ -23,7 +23,7 @@ pub fn line(out: &mut dyn Write, value: &impl Serialize) -> io::Result<()> {
 /// serde escapes ASCII's control characters only. Terminals obey others too, and CI runners `##[`.
 pub fn text(value: &impl Serialize) -> serde_json::Result<String> {
     let mut json = serde_json::to_string(value)?;
-    if json.contains(terminal::is_hazard) {
+    if (!json.is_ascii() || json.contains('\x7f')) && json.contains(terminal::is_hazard) {
         let escaped = |c: char| if terminal::is_hazard(c) { format!("\\u{:04x}", u32::from(c)) } else { c.to_string() };
         json = json.chars().map(escaped).collect();
     }

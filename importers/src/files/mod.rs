@@ -124,7 +124,7 @@ struct Reader<'a> {
     options: FileOptions<'a>,
     /// The whole path or the URL of the file that is being read.
     location: String,
-    /// It has been said of that file that it needs `--repo`, which holds for each of its rows.
+    /// The file for which the lack of `--repo` was last reported, so that it is reported once and not for each row.
     has_asked_for_repository: bool,
     observer: Observer<'a>,
     sender: SyncSender<Batch>,

@@ -16,6 +16,8 @@ use crate::error::Result;
 
 /// Weights are summed as whole numbers, whose sum is the same in any order.
 const POINTS_PER_WEIGHT: f32 = 65_536.0;
+/// This many sums are compared in a few vector instructions, and most such chunks have none that is high enough.
+const CHUNK: usize = 16;
 
 /// The `count` documents with the highest overlap among those that have every `required` clue, best first. Ties go by
 /// `key`, since the order of documents differs from one build of the index to the next.
@@ -43,17 +45,21 @@ pub(super) fn documents(
                 sums[document as usize] += points;
             }
         }
-        let mut sums = (0..).zip(sums);
-        while let Some((document, sum)) = sums.find(|&(_, sum)| sum >= sum_to_reach) {
-            if required.iter().any(|holders| holders.binary_search(&document).is_err()) {
+        for (first, chunk) in (0..).step_by(CHUNK).zip(sums.chunks(CHUNK)) {
+            if !chunk.iter().fold(false, |has_any, &sum| has_any | (sum >= sum_to_reach)) {
                 continue;
             }
-            let document = DocAddress::new(ordinal, document);
-            best.push((Reverse(sum), key(document), document));
-            if best.len() > count
-                && let Some((Reverse(dropped), ..)) = best.pop()
-            {
-                sum_to_reach = dropped;
+            for (document, &sum) in (first..).zip(chunk) {
+                if sum < sum_to_reach || required.iter().any(|holders| holders.binary_search(&document).is_err()) {
+                    continue;
+                }
+                let document = DocAddress::new(ordinal, document);
+                best.push((Reverse(sum), key(document), document));
+                if best.len() > count
+                    && let Some((Reverse(dropped), ..)) = best.pop()
+                {
+                    sum_to_reach = dropped;
+                }
             }
         }
         holders_by_segment.push(holders);

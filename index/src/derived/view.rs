@@ -1,5 +1,6 @@
 //! One commit of the index, open for reading.
 
+use std::hash::Hash;
 use std::panic::catch_unwind;
 use std::path::Path;
 use std::sync::{Arc, Mutex, PoisonError, RwLock};
@@ -34,10 +35,28 @@ pub(crate) struct IndexView {
     keys: Vec<Column<u64>>,
     stamp: Stamp,
     files: SegmentFiles,
-    /// A match weighs thousands of its candidates' clues, and most come up again and again.
-    doc_freqs: RwLock<FxHashMap<Clue, u32>>,
+    clue_counts: CountCache<Clue>,
+    word_counts: CountCache<String>,
     /// An original with thousands of duplicates is large, and each of them leads to it.
     originals: Mutex<FxHashMap<DocAddress, Arc<Record>>>,
+}
+
+/// A match weighs thousands of clues and words, and most come up again and again.
+struct CountCache<K>(RwLock<FxHashMap<K, u32>>);
+
+impl<K: Hash + Eq> CountCache<K> {
+    fn get_or(&self, key: K, count: impl FnOnce() -> tantivy::Result<u64>) -> Result<u32> {
+        if let Some(&count) = self.0.read().unwrap_or_else(PoisonError::into_inner).get(&key) {
+            return Ok(count);
+        }
+        let count = count()? as u32;
+        let mut counts = self.0.write().unwrap_or_else(PoisonError::into_inner);
+        if counts.len() == MAX_CACHED_COUNTS {
+            counts.clear();
+        }
+        counts.insert(key, count);
+        Ok(count)
+    }
 }
 
 impl IndexView {
@@ -94,7 +113,8 @@ impl IndexView {
             keys,
             stamp,
             files: SegmentFiles::default(),
-            doc_freqs: RwLock::default(),
+            clue_counts: CountCache(RwLock::default()),
+            word_counts: CountCache(RwLock::default()),
             originals: Mutex::default(),
         })
     }
@@ -206,22 +226,14 @@ impl Counts for IndexView {
     }
 
     fn with_clue(&self, clue: Clue) -> Result<u32> {
-        if let Some(&count) = self.doc_freqs.read().unwrap_or_else(PoisonError::into_inner).get(&clue) {
-            return Ok(count);
-        }
         // Answers print how many issues have a crash, so that is never an estimate.
-        let count =
-            self.live_count(&clues::term(clue), if clue == Clue::crash() { u32::MAX } else { MAX_EXACT_COUNT })? as u32;
-        let mut cache = self.doc_freqs.write().unwrap_or_else(PoisonError::into_inner);
-        if cache.len() == MAX_CACHED_COUNTS {
-            cache.clear();
-        }
-        cache.insert(clue, count);
-        Ok(count)
+        self.clue_counts.get_or(clue, || {
+            self.live_count(&clues::term(clue), if clue == Clue::crash() { u32::MAX } else { MAX_EXACT_COUNT })
+        })
     }
 
     fn with_word(&self, word: &str) -> Result<u32> {
-        Ok(self.doc_freq(&Term::from_field_text(FIELDS.text, word))? as u32)
+        self.word_counts.get_or(word.to_owned(), || self.doc_freq(&Term::from_field_text(FIELDS.text, word)))
     }
 }
 

@@ -28,7 +28,7 @@ struct Loader<'a> {
     /// The name that its rows get.
     name: String,
     is_users: bool,
-    /// Of a damaged one, only the issues that the store lacks are taken, and no cursor: without all the issues before
+    /// From a damaged export, only the issues that the store lacks are taken, and no cursor: without all the issues before
     /// it, a sync would skip them for good.
     is_whole: bool,
     present: FxHashSet<ItemKey>,

@@ -16,7 +16,7 @@ pub(crate) struct AddedLog {
     pub(super) loaded_from: Option<String>,
 }
 
-/// One that was taken back stays, so that an older export cannot bring it into force again.
+/// A dismissal that was undone is still stored, so that an older export cannot bring it into force again.
 #[derive(Serialize, Deserialize)]
 pub(crate) struct Dismissal {
     pub(crate) issues: [IssueId; 2],

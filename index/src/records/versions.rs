@@ -14,7 +14,7 @@ use super::{Origin, Report, State};
 pub(crate) fn join(mut stored: Vec<Report>, mut incoming: Report, now: Timestamp) -> Vec<Report> {
     sort_newest_first(&mut stored);
     if incoming.learned_at.is_none() {
-        // Its date cannot place it among these.
+        // The stored versions with the same date, whose order that date cannot decide.
         let rivals: Vec<&Report> = stored.iter().filter(|other| other.updated_at == incoming.updated_at).collect();
         // The tracker's answer is the truth of the moment, although not every edit moves its date.
         let is_placed_by_arrival =

@@ -9,7 +9,7 @@ use crate::error::Result;
 use crate::match_record::{Link, Record};
 use crate::{Filter, IssueId, Summary};
 
-/// So many issues that the corpus's runs point to are weighed too, if they have this share of the best one's overlap.
+/// Up to this many issues are added because of the corpus's runs. Each needs `MIN_SHARE_OF_BEST` of the highest overlap there.
 const MAX_FROM_RUNS: usize = 20;
 const MIN_SHARE_OF_BEST: f32 = 1.0 / 3.0;
 

@@ -17,7 +17,7 @@ use crate::match_record::Link;
 const TITLE_BOOST: f32 = 0.7;
 /// Puts the issue of a number ahead of those that mention it.
 const OWN_NUMBER_SCORE: f32 = 100.0;
-/// Of the words that start alike at the end of a phrase, such as `Sema::C*`.
+/// How many words a prefix at the end of a phrase may stand for, as in `Sema::C*`.
 const MAX_ENDINGS: u32 = 20_000;
 
 type Clause = (Occur, Box<dyn Query>);

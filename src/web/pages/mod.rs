@@ -20,7 +20,7 @@ use maud::{DOCTYPE, Markup, html};
 use regex::Regex;
 
 use super::Refusal;
-use crate::output::coverage::{self, Caveat};
+use crate::caveats::{self, Caveat};
 use crate::output::terminal;
 
 const SECTIONS: [(&str, &str); 4] =
@@ -40,7 +40,7 @@ pub(super) fn refusal(status: StatusCode, reason: &str, is_matching: bool) -> Ht
 }
 
 fn page(title: &str, section: &str, knowledge: &KnowledgeBase, content: Markup) -> Page {
-    Ok(layout(title, section, &coverage::caveats(knowledge)?, content))
+    Ok(layout(title, section, &caveats::of(knowledge)?, content))
 }
 
 fn layout(title: &str, section: &str, caveats: &[Caveat], content: Markup) -> Html<String> {
