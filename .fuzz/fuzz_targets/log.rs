@@ -11,6 +11,6 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
         assert!(!crash.headline().is_empty());
         assert!(crash.public_words(|_| true).functions.len() <= crash.frames.len() + 1);
         assert_eq!(kb_matcher::compare(crash, other).sameness, kb_matcher::compare(other, crash).sameness);
-_ = crash.shareable(kb_crash::Names::Dropped).to_log(kb_crash::LogSize::Whole);
+        _ = crash.shareable(kb_crash::Names::Dropped).to_log(kb_crash::LogSize::Whole);
     }
 });

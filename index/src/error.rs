@@ -107,7 +107,7 @@ impl From<tantivy::TantivyError> for Error {
     }
 }
 
-/// Only reads of the index convert silently; writes go through [`Error::writing`].
+/// Only reads of the index convert silently; writes go through `Error::writing`.
 impl From<io::Error> for Error {
     fn from(error: io::Error) -> Self {
         Self::Index(error.to_string())

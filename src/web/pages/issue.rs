@@ -113,8 +113,7 @@ fn similar(
 ) -> Result<Vec<Markup>, Refusal> {
     let says = |crash: &&Crash| (crash.frames.iter().any(|frame| frame.function.is_some()), crash.message.is_some());
     let Some(crash) = crashes.iter().map(|(crash, _)| crash).rev().max_by_key(says) else { return Ok(Vec::new()) };
-    let mut others = Filter::default();
-    others.without = Some(id.clone());
+    let others = Filter { without: Some(id.clone()), ..Filter::default() };
     let mut cards = Vec::new();
     for found in knowledge.answer(crash, &others, SIMILAR)?.worth_reading() {
         cards.push(match_card(crash, found, knowledge.matched_crash(found)?.as_ref(), false, links));
