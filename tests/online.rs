@@ -212,3 +212,14 @@ fn an_odd_hit_does_not_lose_its_page_and_an_enterprise_base_keeps_its_path() {
         .expect(0, &[&id(1)]);
     assert!(server.take_requests().iter().all(|request| request.subject.starts_with("/api/v3/search/issues?")));
 }
+
+#[test]
+fn a_hit_is_weighed_as_it_would_be_in_the_store() {
+    let echo = format!("\n@llvm/issue-subscribers-clang\n\nAuthor: ann\n\n<details>\n{}</details>\n", crash(5, TRUNK));
+    let issues = vec![commented(issue(1, 1), &echo)];
+    let (stored, sandbox) = (Sandbox::with(&issues), Sandbox::new());
+    sandbox.write("a.log", crash(1, RELEASE));
+    let fetched = online(&sandbox, &github(issues), &["match", "--json", "a.log"]).rows()[0]["crashes"][0].take();
+    let shares = |answer: &Value| answer["matches"][0]["evidence"]["shares"].clone();
+    assert_eq!(shares(&fetched), shares(&stored.answer(&crash(1, RELEASE))));
+}

@@ -185,7 +185,8 @@ impl KnowledgeBase {
     /// Adds `reports` to `fetched`. What one says of a stored issue updates that issue there, and only there.
     pub fn add_fetched(&self, fetched: &mut Fetched, reports: Vec<Report>) -> Result<()> {
         let mut issues = Vec::new();
-        for report in reports {
+        for mut report in reports {
+            report.drop_echoes();
             let (id, notes) = (report.id.clone(), self.notes(&report.id)?);
             let issue = match &self.stored {
                 Some(stored) => stored.store().issue(&id, Some(report))?,

@@ -93,8 +93,9 @@ impl Counts for MemoryIndex<'_> {
 fn term_clue(term: &Term) -> Clue {
     match term {
         Term::Clue(clue) => *clue,
-        Term::Word(word) => Clue::of_kind(b'W', word),
-        Term::TitleWord(word) => Clue::of_kind(b'T', word),
+        // A clue's kind is only the hash's seed, which does not keep texts of a few bytes apart.
+        Term::Word(word) => Clue::of_kind(b'W', &format!("in the text: {word}")),
+        Term::TitleWord(word) => Clue::of_kind(b'W', &format!("in the title: {word}")),
     }
 }
 
