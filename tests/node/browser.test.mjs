@@ -177,7 +177,7 @@ test("several files are grouped, and several crashes are summed up at the top", 
 test("an empty store is said above the verdict, which does not advise filing", () =>
   visit({}, async (page) => {
     await page.goto(emptyUrl);
-    await paste(page, crash(99));
+    await paste(page, crash(99).replace("gadget0", "gvn"));
     assert.match(await page.locator(".warning:has(+ .crash)").innerText(), /starter set/);
     assert.ok(await page.getByRole("link", { name: /Search the tracker/ }).isVisible());
     assert.equal(await page.getByRole("link", { name: /prefilled/ }).count(), 0);
@@ -263,6 +263,7 @@ test("a script in a title, a message, a frame and a query stays text", () =>
 test("a dropped file with a new crash gives a report to copy", () =>
   visit({ permissions: ["clipboard-read", "clipboard-write"] }, async (page) => {
     await drop(page, [form("github-actions-timestamps")]);
+    await page.getByText("A draft, for when that finds nothing").click();
     await page.getByRole("button", { name: "Copy the report" }).click();
     await page.getByRole("button", { name: "Copied" }).waitFor();
     assert.match(await page.evaluate(() => navigator.clipboard.readText()), /cost model disagreed/);
