@@ -7,6 +7,7 @@ use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
 use kb_matcher::{Clue, Overlap, Query, Term};
+use tantivy::postings::BlockSegmentPostings;
 use tantivy::schema::IndexRecordOption;
 use tantivy::{DocAddress, DocId, Searcher, SegmentReader};
 
@@ -31,26 +32,27 @@ pub(super) fn documents(
     let terms: Vec<tantivy::Term> = query.wanted().iter().map(|wanted| index_term(&wanted.term)).collect();
     // The worst of the best is on top.
     let (mut best, mut sum_to_reach) = (BinaryHeap::new(), 1);
-    let mut holders_by_segment = Vec::new();
+    let mut postings_by_segment = Vec::new();
     for (ordinal, segment) in (0..).zip(searcher.segment_readers()) {
-        let holders = terms.iter().map(|term| live_holders(segment, term)).collect::<tantivy::Result<Vec<_>>>()?;
+        let postings = terms.iter().map(|term| postings_of(segment, term)).collect::<tantivy::Result<Vec<_>>>()?;
         let required = required
             .iter()
             .map(|&clue| live_holders(segment, &clues::term(clue)))
             .collect::<tantivy::Result<Vec<_>>>()?;
         let mut sums = vec![0; segment.max_doc() as usize];
-        for (wanted, holders) in query.wanted().iter().zip(&holders) {
+        for (wanted, postings) in query.wanted().iter().zip(&postings) {
             let points = (wanted.weight * POINTS_PER_WEIGHT).ceil() as u32;
-            for &document in holders {
-                sums[document as usize] += points;
-            }
+            each_block(postings.clone(), |block| block.iter().for_each(|&document| sums[document as usize] += points));
         }
         for (first, chunk) in (0..).step_by(CHUNK).zip(sums.chunks(CHUNK)) {
             if !chunk.iter().fold(false, |has_any, &sum| has_any | (sum >= sum_to_reach)) {
                 continue;
             }
             for (document, &sum) in (first..).zip(chunk) {
-                if sum < sum_to_reach || required.iter().any(|holders| holders.binary_search(&document).is_err()) {
+                if sum < sum_to_reach
+                    || segment.is_deleted(document)
+                    || required.iter().any(|holders| holders.binary_search(&document).is_err())
+                {
                     continue;
                 }
                 let document = DocAddress::new(ordinal, document);
@@ -62,33 +64,46 @@ pub(super) fn documents(
                 }
             }
         }
-        holders_by_segment.push(holders);
+        postings_by_segment.push(postings);
     }
-    let with_overlap = |(_, _, document): (_, _, DocAddress)| {
+    // Only the best few need to know which terms make up their sum. Postings are asked about documents in order.
+    let mut best = best.into_vec();
+    best.sort_unstable_by_key(|&(.., document)| document);
+    let mut found = Vec::new();
+    for (sum, key, document) in best {
         let mut overlap = Overlap::default();
-        for (wanted, holders) in query.wanted().iter().zip(&holders_by_segment[document.segment_ord as usize]) {
-            if holders.binary_search(&document.doc_id).is_ok() {
+        for (wanted, postings) in query.wanted().iter().zip(&mut postings_by_segment[document.segment_ord as usize]) {
+            let Some(postings) = postings else { continue };
+            let place = postings.seek(document.doc_id);
+            if postings.doc(place) == document.doc_id {
                 overlap.add(wanted);
             }
         }
-        (document, overlap)
-    };
-    Ok(best.into_sorted_vec().into_iter().map(with_overlap).collect())
+        found.push(((sum, key), (document, overlap)));
+    }
+    found.sort_unstable_by_key(|&(rank, _)| rank);
+    Ok(found.into_iter().map(|(_, found)| found).collect())
 }
 
 /// The segment's documents that hold `term` and have not been replaced, in order.
 pub(super) fn live_holders(segment: &SegmentReader, term: &tantivy::Term) -> tantivy::Result<Vec<DocId>> {
-    let postings = segment.inverted_index(term.field())?.read_block_postings(term, IndexRecordOption::Basic)?;
-    let Some(mut postings) = postings else { return Ok(Vec::new()) };
-    let mut holders = Vec::with_capacity(postings.doc_freq().min(segment.max_doc()) as usize);
+    let mut holders = Vec::new();
+    each_block(postings_of(segment, term)?, |block| {
+        holders.extend(block.iter().filter(|&&document| !segment.is_deleted(document)))
+    });
+    Ok(holders)
+}
+
+fn postings_of(segment: &SegmentReader, term: &tantivy::Term) -> tantivy::Result<Option<Box<BlockSegmentPostings>>> {
+    Ok(segment.inverted_index(term.field())?.read_block_postings(term, IndexRecordOption::Basic)?.map(Box::new))
+}
+
+fn each_block(postings: Option<Box<BlockSegmentPostings>>, mut visit: impl FnMut(&[DocId])) {
+    let Some(mut postings) = postings else { return };
     while !postings.docs().is_empty() {
-        holders.extend_from_slice(postings.docs());
+        visit(postings.docs());
         postings.advance();
     }
-    if let Some(alive) = segment.alive_bitset() {
-        holders.retain(|&document| alive.is_alive(document));
-    }
-    Ok(holders)
 }
 
 fn index_term(term: &Term) -> tantivy::Term {
