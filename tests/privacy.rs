@@ -2,6 +2,7 @@
 
 use std::fs;
 
+use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::json;
 
 use crate::support::Sandbox;
@@ -18,11 +19,13 @@ fn at(url: &str, bug: u64) -> serde_json::Value {
     with(issue(bug, bug), json!({ "url": url, "title": format!("About {SECRET}") }))
 }
 
-/// Whether any file of the store or its index has the secret.
+/// Whether any file of the store or its index has the secret. The index keeps its records in Base64.
 fn is_on_disk(sandbox: &Sandbox) -> bool {
     kb_unpack::files_below(&sandbox.path("db")).into_iter().any(|found| match found {
         kb_unpack::Listed::File(file) => {
-            fs::read(file).unwrap().windows(SECRET.len()).any(|bytes| bytes == SECRET.as_bytes())
+            let text = String::from_utf8_lossy(&fs::read(file).unwrap()).into_owned();
+            text.contains(SECRET)
+                || (0..3).any(|start| text.contains(&BASE64_STANDARD.encode(&SECRET[start..start + 9])))
         }
         kb_unpack::Listed::LinkLoop(_) => false,
     })

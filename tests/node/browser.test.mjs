@@ -48,7 +48,7 @@ async function serve(store) {
 
 before(async () => {
   folder = mkdtempSync(join(tmpdir(), "kb-browser-"));
-  execFileSync(process.env.KB, ["--db", join(folder, "db"), "import", "files", "-"], { input: JSON.stringify(issues), stdio: "pipe" });
+  execFileSync(process.env.KB, ["--db", join(folder, "db"), "import", "files", "--repo", "llvm/llvm-project", "-"], { input: JSON.stringify(issues), stdio: "pipe" });
   [url, emptyUrl] = [await serve(join(folder, "db")), await serve(join(folder, "empty"))];
   const executablePath = process.env.CHROMIUM ?? execFileSync("which", ["chromium"], { encoding: "utf8" }).trim();
   browser = await chromium.launch({ executablePath, args: ["--disable-gpu", "--disable-quic"] });
