@@ -114,16 +114,22 @@ fn telling(profile: &Profile) -> impl Ord {
     )
 }
 
+impl Profile {
+    /// Two crashes are worth comparing only if they have one of these in common: a top frame, the message or the addresses.
+    pub fn buckets(&self) -> BTreeSet<Clue> {
+        let frames = self.frames.iter().filter_map(|frame| frame.method()).take(FRAMES_AS_BUCKETS);
+        // A build without symbols names only these.
+        let exported =
+            self.frames.iter().filter(|frame| frame.is_exported()).filter_map(|frame| frame.method()).take(1);
+        frames.chain(exported).chain(self.message).chain(self.address_clue()).collect()
+    }
+}
+
 /// The pairs worth comparing: linear in the number of crashes.
 pub(crate) fn neighbours(profiles: &[&Profile]) -> Vec<(usize, usize)> {
     let mut buckets: BTreeMap<Clue, Vec<usize>> = BTreeMap::new();
     for (index, profile) in profiles.iter().enumerate() {
-        let frames = profile.frames.iter().filter_map(|frame| frame.method()).take(FRAMES_AS_BUCKETS);
-        // A build without symbols names only these.
-        let exported =
-            profile.frames.iter().filter(|frame| frame.is_exported()).filter_map(|frame| frame.method()).take(1);
-        for clue in frames.chain(exported).chain(profile.message).chain(profile.address_clue()).collect::<BTreeSet<_>>()
-        {
+        for clue in profile.buckets() {
             buckets.entry(clue).or_default().push(index);
         }
     }

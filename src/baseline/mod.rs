@@ -5,6 +5,7 @@
 
 mod sighting;
 
+use std::collections::{BTreeSet, HashMap};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
@@ -12,6 +13,7 @@ use anyhow::{Context as _, Result, bail};
 use atomic_write_file::AtomicWriteFile;
 use kb_crash::Crash;
 
+use kb_matcher::Clue;
 use serde::Deserialize;
 use toml_edit::{ArrayOfTables, DocumentMut, Item, Table, value};
 
@@ -29,6 +31,8 @@ pub struct Baseline {
     document: DocumentMut,
     /// In the document's order.
     pub entries: Vec<AcceptedBug>,
+    /// The entries that have a log in each of [`AcceptedLog::buckets`], so that a crash is not compared with them all.
+    by_bucket: HashMap<Clue, BTreeSet<usize>>,
     /// The git checkout that the file lies in, or else its folder.
     checkout: PathBuf,
 }
@@ -94,15 +98,26 @@ impl Baseline {
         let path = std::path::absolute(path)?;
         let folders = || path.ancestors().skip(1);
         let checkout = folders().find(|folder| folder.join(".git").exists()).or(folders().next());
-        Ok(Self { document, entries, checkout: checkout.unwrap_or(&path).to_owned() })
+        let mut by_bucket: HashMap<Clue, BTreeSet<usize>> = HashMap::new();
+        for (index, entry) in entries.iter().enumerate() {
+            for bucket in entry.sightings.iter().flat_map(AcceptedLog::buckets) {
+                by_bucket.entry(bucket).or_default().insert(index);
+            }
+        }
+        Ok(Self { document, entries, by_bucket, checkout: checkout.unwrap_or(&path).to_owned() })
     }
 
     /// The entries that are the bug of these logs, which are one group.
     pub fn entries_of(&self, group: &[&Crash]) -> Vec<usize> {
-        let today: Vec<Today> = group.iter().map(|crash| Today::new(crash, &self.checkout)).collect();
-        (0..self.entries.len())
-            .filter(|&index| today.iter().any(|crash| self.entries[index].sighting_of(crash).is_some()))
-            .collect()
+        let accepting = group.iter().flat_map(|crash| self.accepting(&Today::new(crash, &self.checkout)));
+        Vec::from_iter(accepting.map(|(entry, _)| entry).collect::<BTreeSet<usize>>())
+    }
+
+    /// Each entry that accepts the crash, in order, with which of its logs does.
+    fn accepting(&self, today: &Today) -> Vec<(usize, usize)> {
+        let near: BTreeSet<usize> =
+            today.buckets().filter_map(|bucket| self.by_bucket.get(&bucket)).flatten().copied().collect();
+        near.into_iter().filter_map(|index| Some((index, self.entries[index].sighting_of(today)?))).collect()
     }
 
     /// Adds as few of a group's logs as let each of them pass by itself. The one that says most comes first.
@@ -111,9 +126,7 @@ impl Baseline {
         let mut added = if index.is_some() { Added::ToEarlierEntry } else { Added::Nothing };
         for crash in group {
             let today = Today::new(crash, &self.checkout);
-            let accepted_by =
-                self.entries.iter().enumerate().find_map(|(index, entry)| Some((index, entry.sighting_of(&today)?)));
-            if let Some((entry, seen)) = accepted_by {
+            if let Some(&(entry, seen)) = self.accepting(&today).first() {
                 self.tie_to_inputs(entry, seen, &today)?;
                 continue;
             }
@@ -133,6 +146,9 @@ impl Baseline {
                 self.entries.len() - 1
             });
             array_in(tables.get_mut(index).context("an entry is missing")?, "seen")?.push(sighting.written.to_table());
+            for bucket in sighting.buckets() {
+                self.by_bucket.entry(bucket).or_default().insert(index);
+            }
             self.entries[index].sightings.push(sighting);
         }
         Ok(added)

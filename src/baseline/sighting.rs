@@ -4,7 +4,7 @@ use std::path::Path;
 use std::sync::LazyLock;
 
 use kb_crash::Crash;
-use kb_matcher::Profile;
+use kb_matcher::{Clue, Profile};
 use regex::Regex;
 use serde::Deserialize;
 use toml_edit::{Table, value};
@@ -98,6 +98,15 @@ impl AcceptedLog {
         Some(Self { profile: Profile::of(&crash), written, crash, compilation })
     }
 
+    /// It can accept only a crash that has one of these too.
+    pub fn buckets(&self) -> impl Iterator<Item = Clue> {
+        let of_compilation = self
+            .compilation
+            .iter()
+            .map(|one| Clue::of_kind(b'C', &[&one.entries[..], &one.arguments].concat().join("\n")));
+        self.profile.buckets().into_iter().chain(of_compilation)
+    }
+
     pub fn accepts(&self, today: &Today) -> bool {
         self.profile.is_same_crash(&today.profile)
             || today.sighting.as_ref().is_some_and(|other| {
@@ -120,6 +129,14 @@ impl AcceptedLog {
 }
 
 impl Today {
+    pub fn buckets(&self) -> impl Iterator<Item = Clue> {
+        // Many logs share a command line, and only one that cannot be compared is recognised by that.
+        let as_written = self.sighting.iter().flat_map(|written| {
+            if self.inputs.is_empty() { Vec::from_iter(written.profile.buckets()) } else { written.buckets().collect() }
+        });
+        self.profile.buckets().into_iter().chain(as_written)
+    }
+
     /// `checkout` is the folder of the project that the baseline is part of.
     pub fn new(crash: &Crash, checkout: &Path) -> Self {
         let (profile, mut written) = (Profile::of(crash), Written::of(crash));
