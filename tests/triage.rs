@@ -126,3 +126,11 @@ fn same_with_no_errors_keeps_valid_code_valid() {
     sandbox.pipe("invalid", &["same", "original", "-"]).expect(0, &[]);
     sandbox.pipe("invalid", &["same", "--no-errors", "original", "-"]).expect(1, &["compile error", "expected ';'"]);
 }
+
+#[test]
+fn no_pair_keeps_an_issue_that_was_closed_as_a_duplicate() {
+    let duplicate = with(closed(issue(8, 7), "2026-01-02"), json!({ "stateReason": "DUPLICATE" }));
+    let sandbox = Sandbox::with(&[issue(7, 7), duplicate]);
+    assert!(sandbox.rows(&["dupes"]).is_empty());
+    assert_eq!(sandbox.json(&["dupes", "--closed"])["twin"]["id"], id(7));
+}

@@ -14,7 +14,7 @@ use crate::derived::IndexView;
 use crate::error::Result;
 use crate::match_record::Record;
 use crate::records::Dismissal;
-use crate::{Filter, IssueId, KnowledgeBase, Sighting, State, Summary};
+use crate::{Filter, IssueId, KnowledgeBase, Resolution, Sighting, State, Summary};
 
 const CANDIDATES: usize = 12;
 
@@ -157,8 +157,13 @@ impl KnowledgeBase {
             for found in kb_matcher::twins(&query, &candidates.measured) {
                 let other = candidates.issues[found.candidate].head();
                 let mut ends = [head.clone(), other.summary.clone()];
-                ends.sort_by_key(|end| (end.status.state == State::Closed, std::cmp::Reverse(end.id.clone())));
+                ends.sort_by_key(|end| {
+                    (!is_closed_duplicate(end), end.status.state == State::Closed, std::cmp::Reverse(end.id.clone()))
+                });
                 let [issue, twin] = ends;
+                if is_closed_duplicate(&twin) {
+                    continue;
+                }
                 pairs.push(Pair {
                     issue,
                     twin,
@@ -172,6 +177,11 @@ impl KnowledgeBase {
         }
         Ok(pairs)
     }
+}
+
+/// Its original is unknown or not stored. It is never the one to keep: that would close the only live report.
+fn is_closed_duplicate(Summary { status, .. }: &Summary) -> bool {
+    status.state == State::Closed && (status.resolution == Some(Resolution::Duplicate) || status.duplicate_of.is_some())
 }
 
 /// They are one issue, or both were folded into one that is not stored.
