@@ -25,6 +25,7 @@ FLOORS = {
     "f1": 0.91,
     "rust_duplicates_top1": 0.46,
     "rust_duplicates_top5": 0.73,
+    "strangers_called_new": 0.39,
     "gate_accepted": 0.80,
     "gate_stopped": 0.98,
 }
@@ -34,17 +35,19 @@ CEILINGS = {
     "found_but_called_new": 0.03,
     "score_error": 0.05,
     "rust_unseen_called_known": 0.04,
+    "strangers_called_known": 0.04,
+    "strangers_called_likely": 0.14,
 }
 
 bench, kb = sys.argv[1:]
 commands = [[Path(bench, "score"), job, "--hidden", "--kb", kb] for job in ("forms", "match", "cluster")]
-commands.append([Path(bench, "score"), "rust", "--kb", kb])
+commands += [[Path(bench, "score"), job, "--kb", kb] for job in ("rust", "strangers")]
 commands.append([Path(__file__).with_name("gate.py"), bench, kb])
 figures = {}
 for command in commands:
     output = subprocess.run([sys.executable, *command], check=True, stdout=subprocess.PIPE, text=True).stdout
     print(output, end="")
-    prefix = "rust_" if "rust" in command else ""
+    prefix = next((f"{job}_" for job in ("rust", "strangers") if job in command), "")
     figures.update({prefix + name: value for name, value in json.loads(output.splitlines()[-1]).items()})
 
 faults = [f"{name} is {figures[name]}, below {bound}" for name, bound in FLOORS.items() if figures[name] < bound]

@@ -100,3 +100,19 @@ fn gccs_bugzilla_mail_gives_ids_comments_states_and_duplicates() {
     let found = first_crash(&sandbox, GCC);
     assert_eq!(found["matches"][0]["duplicates"], json!(["gcc.gnu.org/bugzilla#71"]));
 }
+
+#[test]
+fn rustcs_fingerprint_check_is_no_one_bug() {
+    let panic = |query: &str| {
+        format!(
+            "thread 'rustc' panicked at compiler/rustc_query_system/src/query/plumbing.rs:700:9:\n\
+             Found unstable fingerprints for {query}(1a-2b): Ok\nstack backtrace:\n\
+             \x20  0: rustc_query_system::query::plumbing::incremental_verify_ich_failed\n\
+             \x20  1: rustc_query_system::query::plumbing::try_execute_query\n\
+             error: the compiler unexpectedly panicked. this is a bug.\n"
+        )
+    };
+    let sandbox = Sandbox::with(&[report("https://github.com/rust-lang/rust/issues/7", &panic("evaluate_obligation"))]);
+    let answer = first_crash(&sandbox, &panic("optimized_mir"));
+    assert!(answer["verdict"] != "known" && answer["matches"][0]["id"] == "rust-lang/rust#7", "{answer}");
+}

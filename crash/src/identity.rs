@@ -14,6 +14,8 @@ pub struct Identity<'a> {
     pub message: Option<String>,
     /// What narrows the message down: the types of a cast or of an unselectable node.
     pub detail: Option<String>,
+    /// The opcode that a backend could not select or legalize. All such crashes have one stack, so this tells them apart.
+    pub opcode: Option<String>,
     /// The message is raised on behalf of many unrelated callers.
     pub is_generic: bool,
     /// The message comes from a check, far from the cause, that many bugs end in with one stack.
@@ -35,6 +37,7 @@ impl Crash {
         let frames = self.frames.iter().map(|frame| (frame, FrameRole::of(frame.function.as_deref())));
         let passes = [&self.pass, &self.inferred_pass].into_iter().flatten().map(|name| pass_key(name));
         Identity {
+            opcode: message.as_deref().and_then(wording::opcode).map(str::to_owned),
             message,
             detail: detail.flatten().or_else(|| self.source_types.clone()),
             is_generic: wording::is_generic(self),

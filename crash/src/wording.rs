@@ -65,10 +65,20 @@ fn stable_text(kind: Kind, message: &str) -> (String, Option<String>) {
     selection_failure(message).unwrap_or_else(|| (masked(message), None))
 }
 
+/// The opcode in the stable form of a message such as `Cannot select: X86ISD::VBROADCAST`.
+pub(crate) fn opcode(stable: &str) -> Option<&str> {
+    let (verb, opcode) = stable.split_once(": ")?;
+    (is_selection_failure(verb) && !opcode.contains(' ')).then_some(opcode)
+}
+
+fn is_selection_failure(verb: &str) -> bool {
+    verb.eq_ignore_ascii_case("cannot select") || verb.starts_with("unable to ")
+}
+
 /// `Cannot select: t5: i32 = opcode …` and GlobalISel's `unable to legalize instruction: %1:_(s32) = G_OP …`
 pub(crate) fn selection_failure(message: &str) -> Option<(String, Option<String>)> {
     let (verb, node) = message.split_once(": ")?;
-    if !verb.eq_ignore_ascii_case("cannot select") && !verb.starts_with("unable to ") {
+    if !is_selection_failure(verb) {
         return None;
     }
     if let Some(intrinsic) = node.strip_prefix("intrinsic ") {

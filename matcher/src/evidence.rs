@@ -215,7 +215,9 @@ fn about_messages(ours: &Profile, theirs: &Profile, features: &Features, spread:
         (Some(_), Some(_)) if ours.message == theirs.message => {
             Finding::SameMessage { kind: our_kind, is_generic: ours.is_generic && !ours.from_verifier, spread }
         }
-        (Some(_), Some(_)) if !features.has_contradicting_message() => Finding::SimilarMessage(our_kind),
+        (Some(_), Some(_)) if !features.has_contradicting_message() && !ours.has_other_opcode(theirs) => {
+            Finding::SimilarMessage(our_kind)
+        }
         (Some(_), Some(text)) => Finding::OtherMessage(their_kind, text),
         (None, Some(text)) => Finding::MessageOnlyInIssue(their_kind, text),
         (Some(_), None) => Finding::MessageOnlyInLog(our_kind),

@@ -47,6 +47,7 @@ pub struct Profile {
     pub(crate) options: Vec<Clue>,
     pub(crate) tool: Option<Clue>,
     pub(crate) architecture: Option<Clue>,
+    pub(crate) opcode: Option<Clue>,
     // For people.
     pub(crate) message_text: Option<String>,
     pub(crate) pass_name: Option<String>,
@@ -208,6 +209,7 @@ impl Profile {
             options: sorted(options.take(MAX_OPTIONS).map(Clue::option)),
             tool: crash.tool.as_deref().map(Clue::other),
             architecture: identity.architecture.map(Clue::target),
+            opcode: identity.opcode.as_deref().map(Clue::other),
             message_text: identity.message.as_deref().map(shorten),
             pass_name: pass_name.map(|name| shorten(name.split('<').next().unwrap_or(name))),
             top_name: names.iter().flatten().next().map(|name| shorten(name)),
@@ -231,6 +233,10 @@ impl Profile {
             && !self.is_generic
             && self.message.is_some()
             && self.message == other.message
+    }
+
+    pub(crate) fn has_other_opcode(&self, other: &Self) -> bool {
+        self.opcode.zip(other.opcode).is_some_and(|(ours, theirs)| ours != theirs)
     }
 
     pub(crate) fn named_frames(&self) -> usize {

@@ -130,7 +130,19 @@ pub(crate) fn chances<'a, I>(ours: &Profile, ranked: Vec<Ranked<'a, I>>, weights
             return Estimate { ranked, inputs, chance: MAX_CHANCE, doubt: None, is_twin };
         }
         let most = if is_settled { weights.verdict.doubted } else { MAX_CHANCE };
-        let chance = weights.chance.chance(&inputs).min(most);
+        let mut chance = weights.chance.chance(&inputs).min(most);
+        // Each further report makes its crash's clues commoner, and so lowers the model's chance. But a specific crash that so
+        // many issues show has been seen before, whichever of them is its bug.
+        let is_logs_crash = |theirs: &Profile| {
+            same::is_specific(ours, theirs, ranked.features) && same::sameness(ours, theirs).is_same()
+        };
+        if is_twin && twins >= SEPARATE_ISSUES && ranked.profile().is_some_and(is_logs_crash) {
+            chance = chance.max(weights.verdict.related);
+        }
+        // All that it shares with the log is the machinery that reports such a failure.
+        if ranked.profile().is_some_and(|theirs| ours.has_other_opcode(theirs)) {
+            chance *= weights.verdict.related;
+        }
         let doubt =
             (chance > weights.verdict.doubted).then(|| doubt(ours, &ranked, is_twin && is_several_bugs)).flatten();
         Estimate {
@@ -222,6 +234,28 @@ mod tests {
         let newer = bug().with(|crash| crash.version = Some("20.1.0".to_owned()));
         assert_eq!(verdict(newer, &[(bug(), Some("2024-01-01"))]), Verdict::Related);
         assert_ne!(verdict(Log::of(&STACK).asserting("Depth < Limit"), &[(bug(), None)]), Verdict::Known);
+    }
+
+    #[test]
+    fn a_much_reported_crash_is_not_new() {
+        for log in [bug(), Log::of(&STACK)] {
+            assert_eq!(verdict(log.clone(), &vec![(log, None); 100]), Verdict::Related);
+        }
+    }
+
+    #[test]
+    fn another_opcode_under_the_same_stack_is_another_bug() {
+        let unselected = |opcode: &str| {
+            Log::of(&STACK).with(|crash| {
+                (crash.kind, crash.message) =
+                    (kb_crash::Kind::FatalError, Some(format!("Cannot select: t9: f64 = {opcode} t2")))
+            })
+        };
+        let issues = Issues(vec![(unselected("fexp"), None)]);
+        assert_eq!(
+            ["fexp", "fcanonicalize"].map(|opcode| issues.judge(&unselected(opcode)).verdict),
+            [Verdict::Known, Verdict::New]
+        );
     }
 
     #[test]
