@@ -1,8 +1,9 @@
 //! Finds what is lacking in a store, which the user should be told beside its answers.
 
-use jiff::Timestamp;
 use kb_crash::Compiler;
 use kb_index::{Coverage, Filter, KnowledgeBase, Source, SourceKind};
+
+use crate::output::prose::days_since;
 
 const STALE_AFTER_DAYS: i64 = 14;
 
@@ -28,7 +29,7 @@ pub fn of(knowledge: &KnowledgeBase) -> Result<Vec<Caveat>, kb_index::Error> {
     let sources = knowledge.sources();
     let can_sync = sources.iter().any(Source::is_syncable);
     for source in dating_the_store(sources) {
-        match source.synced_at.map(|time| Timestamp::now().duration_since(time).as_hours() / 24) {
+        match source.synced_at.map(days_since) {
             None => caveats.push(Caveat::Unfinished { source }),
             Some(days @ STALE_AFTER_DAYS..) => {
                 caveats.push(Caveat::Stale { source: source.name, weeks: days / 7, can_sync })
