@@ -1,7 +1,8 @@
 """Measures `kb cluster --baseline` on the benchmark's `clusters` logs. Usage: gate.py BENCH_FOLDER KB_BINARY
 
 The baseline has one log of every other bug. Each round then asks with one further log of every bug, so that no
-log passes through another of its own bug. This is done for both halves of the bugs.
+log passes through another of its own bug. This is done for both halves of the bugs, and for three users: one with no issues,
+one with the benchmark's, and one with the starter set.
 """
 
 import collections
@@ -13,7 +14,7 @@ import tempfile
 from pathlib import Path
 
 bench, kb = sys.argv[1:]
-passed = {True: [], False: []}
+figures = {}
 with tempfile.TemporaryDirectory() as scratch:
     logs_of = collections.defaultdict(list)
     for query in map(json.loads, gzip.open(Path(bench, "queries.jsonl.gz"))):
@@ -22,20 +23,25 @@ with tempfile.TemporaryDirectory() as scratch:
             path.write_text(query["log"], encoding="utf-8")
             logs_of[query["bug"]].append(str(path))
 
-    def cluster(*words):
-        done = subprocess.run([kb, "--db", f"{scratch}/db", "--json", "cluster", *words], capture_output=True, text=True, env={"KB_STARTER": "off"})
+    def run(store, starter, *words):
+        done = subprocess.run([kb, "--db", f"{scratch}/{store}", "--json", *words], capture_output=True, text=True, env={"KB_STARTER": starter})
         if done.returncode > 1:
             sys.exit(done.stderr)
         return [json.loads(line) for line in done.stdout.splitlines()]
 
-    for half in (0, 1):
-        baseline, accepted = f"{scratch}/{half}.toml", set(sorted(logs_of)[half::2])
-        cluster("--write-baseline", baseline, *(logs_of[bug][0] for bug in accepted))
-        for turn in range(max(map(len, logs_of.values()))):
-            bug_of = {logs[turn]: bug for bug, logs in logs_of.items() if turn < len(logs) and (turn or bug not in accepted)}
-            stopped = {log for group in cluster("--baseline", baseline, *bug_of) if group["baseline"] == "new" for log in group["logs"]}
-            for log, bug in bug_of.items():
-                passed[bug in accepted].append(log not in stopped)
+    run("issues", "off", "import", "files", Path(bench, "issues.jsonl.gz"))
+    for name, store, starter in (("gate", "empty", "off"), ("gate_with_issues", "issues", "off"), ("gate_with_starter", "empty", "on")):
+        passed = {True: [], False: []}
+        for half in (0, 1):
+            baseline, accepted = f"{scratch}/{name}-{half}.toml", set(sorted(logs_of)[half::2])
+            run(store, starter, "cluster", "--write-baseline", baseline, *(logs_of[bug][0] for bug in accepted))
+            for turn in range(max(map(len, logs_of.values()))):
+                bug_of = {logs[turn]: bug for bug, logs in logs_of.items() if turn < len(logs) and (turn or bug not in accepted)}
+                groups = run(store, starter, "cluster", "--baseline", baseline, *bug_of)
+                stopped = {log for group in groups if group["baseline"] == "new" for log in group["logs"]}
+                for log, bug in bug_of.items():
+                    passed[bug in accepted].append(log not in stopped)
+        share = lambda flags: sum(flags) / len(flags)
+        figures |= {f"{name}_accepted": round(share(passed[True]), 3), f"{name}_stopped": round(1 - share(passed[False]), 3)}
 
-share = lambda flags: sum(flags) / len(flags)
-print(json.dumps({"gate_accepted": round(share(passed[True]), 3), "gate_stopped": round(1 - share(passed[False]), 3)}))
+print(json.dumps(figures))

@@ -1,10 +1,10 @@
 //! Groups many logs by bug, and looks each bug up. The command line and the server both go through here.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use kb_crash::{Compiler, Crash, Version};
-use kb_index::{Error, Filter, KnowledgeBase, Match};
-use kb_matcher::{Group, Profile, Verdict};
+use kb_index::{Error, Filter, IssueId, KnowledgeBase, Match};
+use kb_matcher::{FixOutlook, Group, Profile, Verdict};
 use rayon::prelude::*;
 
 use crate::logs::Log;
@@ -13,7 +13,7 @@ use crate::output::prose;
 
 /// One bug, and the logs that show it.
 pub struct Bug<'a> {
-    /// The crash that says most, with the newest version seen.
+    /// The crash that says most, with the version of which the assessment speaks, or else the newest.
     pub crash: Crash,
     /// Each of its crashes, the one that says most first.
     pub crashes: Vec<&'a Crash>,
@@ -30,17 +30,50 @@ pub struct Bug<'a> {
 pub fn of<'a>(logs: &'a [Log], knowledge: Option<&KnowledgeBase>, limit: usize) -> Result<Vec<Bug<'a>>, Error> {
     let (owners, crashes): (Vec<&Log>, Vec<&Crash>) =
         logs.iter().flat_map(|log| without_repeats(log).map(move |crash| (log, crash))).unzip();
-    let look_up = |group: &Group| {
-        let mut bug = Bug::new(group, &owners, &crashes);
-        let assessment =
-            knowledge.map(|knowledge| Assessment::offline(knowledge, &bug.crash, &Filter::default(), limit));
-        bug.assessment = assessment.transpose()?;
-        Ok(bug)
+    let groups = kb_matcher::cluster(&crashes);
+    let mut bugs: Vec<Bug<'a>> = match knowledge {
+        None => groups.iter().map(|group| Bug::new(group, &owners, &crashes)).collect(),
+        Some(knowledge) => {
+            let assess = |crash: &Crash| Assessment::offline(knowledge, crash, &Filter::default(), limit);
+            let firsts = kb_matcher::first_occurrences(&crashes);
+            let distinct = BTreeSet::from_iter(firsts.iter().copied()).into_par_iter();
+            let assessed: BTreeMap<usize, Assessment> =
+                distinct.map(|first| Ok((first, assess(crashes[first])?))).collect::<Result<_, Error>>()?;
+            let assessments: Vec<&Assessment> = firsts.iter().map(|first| &assessed[first]).collect();
+            let look_up = |group: &Group| {
+                let of_members = group.members.iter().map(|&member| (crashes[member], assessments[member]));
+                Bug::new(group, &owners, &crashes).assessed(of_members, assess)
+            };
+            by_known_issue(groups, &assessments).par_iter().map(look_up).collect::<Result<_, Error>>()?
+        }
     };
-    let mut bugs = kb_matcher::cluster(&crashes).par_iter().map(look_up).collect::<Result<Vec<_>, Error>>()?;
     let order = |bug: &Bug<'_>| (std::cmp::Reverse(bug.logs.len()), bug.verdict() == Some(Verdict::Thin));
     bugs.sort_by(|a, b| (order(a), &a.signature, &a.logs).cmp(&(order(b), &b.signature, &b.logs)));
     Ok(bugs)
+}
+
+/// Makes one group of the crashes that are known as one issue, however unlike their logs are, and parts those that are known
+/// as different ones. The other crashes of a group stay with most of its known ones.
+fn by_known_issue(groups: Vec<Group>, assessments: &[&Assessment]) -> Vec<Group> {
+    let issue_of = |member: usize| assessments[member].answer.known().map(|found| &found.issue.id);
+    let (mut unknown, mut known): (Vec<Group>, BTreeMap<&IssueId, Group>) = Default::default();
+    for group in groups {
+        let mut votes: BTreeMap<&IssueId, usize> = BTreeMap::new();
+        for issue in group.members.iter().filter_map(|&member| issue_of(member)) {
+            *votes.entry(issue).or_default() += 1;
+        }
+        let Some((usual, _)) = votes.into_iter().max_by_key(|&(_, votes)| votes) else {
+            unknown.push(group);
+            continue;
+        };
+        for member in group.members {
+            let empty = || Group { members: Vec::new(), is_thin: true };
+            let joined = known.entry(issue_of(member).unwrap_or(usual)).or_insert_with(empty);
+            joined.members.push(member);
+            joined.is_thin &= group.is_thin;
+        }
+    }
+    known.into_values().chain(unknown).collect()
 }
 
 /// Two crashes that say too little to be compared may look alike, and are repeats only if the compilation is too.
@@ -82,7 +115,7 @@ impl<'a> Bug<'a> {
         let mut versions: Vec<&str> = crashes.iter().filter_map(|crash| crash.version.as_deref()).collect();
         versions.sort_by_key(|version| (Version::parse(Compiler::default(), version), *version));
         versions.dedup();
-        // A fix that predates any of these compilers has not fixed the group.
+
         let mut crash = crashes[0].clone();
         if let Some(newest) = crashes.iter().max_by_key(|crash| crash.compiler_version()) {
             (crash.version, crash.version_line) = (newest.version.clone(), newest.version_line.clone());
@@ -97,6 +130,34 @@ impl<'a> Bug<'a> {
             is_thin: group.is_thin,
             assessment: None,
         }
+    }
+
+    /// Gives it the best answer that any of its crashes got. Of the known ones, that of the newest compiler is taken.
+    fn assessed<'b>(
+        mut self,
+        members: impl DoubleEndedIterator<Item = (&'b Crash, &'b Assessment)>,
+        assess: impl Fn(&Crash) -> Result<Assessment, Error>,
+    ) -> Result<Self, Error> {
+        let merit = |&(crash, Assessment { answer, .. }): &(&Crash, &Assessment)| match answer.verdict {
+            Verdict::Known => (3, crash.compiler_version()),
+            Verdict::Related => (2, None),
+            Verdict::New | Verdict::Unsure => (1, None),
+            Verdict::Thin => (0, None),
+        };
+        // Of equals, the first, which says most.
+        let Some((crash, best)) = members.rev().max_by_key(merit) else { return Ok(self) };
+        let (version, version_line) = (self.crash.version.clone(), self.crash.version_line.clone());
+        if crash.version != version {
+            // A fix that predates any of these compilers has not fixed the group.
+            let newest = Crash { version, version_line, ..crash.clone() };
+            let on_newest = assess(&newest)?;
+            let outlook = on_newest.answer.matches.first().and_then(|first| first.outlook);
+            if matches!(outlook, Some(FixOutlook::FixedEarlier { .. })) {
+                return Ok(Self { assessment: Some(on_newest), ..self });
+            }
+        }
+        (self.crash.version, self.crash.version_line) = (crash.version.clone(), crash.version_line.clone());
+        Ok(Self { assessment: Some(best.clone()), ..self })
     }
 
     pub fn verdict(&self) -> Option<Verdict> {

@@ -30,7 +30,7 @@ impl<'a> ExplainedPair<'a> {
     /// Beside two issues, "the issue" could be either.
     pub fn differing(&self) -> Vec<String> {
         let differing = self.evidence.findings.iter().filter(|finding| !finding.agrees());
-        differing.map(|finding| findings::sentence_about(self.pair.compared_with().as_str(), finding)).collect()
+        differing.map(|finding| findings::sentence_about(self.pair.twin.id.as_str(), finding)).collect()
     }
 
     /// A line for each thing that either's reproducer was seen to do.

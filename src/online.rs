@@ -83,7 +83,7 @@ impl<'a> Online<'a> {
 
 /// The best match's comments may say that it is a duplicate or was backported. Another issue's may hold the log.
 fn worth_their_comments<'a>(answer: &'a Answer, found_by_comments: &'a [IssueId]) -> impl Iterator<Item = &'a IssueId> {
-    let mut likely = answer.worth_reading().iter().map(|found| &found.seen_in);
+    let mut likely = answer.close_matches().map(|found| &found.seen_in);
     let mut hidden = found_by_comments.iter();
     let firsts = [likely.next(), hidden.next(), likely.next()];
     firsts.into_iter().flatten().chain(hidden).chain(likely)

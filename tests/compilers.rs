@@ -34,12 +34,15 @@ fn a_crash_is_matched_only_within_its_compiler() {
         report("https://github.com/rust-lang/rust/issues/1", RUSTC),
         report("https://github.com/rust-lang/rust/issues/2", &crash(2, RELEASE)),
     ]);
-    for (log, id) in
-        [(GCC, "gcc.gnu.org/bugzilla#1"), (RUSTC, "rust-lang/rust#1"), (&crash(2, RELEASE), "rust-lang/rust#2")]
-    {
+    // On GCC's and rustc's trackers, even the same log is another bug too often.
+    for (log, verdict, id) in [
+        (GCC, "related", "gcc.gnu.org/bugzilla#1"),
+        (RUSTC, "related", "rust-lang/rust#1"),
+        (&crash(2, RELEASE), "known", "rust-lang/rust#2"),
+    ] {
         let found = first_crash(&sandbox, log);
         let first = &found["matches"][0];
-        assert_eq!(json!([found["verdict"], first["id"], first["outlook"]]), json!(["known", id, null]));
+        assert_eq!(json!([found["verdict"], first["id"], first["outlook"]]), json!([verdict, id, null]));
     }
 }
 

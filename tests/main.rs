@@ -16,6 +16,7 @@ mod loaded;
 mod mail;
 mod matching;
 mod online;
+mod patterns;
 mod privacy;
 mod published;
 mod records;

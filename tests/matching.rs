@@ -71,7 +71,7 @@ fn separately_fixed_bugs_with_one_signature_are_listed_and_not_known() {
     let sandbox = Sandbox::with(&[closed(issue(1, 7), "2024-10-01"), closed(issue(2, 7), "2025-03-01"), issue(3, 3)]);
     let answer = sandbox.answer(&crash(7, RELEASE));
     assert_eq!((&answer["verdict"], &answer["shared_by"]), (&json!("related"), &json!([id(1), id(2)])));
-    sandbox.run(&["match", "query.log"]).expect(1, &["2 separate issues share this signature"]);
+    sandbox.run(&["match", "query.log"]).expect(1, &["2 times, none still open", "fixed on different days"]);
 }
 
 #[test]

@@ -64,10 +64,10 @@ fn a_first_user_gets_an_answer_with_no_store_and_no_token() {
 
 #[test]
 fn comments_are_read_for_at_most_three_hits_and_may_hold_the_log() {
-    let twins = (1..=6).map(|number| commented(issue(number, 1), "Me too"));
+    let twins = (1..=6).map(|number| commented(closed(issue(number, 1), &format!("2025-01-0{number}")), "Me too"));
     let in_comment = commented(with(issue(7, 7), json!({ "title": "Help", "body": "It died." })), &crash(7, TRUNK));
     let (server, sandbox) = (github(twins.chain([in_comment]).collect()), Sandbox::new());
-    online(sandbox.write("1.log", crash(1, TRUNK)), &server, &["match", "1.log"]).expect(1, &["related"]);
+    online(sandbox.write("1.log", crash(1, TRUNK)), &server, &["match", "1.log"]).expect(1, &["related", "6 times"]);
     let (searches, others): (Vec<_>, Vec<_>) =
         server.take_requests().into_iter().partition(|request| request.subject.starts_with("/search/issues?"));
     assert_eq!((searches.len(), others.len()), (3, 3));

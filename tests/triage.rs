@@ -76,8 +76,8 @@ fn a_dismissal_survives_travels_and_can_be_undone() {
 
 #[test]
 fn a_log_that_was_added_to_an_issue_makes_the_next_one_known() {
-    // Five other issues show this crash, which by itself rules out `known`.
-    let mut all: Vec<Value> = (1..=5).map(|number| issue(number, 1)).collect();
+    // Five other issues show this crash and were fixed on different days, which by itself rules out `known`.
+    let mut all: Vec<Value> = (1..=5).map(|number| closed(issue(number, 1), &format!("2025-01-0{number}"))).collect();
     all.push(with(issue(6, 6), json!({ "body": "No log." })));
     let sandbox = Sandbox::with(&all);
     let next = crash(1, Build { version: "18.1.8", ..RELEASE }).replace("widget.c", "other.c");

@@ -6,6 +6,8 @@ use crate::tables::{PASSES, TOOLS};
 use crate::{Compiler, Crash, Frame, FrameRole, pass_key, toolchain, wording};
 
 const FRAMES_IN_SIGNATURE: usize = 3;
+/// Every pass over machine code runs below this.
+const BACKEND_DRIVER: &str = "MachineFunctionPass::runOnFunction";
 
 /// A crash as it is compared with others.
 #[derive(Clone, Debug)]
@@ -28,6 +30,8 @@ pub struct Identity<'a> {
     pub activities: Vec<&'a str>,
     /// The family of targets that share a backend: `riscv` for `riscv64-linux-gnu`.
     pub architecture: Option<&'a str>,
+    /// It struck while machine code was being made, so that the target matters.
+    pub is_in_backend: bool,
 }
 
 impl Crash {
@@ -36,8 +40,13 @@ impl Crash {
         let (message, detail) = wording::stable_form(self).unzip();
         let frames = self.frames.iter().map(|frame| (frame, FrameRole::of(frame.function.as_deref())));
         let passes = [&self.pass, &self.inferred_pass].into_iter().flatten().map(|name| pass_key(name));
+        let opcode = message.as_deref().and_then(wording::opcode).map(str::to_owned);
+        // As in `X86 DAG->DAG Instruction Selection`.
+        let backend = self.pass.as_deref().and_then(|pass| toolchain::backend_named(pass.split(' ').next()?));
+        let mut names = self.frames.iter().filter_map(|frame| frame.function.as_deref());
         Identity {
-            opcode: message.as_deref().and_then(wording::opcode).map(str::to_owned),
+            is_in_backend: opcode.is_some() || backend.is_some() || names.any(|name| name.ends_with(BACKEND_DRIVER)),
+            opcode,
             message,
             detail: detail.flatten().or_else(|| self.source_types.clone()),
             is_generic: wording::is_generic(self),
@@ -49,7 +58,7 @@ impl Crash {
                 .map(|(frame, _)| frame)
                 .collect(),
             activities: entry::activities(&self.entries),
-            architecture: self.target.as_deref().map(toolchain::architecture),
+            architecture: backend.or(self.target.as_deref().map(toolchain::architecture)),
         }
     }
 
@@ -64,9 +73,7 @@ impl Crash {
     /// The language of the code, where the command shows it: `c`, `c++` and so on.
     pub fn language(&self) -> Option<&'static str> {
         let arguments = self.arguments();
-        let named = |name: &str| {
-            TOOLS.languages.iter().find(|(_, names)| names.matches(name)).map(|(language, _)| language.as_str())
-        };
+        let named = toolchain::language_named;
         let chosen = arguments.windows(2).rev().find(|pair| pair[0] == "-x").and_then(|pair| named(&pair[1]));
         let by_driver = || named(toolchain::program_name(arguments.first()?));
         let files = arguments.iter().skip(1).filter(|word| !word.starts_with('-'));

@@ -60,6 +60,7 @@ pub use limits::Limit;
 pub use pass::pass_key;
 pub use scan::{Scanner, Searched};
 pub use shareable::Names;
+pub use toolchain::{backend_named, language_named};
 pub use upstream::{ForeignSign, PublicWords, UpstreamName};
 pub use version::Version;
 pub use wording::speaks_of_crash;

@@ -71,6 +71,7 @@ pub(crate) struct Tools {
     pub(crate) vendors_of_main: Patterns,
     pub(crate) without_stack_dump: Patterns,
     pub(crate) architectures: Vec<(String, String)>,
+    pub(crate) backends: std::collections::BTreeMap<String, Patterns>,
     pub(crate) shown_by: Vec<(String, Patterns)>,
     pub(crate) family: Vec<Family>,
 }

@@ -54,6 +54,18 @@ pub(crate) fn architecture(target: &str) -> &str {
     listed.map_or_else(|| name.trim_end_matches(|c: char| c.is_ascii_digit()), |(_, family)| family)
 }
 
+/// The family of targets whose backend has this name: `riscv` for `RISC-V`.
+pub fn backend_named(name: &str) -> Option<&'static str> {
+    let name = name.to_ascii_lowercase();
+    TOOLS.backends.iter().find(|(_, names)| names.matches(&name)).map(|(family, _)| family.as_str())
+}
+
+/// The language that a value of `-x`, a driver or a file's ending chooses: `c++` for `cpp`.
+pub fn language_named(name: &str) -> Option<&'static str> {
+    let name = name.to_ascii_lowercase();
+    TOOLS.languages.iter().find(|(_, names)| names.matches(&name)).map(|(language, _)| language.as_str())
+}
+
 pub(crate) fn is_triple(text: &str) -> bool {
     text.starts_with(|c: char| c.is_ascii_lowercase())
         && text.len() < 80

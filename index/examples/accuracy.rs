@@ -6,37 +6,27 @@ use std::io::BufReader;
 use std::path::Path;
 
 use kb_index::accuracy::{self, LabelledLog};
-use kb_index::{Export, KnowledgeBase, Provenance, StarterSet, Writer};
+use kb_index::{KnowledgeBase, StarterSet, Writer};
 
-const USAGE: &str = "usage: accuracy score|fit [LOGS.jsonl EXPORT...]";
+const USAGE: &str = "usage: accuracy score|fit [[--starter] STORE LOGS.jsonl]...";
 
 fn main() -> Result<(), Box<dyn Error>> {
-    let arguments: Vec<String> = std::env::args().skip(1).collect();
-    let (job, files) =
-        arguments.split_first().filter(|(job, _)| ["score", "fit"].contains(&job.as_str())).ok_or(USAGE)?;
-    let scratch = tempfile::tempdir()?;
-    let folders: Vec<_> = (0..files.len().max(2) - 1).map(|store| scratch.path().join(store.to_string())).collect();
-    let writer = |folder: &Path| Writer::open(folder, "the scorer", &|_| ());
-    let logs: Vec<LabelledLog> = match files {
-        [] => accuracy::from_starter_set(writer(&folders[0])?)?,
-        [_] => return Err(USAGE.into()),
-        [logs, exports @ ..] => {
-            for (name, folder) in exports.iter().zip(&folders) {
-                let (mut writer, export) =
-                    (writer(folder)?, Export::read(BufReader::new(zstd::Decoder::new(File::open(name)?)?))?);
-                writer.load(
-                    export,
-                    &Provenance { name: name.clone(), location: name.clone(), is_subscribed: false, is_users: true },
-                )?;
-                writer.finish()?;
-            }
-            serde_json::Deserializer::from_reader(BufReader::new(File::open(logs)?))
-                .into_iter()
-                .collect::<Result<_, _>>()?
-        }
-    };
-    let stores = folders.iter().map(|folder| KnowledgeBase::open(folder, StarterSet::LeftOut, &|| ()));
-    let cases = accuracy::cases(&stores.collect::<Result<Vec<_>, _>>()?, &logs)?;
+    let mut arguments = std::env::args().skip(1).peekable();
+    let job = arguments.next().filter(|job| ["score", "fit"].contains(&job.as_str())).ok_or(USAGE)?;
+    let mut cases = Vec::new();
+    if arguments.peek().is_none() {
+        let folder = tempfile::tempdir()?;
+        let logs = accuracy::from_starter_set(Writer::open(folder.path(), "the scorer", &|_| ())?)?;
+        cases = accuracy::cases(0, &KnowledgeBase::open(folder.path(), StarterSet::LeftOut, &|| ())?, &logs)?;
+    }
+    for store in 0.. {
+        let starter = arguments.next_if_eq("--starter").map_or(StarterSet::LeftOut, |_| StarterSet::Used);
+        let Some(folder) = arguments.next() else { break };
+        let lines = BufReader::new(File::open(arguments.next().ok_or(USAGE)?)?);
+        let logs: Vec<LabelledLog> =
+            serde_json::Deserializer::from_reader(lines).into_iter().collect::<Result<_, _>>()?;
+        cases.extend(accuracy::cases(store, &KnowledgeBase::open(Path::new(&folder), starter, &|| ())?, &logs)?);
+    }
     let figures = if job == "fit" {
         let (table, held_out) = kb_matcher::fit::fit(&cases);
         print!("{table}");

@@ -27,7 +27,7 @@ fn lines(knowledge: &KnowledgeBase) -> Result<String, kb_index::Error> {
     let mut lines = String::new();
     for id in knowledge.search_all("is:crash")? {
         let Some(issue) = knowledge.issue(&id)? else { continue };
-        let runs: Vec<Run> = issue.runs.iter().filter_map(scrubbed).collect();
+        let runs: Vec<Run> = issue.own_runs().into_iter().filter_map(scrubbed).collect();
         let has_named_top =
             |crash: &Crash| crash.identity().frames.first().is_some_and(|frame| frame.function.is_some());
         let how_telling = |crash: &Crash| (crash.message.is_some(), has_named_top(crash), crash.culprit().is_some());

@@ -5,10 +5,11 @@
 
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use kb_matcher::{Clue, Counts, Overlap, Query};
+use kb_matcher::{Clue, Counts, Overlap, Query, Spread};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::collection::Collection;
+use crate::collection::{Collection, Quota};
+use crate::dismissals::Dismissals;
 use crate::error::{Error, Result};
 use crate::match_record::{Link, Record};
 use crate::{Filter, IssueId, Summary};
@@ -18,13 +19,14 @@ pub(crate) struct Corpus<'a> {
     issues: Vec<&'a dyn Collection>,
     /// Runs with no text. They count as further sightings of the issues above, whose title and state win.
     pub(crate) runs: Option<&'a dyn Collection>,
+    pub(crate) dismissals: &'a Dismissals,
     /// By the key of each issue on a chain of duplicates, where that chain ends.
     chain_ends: Mutex<FxHashMap<u64, Arc<Record>>>,
 }
 
 impl<'a> Corpus<'a> {
     pub(crate) fn new(issues: Vec<&'a dyn Collection>, runs: Option<&'a dyn Collection>) -> Self {
-        Self { issues, runs, chain_ends: Mutex::default() }
+        Self { issues, runs, dismissals: Dismissals::NONE, chain_ends: Mutex::default() }
     }
 
     /// The `count` whole issues with the highest overlap, best first.
@@ -41,8 +43,37 @@ impl<'a> Corpus<'a> {
         if self.issues.len() > 1 {
             all.sort_by(|(_, a), (_, b)| b.total().total_cmp(&a.total()));
         }
+        let mut quota = Quota::default();
+        all.retain(|(record, _)| quota.admits(record.pattern_key()));
         all.truncate(count);
         Ok(all)
+    }
+
+    pub(crate) fn with_dismissals(self, dismissals: &'a Dismissals) -> Self {
+        Self { dismissals, ..self }
+    }
+
+    /// The whole issues that have `clue`, but for those whose `IssueId::key` is not wanted.
+    pub(crate) fn with_clue(&self, clue: Clue, is_wanted: &dyn Fn(u64) -> bool) -> Result<Vec<Record>> {
+        let mut records = Vec::new();
+        for (place, collection) in self.issues.iter().enumerate() {
+            for record in collection.with_clue(clue, is_wanted)? {
+                if !self.is_in_earlier(place, &record)? {
+                    records.push(record);
+                }
+            }
+        }
+        Ok(records)
+    }
+
+    /// How many issues have a message, in the first collection where any does.
+    pub(crate) fn spread(&self, message: Clue) -> Result<Option<Spread>> {
+        for collection in self.issues.iter().chain(&self.runs) {
+            if let issues @ 1.. = collection.issues_with(message)? {
+                return Ok(Some(Spread { issues, issues_with_crash: collection.issues_with(Clue::crash())? }));
+            }
+        }
+        Ok(None)
     }
 
     /// The issue with this id, now or before its move from Bugzilla.
@@ -76,16 +107,16 @@ impl<'a> Corpus<'a> {
     }
 
     /// The issues folded into `record`, directly or through others, oldest first.
-    pub(crate) fn duplicates(&self, record: &Record) -> Result<Vec<Summary>> {
+    pub(crate) fn duplicates(&self, record: &Record) -> Result<Vec<Arc<Record>>> {
         let mut seen = FxHashSet::from_iter([record.summary.id.key()]);
         let (mut duplicates, mut unvisited) = (Vec::new(), self.direct_duplicates(record)?);
         while let Some(duplicate) = unvisited.pop() {
             if seen.insert(duplicate.summary.id.key()) {
                 unvisited.extend(self.direct_duplicates(&duplicate)?);
-                duplicates.push(duplicate.summary.clone());
+                duplicates.push(duplicate);
             }
         }
-        duplicates.sort_by(|a, b| a.id.cmp(&b.id));
+        duplicates.sort_by(|a, b| a.summary.id.cmp(&b.summary.id));
         Ok(duplicates)
     }
 
@@ -143,20 +174,23 @@ impl<'a> Corpus<'a> {
     }
 }
 
-/// The collections share most of their issues, so the largest count stands for all. The hits of a search by themselves make
-/// its crash's clues look commoner than they are, which errs towards a lower chance.
+/// The collections share most of their issues, so the largest count stands for all.
 impl Counts for Corpus<'_> {
     type Error = Error;
 
-    fn issues(&self) -> u32 {
-        self.issues.iter().map(|collection| collection.issues()).max().unwrap_or(0)
+    fn patterns(&self) -> Result<u32> {
+        largest(self.issues.iter().map(|collection| collection.patterns()))
     }
 
-    fn with_clue(&self, clue: Clue) -> Result<u32> {
-        self.issues.iter().chain(&self.runs).try_fold(0, |most, collection| Ok(collection.with_clue(clue)?.max(most)))
+    fn patterns_with_clue(&self, clue: Clue) -> Result<u32> {
+        largest(self.issues.iter().chain(&self.runs).map(|collection| collection.patterns_with_clue(clue)))
     }
 
-    fn with_word(&self, word: &str) -> Result<u32> {
-        self.issues.iter().try_fold(0, |most, collection| Ok(collection.with_word(word)?.max(most)))
+    fn patterns_with_word(&self, word: &str) -> Result<u32> {
+        largest(self.issues.iter().map(|collection| collection.patterns_with_word(word)))
     }
+}
+
+fn largest(mut counts: impl Iterator<Item = Result<u32>>) -> Result<u32> {
+    counts.try_fold(0, |most, count| Ok(count?.max(most)))
 }

@@ -32,7 +32,9 @@ impl KnowledgeBase {
             return Ok(Coverage::Whole);
         }
         let has_some = |issues: &dyn Collection| {
-            trackers.iter().try_fold(false, |has, tracker| Ok(has || issues.with_clue(clues::repository(tracker))? > 0))
+            trackers
+                .iter()
+                .try_fold(false, |has, tracker| Ok(has || issues.issues_with(clues::repository(tracker))? > 0))
         };
         Ok(if self.stored.as_ref().map_or(Ok(false), |stored| stored.read(|view| has_some(view)))? {
             Coverage::Part

@@ -4,11 +4,10 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::sync::{Once, OnceLock};
 
-use kb_matcher::Counts;
-
 use crate::collection::Collection;
 use crate::corpus::Corpus;
 use crate::derived::{IndexView, clues, upkeep};
+use crate::dismissals::Dismissals;
 use crate::error::{Error, Result};
 use crate::indexed::IndexedStore;
 use crate::store::{Lock, Store};
@@ -20,6 +19,7 @@ pub struct KnowledgeBase {
     pub(crate) stored: Option<IndexedStore>,
     /// What is searched and shown in its place. Matching does without, so it is made on demand.
     stand_in: OnceLock<IndexedStore>,
+    pub(crate) dismissals: OnceLock<Dismissals>,
     pub(crate) starter: StarterSet,
     folder: PathBuf,
     /// The store's edition when this was opened.
@@ -60,9 +60,17 @@ impl KnowledgeBase {
     pub fn open(folder: &Path, starter: StarterSet, on_rebuild: &dyn Fn()) -> Result<Self> {
         let told = Once::new();
         let on_rebuild = &|| told.call_once(on_rebuild);
-        let (stand_in, edition, sources) = Default::default();
-        let empty =
-            Self { stored: None, stand_in, starter, folder: folder.to_owned(), edition, sources, is_behind: false };
+        let (stand_in, dismissals, edition, sources) = Default::default();
+        let empty = Self {
+            stored: None,
+            stand_in,
+            dismissals,
+            starter,
+            folder: folder.to_owned(),
+            edition,
+            sources,
+            is_behind: false,
+        };
         let store = match Store::open(folder, on_rebuild)? {
             Some(store) if !store.is_empty()? => store,
             _ => return Ok(empty),
@@ -166,7 +174,8 @@ impl KnowledgeBase {
     pub fn duplicates(&self, id: &IssueId) -> Result<Vec<Summary>> {
         self.browsed()?.read(|view| {
             let corpus = Corpus::new(vec![view], None);
-            corpus.record(id)?.map_or(Ok(Vec::new()), |record| corpus.duplicates(&record))
+            let duplicates = corpus.record(id)?.map_or(Ok(Vec::new()), |record| corpus.duplicates(&record))?;
+            Ok(duplicates.iter().map(|duplicate| duplicate.summary.clone()).collect())
         })
     }
 
@@ -219,10 +228,11 @@ impl KnowledgeBase {
 
     /// Runs `read` on all that is matched against: `fetched`, the store, and the starter set.
     pub(crate) fn with_corpus<T>(&self, fetched: &Fetched, read: impl Fn(&Corpus<'_>) -> Result<T>) -> Result<T> {
+        let dismissals = self.dismissals()?;
         let read = |stored: Option<&IndexView>| {
             let fetched = (!fetched.is_empty()).then_some(&fetched.index as &dyn Collection);
             let issues = fetched.into_iter().chain(stored.map(|view| view as &dyn Collection));
-            read(&Corpus::new(issues.collect(), self.starter_runs()))
+            read(&Corpus::new(issues.collect(), self.starter_runs()).with_dismissals(dismissals))
         };
         match &self.stored {
             Some(stored) => stored.read(|view| read(Some(view))),

@@ -28,6 +28,7 @@ mod collection;
 mod corpus;
 mod coverage;
 mod derived;
+mod dismissals;
 mod error;
 mod export;
 mod fetched;
@@ -51,13 +52,13 @@ pub use export::{Export, LeftOut, Provenance, Scope};
 pub use fetched::Fetched;
 pub use filter::Filter;
 pub use knowledge_base::{KnowledgeBase, StarterSet, Stats};
-pub use overview::Overview;
+pub use overview::{Overview, SharedClue};
 pub(crate) use records::Fact;
 pub use records::{
     Build, Gap, GapCause, Issue, IssueId, Note, Origin, Pane, Place, Report, Resolution, Run, ShortLink, Sighting,
     Source, SourceKind, State, Status, Summary, Unfinished,
 };
-pub use retrieval::{Answer, DupeFilter, Match, Pair};
+pub use retrieval::{Answer, DupeFilter, Match, Pair, Pattern};
 pub use search::{Hit, Page, Snippet};
 pub use starter::{public_words, starter_index};
 pub use writer::{Tally, Writer};

@@ -2,7 +2,8 @@
 
 use jiff::Timestamp;
 use kb_crash::Crash;
-use kb_matcher::{Fix, Profile, RunSummary, Voucher};
+use kb_matcher::{Clue, Fix, Profile, RunSummary, Subject, Voucher};
+use rustc_hash::FxHashSet;
 use serde::{Deserialize, Serialize};
 
 use crate::records::{Issue, IssueId, Place, Run, Sighting, Summary, links};
@@ -15,12 +16,36 @@ pub(crate) struct Record {
     pub(crate) sightings: Vec<Sighting>,
     pub(crate) runs: Vec<RunSummary>,
     pub(crate) fix: Option<Fix>,
+    pub(crate) subject: Subject,
     /// In seconds since 1970.
     pub(crate) created_at: Option<i64>,
     /// The Bugzilla bug that it was.
     pub(crate) alias: Option<IssueId>,
     /// The issues that its comments call its duplicates.
     pub(crate) absorbed: Vec<IssueId>,
+}
+
+/// Under which pattern an issue is counted and retrieved: that of its first crash, or else one of its own.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(crate) struct PatternKey(pub(crate) u32);
+
+impl PatternKey {
+    /// Set for the issues that were closed as duplicates of one other.
+    const IS_REPEAT: u32 = 1;
+
+    /// How many patterns some issues make. A duplicate is none of its own, by the tracker's word.
+    pub(crate) fn count(keys: impl Iterator<Item = Self>) -> u32 {
+        let mut keys = keys.peekable();
+        let at_least = u32::from(keys.peek().is_some());
+        let distinct: FxHashSet<Self> = keys.filter(|key| key.0 & Self::IS_REPEAT == 0).collect();
+        (distinct.len() as u32).max(at_least)
+    }
+
+    /// The same for very many issues, from a sample of their patterns. A key is a hash, so its value may choose the sample.
+    pub(crate) fn estimate(keys: impl Iterator<Item = Self>) -> u32 {
+        const ONE_IN: u32 = 16;
+        Self::count(keys.filter(|key| key.0 < u32::MAX / ONE_IN)) * ONE_IN
+    }
 }
 
 /// A way in which a record names an issue.
@@ -59,10 +84,20 @@ impl Record {
             absorbed: links::stated_duplicates(&issue.summary.id, &issue.comments),
             profiles,
             sightings,
-            runs: issue.runs.iter().map(Run::summary).collect(),
+            runs: issue.own_runs().into_iter().map(Run::summary).collect(),
             fix: issue.fix(),
+            subject: issue.subject(),
             created_at: issue.created_at.map(Timestamp::as_second),
         }
+    }
+
+    pub(crate) fn pattern_key(&self) -> PatternKey {
+        let Summary { id, status, .. } = &self.summary;
+        if let Some(original) = &status.duplicate_of {
+            return PatternKey(original.key() as u32 | PatternKey::IS_REPEAT);
+        }
+        let of_crash = self.profiles.iter().find_map(Profile::pattern_clue);
+        PatternKey(of_crash.map_or(id.key(), Clue::value) as u32 & !PatternKey::IS_REPEAT)
     }
 
     pub(crate) fn links(&self) -> impl Iterator<Item = (Link, &IssueId)> {

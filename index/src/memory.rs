@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::collection::{Collection, Nearest};
 use crate::error::{Error, Result};
-use crate::match_record::{Link, Record};
+use crate::match_record::{Link, PatternKey, Record};
 use crate::{Filter, IssueId};
 
 #[derive(Default, PartialEq, Serialize, Deserialize)]
@@ -18,9 +18,18 @@ pub(crate) struct MemoryIndex<'a> {
     /// A match decodes only those that it weighs.
     #[serde(borrow)]
     records: Vec<Encoded<'a>>,
-    /// For each clue, where in `places` the records that have it are listed. Words and links are hashed to clues too.
-    holders: FxHashMap<Clue, Range<u32>>,
+    patterns: u32,
+    /// For each clue, the records that have it. Words and links are hashed to clues too.
+    holders: FxHashMap<Clue, Holders>,
     places: Vec<u16>,
+}
+
+#[derive(PartialEq, Serialize, Deserialize)]
+struct Holders {
+    /// Where in `places` they are listed.
+    listed: Range<u32>,
+    /// How many patterns they make.
+    patterns: u32,
 }
 
 #[derive(PartialEq, Serialize, Deserialize)]
@@ -29,18 +38,22 @@ struct Encoded<'a>(#[serde(borrow)] Cow<'a, [u8]>);
 impl MemoryIndex<'_> {
     /// Of these records, each with the terms that find it.
     pub(crate) fn new<'a>(issues: impl Iterator<Item = (&'a Record, &'a [Term])>) -> Self {
-        let (mut index, mut postings) = (Self::default(), Vec::new());
+        let (mut index, mut postings, mut keys) = (Self::default(), Vec::new(), Vec::new());
         for (place, (record, terms)) in (0..=u16::MAX).zip(issues) {
             index.records.push(Encoded(record.encode().into()));
+            keys.push(record.pattern_key());
             let links = record.links().map(|(link, id)| link_clue(link, id));
             postings.extend(terms.iter().map(term_clue).chain(links).map(|clue| (clue, place)));
         }
         postings.sort_unstable();
         postings.dedup();
-        for (at, (clue, place)) in (0..).zip(postings) {
-            index.holders.entry(clue).or_insert(at..at).end += 1;
-            index.places.push(place);
+        for of_clue in postings.chunk_by(|(a, _), (b, _)| a == b) {
+            let (start, places) = (index.places.len() as u32, of_clue.iter().map(|&(_, place)| place));
+            let patterns = PatternKey::count(places.clone().map(|place| keys[place as usize]));
+            index.places.extend(places);
+            index.holders.insert(of_clue[0].0, Holders { listed: start..index.places.len() as u32, patterns });
         }
+        index.patterns = PatternKey::count(keys.into_iter());
         index
     }
 
@@ -49,7 +62,9 @@ impl MemoryIndex<'_> {
     }
 
     pub(crate) fn holders(&self, clue: Clue) -> &[u16] {
-        self.holders.get(&clue).map_or(&[], |range| &self.places[range.start as usize..range.end as usize])
+        self.holders
+            .get(&clue)
+            .map_or(&[], |Holders { listed, .. }| &self.places[listed.start as usize..listed.end as usize])
     }
 }
 
@@ -72,21 +87,34 @@ impl Collection for MemoryIndex<'_> {
         // A clue is a short hash, which another link may have too.
         Ok(records.filter(|record| record.links().any(|own| own == (link, id))).map(Arc::new).collect())
     }
-}
 
-impl Counts for MemoryIndex<'_> {
-    type Error = Error;
+    fn with_clue(&self, clue: Clue, is_wanted: &dyn Fn(u64) -> bool) -> Result<Vec<Record>> {
+        let records = self.holders(clue).iter().map(|&place| self.record(place));
+        Ok(records.filter(|record| is_wanted(record.summary.id.key())).collect())
+    }
 
     fn issues(&self) -> u32 {
         self.records.len() as u32
     }
 
-    fn with_clue(&self, clue: Clue) -> Result<u32> {
+    fn issues_with(&self, clue: Clue) -> Result<u32> {
         Ok(self.holders(clue).len() as u32)
     }
+}
 
-    fn with_word(&self, word: &str) -> Result<u32> {
-        self.with_clue(term_clue(&Term::Word(word.to_owned())))
+impl Counts for MemoryIndex<'_> {
+    type Error = Error;
+
+    fn patterns(&self) -> Result<u32> {
+        Ok(self.patterns)
+    }
+
+    fn patterns_with_clue(&self, clue: Clue) -> Result<u32> {
+        Ok(self.holders.get(&clue).map_or(0, |holders| holders.patterns))
+    }
+
+    fn patterns_with_word(&self, word: &str) -> Result<u32> {
+        self.patterns_with_clue(term_clue(&Term::Word(word.to_owned())))
     }
 }
 

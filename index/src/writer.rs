@@ -2,9 +2,9 @@
 
 use std::path::{Path, PathBuf};
 
+use crate::collection::Collection;
 use jiff::Timestamp;
 use kb_crash::Crash;
-use kb_matcher::Counts;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::derived::{IndexView, Indexer};

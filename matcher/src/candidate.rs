@@ -4,6 +4,9 @@ use std::collections::BTreeMap;
 
 use kb_crash::Compiler;
 
+use serde::{Deserialize, Serialize};
+
+use crate::clue::Clue;
 use crate::features::{Feature, Features, flag, saturate};
 use crate::outlook::{Fix, FixOutlook, Outcome, RunSummary};
 use crate::profile::{Profile, Voucher};
@@ -20,9 +23,36 @@ pub struct Standing<I> {
     pub family: I,
     /// The fix of the family's issue.
     pub fix: Option<Fix>,
-
+    /// The families that the user has said are other bugs than this one.
+    pub differs_from: Vec<I>,
+    /// How the family's issue stands.
+    pub progress: Progress,
     /// The compiler whose own tracker it is in.
     pub tracker: Option<Compiler>,
+}
+
+/// Whether an issue is still being worked on. The liveliest is the least.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Progress {
+    /// It is.
+    Open,
+    /// No source says.
+    Unknown,
+    /// It was fixed or given up.
+    Closed,
+    /// It was closed in favour of an issue that is not at hand.
+    Duplicate,
+}
+
+/// What an issue says of its bug, apart from its crashes.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Subject {
+    /// The families of targets that it is in, each as [`Clue::target`].
+    pub backends: Vec<Clue>,
+    /// What its code is written in, each as [`Clue::language`].
+    pub languages: Vec<Clue>,
+    /// The first major release that has it.
+    pub regressed_in: Option<u16>,
 }
 
 /// An issue, measured against one [`Query`].
@@ -77,11 +107,17 @@ impl<I: Ord> Candidate<I> {
 }
 
 impl<I> Candidate<I> {
+    /// The issue's crashes, as they were given.
+    pub fn profiles(&self) -> impl Iterator<Item = &Profile> {
+        self.sightings.iter().filter_map(|measured| measured.profile.as_ref())
+    }
+
     /// Measures each of an issue's crashes.
     pub fn new<C: Counts + ?Sized>(
         query: &Query,
         standing: Standing<I>,
         profiles: Vec<Profile>,
+        subject: &Subject,
         runs: &[RunSummary],
         overlap: Overlap,
         counts: &C,
@@ -101,15 +137,26 @@ impl<I> Candidate<I> {
         let measure = |profile: Option<Profile>| {
             let nothing = Profile::default();
             let theirs = profile.as_ref().unwrap_or(&nothing);
-            let mut features = Features::between(query.weighed(), Rarities::counted(theirs, counts)?.of(theirs));
+            let mut features = Features::between(query.weighed(), Rarities::of_issue(theirs, counts)?.of(theirs));
+            if query.profile.ends_in_machinery() || theirs.ends_in_machinery() {
+                features.leave_out_stacks();
+            }
+            // Equal addresses prove what the issue's words only suggest.
+            if !features.has(Feature::RunAgrees) {
+                subject.measure(&query.profile, &mut features);
+            }
             // A run's log stands by itself: the starter set has runs and no text.
             if !theirs.is_run {
-                features[Feature::Words] = share(Channel::Words);
+                features[Feature::Words] = if query.is_of_issue {
+                    features[Feature::LogFrames].max(features[Feature::SameMessage])
+                } else {
+                    share(Channel::Words)
+                };
                 features[Feature::TitleWords] = saturate(2.0 * overlap.of(Channel::TitleWords));
                 features[Feature::OwnTitleWords] =
                     features[Feature::TitleWords] * flag(query.profile.compiler.info().always_checks);
                 features[Feature::OptionWords] = share(Channel::OptionWords);
-                features[Feature::PartsInText] = share(Channel::Parts);
+
                 features[Feature::PartsInTitle] = saturate(4.0 * overlap.of(Channel::TitleParts));
                 features[Feature::ManyCrashes] = saturate(posted.saturating_sub(1) as f32 / 2.0);
             }
@@ -127,5 +174,18 @@ impl<I> Candidate<I> {
         let no_crash = profiles.is_empty().then_some(None);
         let sightings = profiles.into_iter().map(Some).chain(no_crash).map(measure).collect::<Result<_, _>>()?;
         Ok(Self { standing, outlook, sightings })
+    }
+}
+
+impl Subject {
+    fn measure(&self, log: &Profile, features: &mut Features) {
+        let lacks =
+            |named: &[Clue], own: Option<Clue>| own.is_some_and(|own| !named.is_empty() && !named.contains(&own));
+        let is_this_backend = log.is_in_backend && log.architecture.is_some_and(|own| self.backends.contains(&own));
+        features[Feature::SameBackend] = flag(is_this_backend);
+        features[Feature::OtherBackend] = flag(lacks(&self.backends, log.architecture));
+        // A pass sees no source code.
+        features[Feature::OtherLanguage] = flag(log.pass.is_none() && lacks(&self.languages, log.language));
+        features[Feature::RegressedLater] = flag(log.major.is_some() && log.major < self.regressed_in);
     }
 }

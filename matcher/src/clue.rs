@@ -1,6 +1,10 @@
 //! A fact about a crash, hashed: a frame, a message, a pass. An index keeps clues as its terms, so
 //! that it can say how many issues share one.
 
+use std::fmt;
+use std::num::ParseIntError;
+use std::str::FromStr;
+
 use kb_crash::{Crash, FunctionName};
 use serde::{Deserialize, Serialize};
 
@@ -41,6 +45,11 @@ impl Clue {
         Self::of_kind(b't', name)
     }
 
+    /// A language, as [`Crash::language`] names it.
+    pub fn language(name: &str) -> Self {
+        Self::other(name)
+    }
+
     /// The hash.
     pub fn value(self) -> u64 {
         u64::from(self.0)
@@ -74,6 +83,11 @@ impl Clue {
         Self::of_kind(b'a', &format!("{addresses:?}"))
     }
 
+    /// Of several clues together, in this order.
+    pub(crate) fn of_all(clues: impl Iterator<Item = Self>) -> Self {
+        Self(clues.fold(0, |hash, clue| xxhash_rust::xxh3::xxh3_64_with_seed(&clue.0.to_le_bytes(), hash)) as u32)
+    }
+
     /// Anything that is only compared, never looked up.
     pub(crate) fn other(text: &str) -> Self {
         Self::of_kind(b'x', text)
@@ -90,5 +104,20 @@ impl Clue {
             clues.push(Self::name(name.method));
             clues.extend(name.scope.into_iter().flat_map(|class| [Self::function(&name), Self::name(class)]));
         }
+    }
+}
+
+/// Eight hex digits.
+impl fmt::Display for Clue {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{:08x}", self.0)
+    }
+}
+
+impl FromStr for Clue {
+    type Err = ParseIntError;
+
+    fn from_str(digits: &str) -> Result<Self, ParseIntError> {
+        u32::from_str_radix(digits, 16).map(Self)
     }
 }

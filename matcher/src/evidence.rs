@@ -159,8 +159,7 @@ impl Evidence {
             Some(theirs) => evidence.compare(ours, names, theirs, features, spread),
             None => evidence.findings.push(Finding::NoCrashInIssue),
         }
-        let has_words =
-            [Feature::Words, Feature::OptionWords, Feature::PartsInText].into_iter().any(|words| features.has(words));
+        let has_words = features.has(Feature::Words) || features.has(Feature::OptionWords);
         if features.has_telling_title() {
             evidence.findings.push(Finding::WordsInTitle);
         } else if has_words && !evidence.findings.iter().any(Finding::agrees) {
@@ -184,7 +183,8 @@ impl Evidence {
             _ => None,
         });
 
-        let stack = Agreement::evenly(ours, theirs);
+        let is_machinery = ours.ends_in_machinery() || theirs.ends_in_machinery();
+        let stack = if is_machinery { Agreement::default() } else { Agreement::evenly(ours, theirs) };
         self.shared_frames = stack.pairs.iter().filter_map(|pair| names[pair.ours]).map(str::to_owned).collect();
         self.findings.extend(self.shared_frames.first().map(|first| Finding::SharedFrames {
             first: first.clone(),
@@ -195,7 +195,7 @@ impl Evidence {
         }));
         self.findings.extend(match &theirs.top_name {
             Some(name) if stack.theirs.unexplained >= 0.5 => Some(Finding::OtherTopFrame(name.clone())),
-            None if ours.named_frames() > 0 => Some(Finding::NoFramesInIssue),
+            None if ours.named_frames() > 0 && !is_machinery => Some(Finding::NoFramesInIssue),
             _ => None,
         });
         let plain = [
@@ -230,7 +230,7 @@ fn shares(features: &Features, model: &Model) -> Vec<(&'static str, f32)> {
         .used
         .iter()
         // These are the same for every candidate.
-        .filter(|feature| ![Feature::Bias, Feature::LogRarity, Feature::LogTopRare].contains(feature))
+        .filter(|feature| ![Feature::Bias, Feature::LogRarity].contains(feature))
         .map(|&feature| (feature.name(), features[feature] * model.weights[feature]));
     let mut shares: Vec<_> = pieces.filter(|(_, value)| value.abs() > 1e-3).collect();
     let total: f32 = shares.iter().map(|(_, value)| value.abs()).sum();

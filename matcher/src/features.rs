@@ -31,32 +31,35 @@ features! {
     LogFrames "log frames in issue",
     IssueFrames "issue frames in log",
     WholeStack "whole stack agrees",
-    RareFrame "rare shared frame",
     SharedRarity "rare frames shared",
-    /// The first shared frame's next callers are the same, in order.
-    SameCallers "same callers",
-    /// If the issue shows a plain fault, no assertion made its build stop early, and any build should die at the same place.
-/// So a difference in depth or in activity counts for more than it otherwise would.
-    FaultsAtOtherDepth "issue faults at other depth",
-    FaultsDoingOther "issue faults in other activity",
+    /// Many bugs fault in one accessor, so the top frame counts for little unless its callers agree too.
+    OtherCallers "same top frame, other callers",
+    /// One stack is an endless recursion, and the other is not.
+    OneIsEndless "stack overflow on one side only",
+    /// One crash is a check's, whose stack is the same whatever went wrong, and the other is not.
+    OneIsMachinery "general check on one side only",
     IssueIsCheck "issue shows a check",
     NoCrash "issue shows no crash",
     NoStack "issue names no frames",
     /// Each further crash in an issue is another chance to agree with the log by accident.
     ManyCrashes "issue shows many crashes",
-    PassOnOneSide "pass on one side only",
-    OtherLanguage "other language",
-    OtherPosition "other parser position",
+    OtherLanguage "code in another language",
     AllActivities "same activities throughout",
-    /// These two describe the log alone. A log with many rare frames can earn more from agreement, and they offset that.
+    /// This describes the log alone. A log with many rare frames can earn more from agreement, and it offsets that.
     LogRarity "log names rare frames",
-    LogTopRare "log top is rare",
     ExportedMissing "issue has frames that log would name",
     LogUnshared "log has rare frames of its own",
     OptionsMissing "issue has rare options",
     PartsInTitle "name parts in title",
-    PartsInText "name parts in text",
+
     SeenLater "issue is of a later release",
+    RegressedLater "regression of a later release",
+    SameBackend "issue is about this backend",
+    OtherBackend "issue is about another backend",
+    SameOpcode "same opcode",
+ OtherOpcode "other opcode",
+
+    SameCatchAll "message of a general check",
 
     AddressDepth "many same addresses",
     Run "run of the reproducer",
@@ -97,10 +100,12 @@ features! {
     FewerDuplicates "fewer duplicates than another with this message",
 
     OwnTitleWords "words in title, from GCC or rustc",
-    /// These two are inputs of the second model alone, which gets a vector of its own: a candidate's log odds against
-/// its rivals, and how many separate issues show its crash.
-Odds "odds against the others",
-    Crowd "issues with this crash",
+    /// These three are inputs of the second model alone. First, the best candidate's log odds against its best rival.
+    Odds "odds against the best rival",
+    Hole "separate bugs end in this crash",
+
+    /// The fewer issues there are, the likelier it is that a crash which only resembles one of them has its own elsewhere.
+    SmallStore "few issues, and none with this very crash",
 }
 
 impl Feature {
@@ -113,12 +118,14 @@ impl Feature {
     pub(crate) fn allowed_weights(self) -> std::ops::RangeInclusive<f32> {
         use Feature::*;
         match self {
-            Bias | LogRarity | LogTopRare | IssueIsCheck | NoCrash | NoStack | Run => f32::MIN..=f32::MAX,
+            Bias | LogRarity | IssueIsCheck | NoCrash | NoStack | Run => f32::MIN..=f32::MAX,
             LogTopMissing | IssueTopMissing | DepthGap | OtherMessage | MessageMissing | MessageExtra | OtherDetail
-            | OtherPass | OtherTool | OtherTarget | OtherActivity | FixedBefore | BlindTop | FaultsAtOtherDepth
-            | FaultsDoingOther | ManyCrashes | PassOnOneSide | OptionsMissing | SeenLater | RunDiffers
-            | CompilesHere | CrashesOtherwiseHere | Crowd | OtherLanguage | OtherPosition | ExportedMissing
-            | LogUnshared | NotEarliest | FewerDuplicates => f32::MIN..=0.0,
+            | OtherPass | OtherTool | OtherTarget | OtherActivity | FixedBefore | BlindTop | OtherCallers
+            | OneIsEndless | OneIsMachinery | ManyCrashes | RegressedLater | OtherBackend | SameCatchAll
+            | OtherOpcode | OptionsMissing | SeenLater | RunDiffers | CompilesHere | CrashesOtherwiseHere | Hole
+            | SmallStore | OtherLanguage | ExportedMissing | LogUnshared | NotEarliest | FewerDuplicates => {
+                f32::MIN..=0.0
+            }
             _ => 0.0..=f32::MAX,
         }
     }
@@ -170,6 +177,31 @@ impl Features {
         self[Feature::TitleWords] > 0.4
     }
 
+    /// For a crash that ends in a general check. All such have one stack, so it is no evidence, by name or by address.
+    pub(crate) fn leave_out_stacks(&mut self) {
+        use Feature::*;
+        for of_stacks in [
+            LogFrames,
+            IssueFrames,
+            WholeStack,
+            SharedRarity,
+            OtherCallers,
+            ExportedMissing,
+            LogUnshared,
+            LogTopMissing,
+            IssueTopMissing,
+            BlindTop,
+            NoStack,
+            AddressDepth,
+            SameBinary,
+            RunAgrees,
+            RunDiffers,
+        ] {
+            self[of_stacks] = 0.0;
+        }
+        self[MessageAlone] = flag(self.has(SameMessage));
+    }
+
     /// With every clue as telling as any other.
     pub(crate) fn evenly(ours: &Profile, theirs: &Profile) -> Self {
         Self::between(Rarities::even(ours).of(ours), Rarities::even(theirs).of(theirs))
@@ -195,7 +227,6 @@ impl Features {
         let depth_gap = if stack.pairs.is_empty() { 0 } else { stack.ours.above.abs_diff(stack.theirs.above) };
         let all_activities = log.activities.len().max(issue.activities.len()).max(1);
 
-        let is_fault = flag(!issue.is_check);
         let other_activity = other(log.activities.first().copied(), issue.activities.first().copied());
 
         let missing_options =
@@ -205,6 +236,8 @@ impl Features {
             log.major.zip(issue.major).map_or(0.0, |(ours, theirs)| f32::from(theirs) - f32::from(ours));
         let equal_addresses = stacks::equal_addresses(log, issue);
         let is_same_path = stacks::is_same_path(log, issue);
+        let has_same_top = stack.pairs.first().is_some_and(|pair| (pair.ours, pair.theirs) == (0, 0));
+        let shared_rarity: f32 = stack.pairs.iter().map(|pair| ours.rarity.frames[pair.ours].powi(3)).sum();
         let is_run_of_this_release = issue.is_run && log.major.is_some() && log.major == issue.major;
 
         let mut features = Self::default();
@@ -213,25 +246,20 @@ impl Features {
             (LogFrames, stack.ours.shared),
             (IssueFrames, stack.theirs.shared),
             (WholeStack, stack.whole),
-            (
-                RareFrame,
-                stack.pairs.iter().take(3).map(|pair| ours.rarity.frames[pair.ours]).fold(0.0, f32::max).powi(4),
-            ),
             (BlindTop, saturate(stack.ours.above as f32 / 2.0)),
-            (SharedRarity, saturate(stack.ours.summed_rarity)),
-            (SameCallers, saturate(stack.same_callers(log, issue) as f32 / 4.0)),
-            (FaultsAtOtherDepth, is_fault * saturate(depth_gap as f32)),
-            (FaultsDoingOther, is_fault * other_activity),
-            (OtherLanguage, other(log.language, issue.language)),
-            (OtherPosition, other(log.position, issue.position)),
+            (SharedRarity, saturate(shared_rarity / 2.0)),
+            (OtherCallers, flag(has_same_top) * (1.0 - stack.alike)),
+            (OneIsEndless, flag(log.is_endless != issue.is_endless && has_stack(issue))),
+            (OneIsMachinery, flag(log.ends_in_machinery() != issue.ends_in_machinery())),
+            (SameOpcode, same(log.opcode, issue.opcode)),
+            (OtherOpcode, other(log.opcode, issue.opcode)),
+            (SameCatchAll, same(log.message, issue.message) * flag(log.is_catch_all)),
             (AllActivities, flag(log.activities == issue.activities) * saturate(same_activities as f32 / 2.0)),
             (LogRarity, saturate(stacks::summed_rarity(ours))),
-            (LogTopRare, ours.rarity.frames.iter().copied().find(|rarity| *rarity > 0.0).unwrap_or(0.0)),
             (ExportedMissing, saturate(stack.theirs.lost)),
             (LogUnshared, saturate(stack.ours.lost)),
             (IssueIsCheck, flag(issue.is_check)),
             (NoStack, flag(!has_stack(issue))),
-            (PassOnOneSide, flag(log.pass.is_some() != issue.pass.is_some() && has_stack(issue))),
             (OptionsMissing, flag(log.has_command) * saturate(missing_options)),
             (SeenLater, saturate(releases_later.max(0.0) / 3.0)),
             (AddressDepth, equal_addresses as f32 / MAX_ADDRESSES as f32),
@@ -264,7 +292,7 @@ impl Features {
         }
         // These suggest that the two took different paths through the compiler, and equal addresses prove that they did not.
         if features.has(RunAgrees) {
-            for hint in [OptionsMissing, OtherPosition, OtherLanguage, LogUnshared] {
+            for hint in [OptionsMissing, OtherCallers, LogUnshared] {
                 features[hint] = 0.0;
             }
         }

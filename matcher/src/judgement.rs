@@ -1,5 +1,7 @@
 //! From measured candidates to an answer: their order, their chances, the verdict and the evidence.
 
+use std::collections::BTreeSet;
+
 use kb_crash::Crash;
 
 use crate::candidate::Candidate;
@@ -7,16 +9,16 @@ use crate::clue::Clue;
 use crate::evidence::{Evidence, Finding, Spread};
 use crate::features::{Feature, Features};
 use crate::outlook::FixOutlook;
+use crate::pattern::{self, Hole, Membership, Pattern};
 use crate::profile::Profile;
 use crate::query::Query;
-use crate::rank::rank;
-use crate::rarity::Counts;
+use crate::rank::{Ranked, rank, scored};
 use crate::same;
-use crate::verdict::{self, Doubt, Estimate, Verdict};
+use crate::verdict::{Doubt, Lead, Verdict};
 use crate::weights::WEIGHTS;
 
-/// Advice to upgrade needs a match that is more likely right than wrong.
-const MIN_CHANCE_FOR_OUTLOOK: f32 = 0.5;
+/// From here up a match is more likely right than wrong, as advice to upgrade needs.
+const LIKELY: f32 = 0.5;
 
 /// What the candidates amount to.
 #[derive(Clone, Debug)]
@@ -25,8 +27,10 @@ pub struct Judgement {
     pub verdict: Verdict,
     /// Best first, one for each family.
     pub matches: Vec<Placed>,
-    /// The candidates that all show the first match's crash; empty if it is that one's alone.
-    pub shared_by: Vec<usize>,
+    /// The candidates that show the crash. `None` unless it, or at least its message, has likely been seen.
+    pub pattern: Option<Pattern>,
+    /// How many of the first matches are worth reading. The rest are noise.
+    pub worth_reading: usize,
 }
 
 /// One candidate's place in an answer.
@@ -49,75 +53,75 @@ impl Judgement {
     /// This many candidates, those with the highest overlap, are enough to decide the verdict.
     pub const DECIDING: usize = 80;
 
-    /// From this chance up, a match is worth reading. Below it is noise.
-    pub fn min_related_chance() -> f32 {
-        WEIGHTS.verdict.related
+    /// The clues of the issues that may be of the best candidate's pattern. Each is needed to tell whether that is one bug,
+    /// and to find its home. There are none if the candidate fits too badly to matter.
+    pub fn pattern_clues<I: Ord>(query: &Query, candidates: &[Candidate<I>]) -> BTreeSet<Clue> {
+        let ranked = scored(candidates.iter().enumerate(), &WEIGHTS.rank);
+        let Some(best) = ranked.iter().min_by(|a, b| a.order(b)) else { return BTreeSet::new() };
+        let at_best = Lead::weigh(query, best, best, None, None, &WEIGHTS);
+        let matters = at_best.chance >= WEIGHTS.chance_for(&query.profile).related;
+        let membership = Membership::of(query, best).filter(|_| matters);
+        membership.map(|membership| membership.clues(&ranked)).unwrap_or_default()
     }
 }
 
 /// Judges `candidates`, and lists up to `limit`. The first `deciding` of them set the verdict, and the rest only
 /// lengthen the list.
 pub fn judge<I: Ord>(query: &Query, candidates: &[Candidate<I>], deciding: usize, limit: usize) -> Judgement {
-    let ours = &query.profile;
-    let chances_among =
-        |count| verdict::chances(ours, rank(candidates.iter().enumerate().take(count), &WEIGHTS.rank), &WEIGHTS);
-    let mut all = chances_among(deciding);
-    let verdict = Verdict::of(ours, all.first(), &WEIGHTS);
-    let is_shared = all.first().is_some_and(|first| {
-        let features = first.ranked.features;
-        let is_specific = first.ranked.profile().is_some_and(|theirs| same::is_specific(ours, theirs, features));
-        first.ranked.voucher().is_none()
-            && first.is_twin
-            && first.chance >= WEIGHTS.verdict.related
-            && (is_specific || features.has(Feature::SameMessage))
-    });
-    let mut shared_by: Vec<usize> =
-        all.iter().filter(|one| is_shared && one.is_twin).map(|twin| twin.ranked.index).collect();
-    if shared_by.len() == 1 {
-        shared_by.clear();
-    }
-    if let Some(most) = all.first().map(|first| first.chance).filter(|_| candidates.len() > deciding) {
-        let families: std::collections::BTreeSet<&I> =
-            all.iter().map(|one| &one.ranked.candidate.standing.family).collect();
-        let further = chances_among(candidates.len())
-            .into_iter()
-            .filter(|one| !families.contains(&one.ranked.candidate.standing.family));
-        all.extend(further.map(|one| Estimate { chance: one.chance.min(most), ..one }));
-        all.sort_by(|a, b| b.chance.total_cmp(&a.chance));
-    }
-    Judgement { verdict, matches: all.iter().take(limit).map(Placed::new).collect(), shared_by }
+    let ranked_among = |count| rank(candidates.iter().enumerate().take(count), &WEIGHTS.rank);
+    let (ranked, related) = (ranked_among(deciding), WEIGHTS.chance_for(&query.profile).related);
+    let lead = Lead::of(query, &ranked, &WEIGHTS);
+    let verdict = Verdict::of(&query.profile, lead.as_ref(), &WEIGHTS);
+    let Some(lead) = lead else { return Judgement { verdict, matches: Vec::new(), pattern: None, worth_reading: 0 } };
+
+    let all = (candidates.len() > deciding).then(|| ranked_among(candidates.len()));
+    let others = lead.others(all.as_ref().unwrap_or(&ranked), deciding).into_iter();
+    let others = others.map(|(other, chance)| Placed::new(other, chance, None, related));
+    let first = Placed::new(lead.home, lead.chance, lead.doubt, related);
+    let matches: Vec<Placed> = std::iter::once(first).chain(others).take(limit).collect();
+    let has_its_message = !query.profile.is_generic && lead.home.features.has(Feature::SameMessage);
+    let is_its_pattern = matches!(verdict, Verdict::Known | Verdict::Related)
+        && (lead.is_seen || has_its_message || lead.chance >= LIKELY);
+    let worth_reading = matches.partition_point(|placed| placed.chance >= related);
+    Judgement { verdict, matches, pattern: lead.pattern.filter(|_| is_its_pattern), worth_reading }
 }
 
-/// The candidates that show the same crash as `query`, and one that belongs to a single bug. Best first.
-pub fn twins<I: Ord>(query: &Query, candidates: &[Candidate<I>]) -> Vec<Placed> {
-    let ours = &query.profile;
-    let mut twins = verdict::chances(ours, rank(candidates.iter().enumerate(), &WEIGHTS.rank), &WEIGHTS);
-    twins.retain(|Estimate { ranked, .. }| {
-        ranked.profile().is_some_and(|theirs| {
-            same::is_specific(ours, theirs, ranked.features) && same::sameness(ours, theirs).is_same()
-        })
-    });
-    twins.iter().map(Placed::new).collect()
+/// The pattern of the candidate that fits `query` best, however well that is.
+pub fn pattern<I: Ord>(query: &Query, candidates: &[Candidate<I>]) -> Option<Pattern> {
+    Lead::of(query, &rank(candidates.iter().enumerate(), &WEIGHTS.rank), &WEIGHTS)?.pattern
+}
+
+/// `candidate` as a match for another issue's crash, if it shows the same one and that belongs to a single bug. `hole` is
+/// their pattern's.
+pub fn twin<I: Ord>(query: &Query, candidate: &Candidate<I>, hole: Option<Hole>) -> Option<Placed> {
+    let (ours, ranked) = (&query.profile, rank(std::iter::once((0, candidate)), &WEIGHTS.rank).pop()?);
+    let is_twin = |theirs: &Profile| {
+        same::is_specific(ours, theirs, ranked.features)
+            && pattern::is_one_crash(ours, theirs)
+            && pattern::disagreement(ours, theirs).is_none()
+    };
+    ranked.profile().is_some_and(is_twin).then(|| {
+        let Lead { chance, doubt, .. } = Lead::weigh(query, &ranked, &ranked, None, hole, &WEIGHTS);
+        Placed::new(&ranked, chance, doubt, WEIGHTS.chance_for(ours).related)
+    })
 }
 
 impl Placed {
-    /// Why each of `matches` is there. `crash` is the one that was looked up.
-    pub fn evidence<C: Counts + ?Sized>(
+    /// Why each of `matches` is there. `crash` is the one that was looked up, and `spread` says how common a message is.
+    pub fn evidence<E>(
         matches: &[Self],
         crash: &Crash,
-        counts: &C,
-    ) -> Result<Vec<Evidence>, C::Error> {
+        spread: impl Fn(Clue) -> Result<Option<Spread>, E>,
+    ) -> Result<Vec<Evidence>, E> {
         let (ours, names) = Profile::with_names(crash);
-        let issues_with_crash = counts.with_clue(Clue::crash())?;
+        let spread = ours.message.map(spread).transpose()?.flatten();
         let explain = |placed: &Self| {
             let theirs = placed.profile.as_ref();
-            let with_message = theirs.and_then(|theirs| theirs.message).map(|message| counts.with_clue(message));
-            let spread = with_message.transpose()?.map(|issues| Spread { issues, issues_with_crash });
             let mut evidence = Evidence::new(&ours, &names, theirs, &placed.features, &WEIGHTS.rank, spread);
             evidence.findings.extend(placed.doubt.map(Finding::Doubt));
-            Ok(evidence)
+            evidence
         };
-        matches.iter().map(explain).collect()
+        Ok(matches.iter().map(explain).collect())
     }
 
     /// Whether its sighting is the same crash as the one that was looked up.
@@ -125,18 +129,18 @@ impl Placed {
         self.profile.as_ref().is_some_and(|theirs| same::sameness(&query.profile, theirs).is_same())
     }
 
-    fn new<I>(Estimate { ranked, chance, doubt, .. }: &Estimate<'_, I>) -> Self {
+    fn new<I>(ranked: &Ranked<'_, I>, chance: f32, doubt: Option<Doubt>, related: f32) -> Self {
         // `FixedEarlier` lowers the chance by itself and advises nothing, so it is shown from a lower chance than the others.
         let is_told = |outlook: &FixOutlook| match outlook {
-            FixOutlook::FixedEarlier { .. } => *chance >= WEIGHTS.verdict.related,
-            _ => *chance >= MIN_CHANCE_FOR_OUTLOOK,
+            FixOutlook::FixedEarlier { .. } => chance >= related,
+            _ => chance >= LIKELY,
         };
         Self {
             candidate: ranked.index,
             sighting: ranked.sighting,
-            chance: *chance,
+            chance,
             outlook: ranked.candidate.outlook.filter(is_told),
-            doubt: *doubt,
+            doubt,
             features: *ranked.features,
             profile: ranked.profile().cloned(),
         }

@@ -4,9 +4,14 @@ use kb_crash::{Compiler, Crash, FrameRole, FunctionName, Kind};
 use serde::{Deserialize, Serialize};
 
 use crate::clue::Clue;
+use crate::same;
 use crate::words::words;
 
 const MAX_FRAMES: usize = 40;
+/// The top of a stack, which belongs to the bug. Further out, a stack depends on the code around it.
+pub(crate) const INNER_FRAMES: usize = 3;
+/// LLVM prints 256 frames at most.
+const MIN_ENDLESS_FRAMES: usize = 200;
 pub(crate) const MAX_ADDRESSES: usize = 16;
 const MAX_OPTIONS: usize = 24;
 const MAX_MESSAGE_WORDS: usize = 32;
@@ -31,22 +36,27 @@ pub struct Profile {
     /// Who has said that it is the issue's.
     pub(crate) voucher: Option<Voucher>,
     pub(crate) major: Option<u16>,
-    /// The outermost activity, which says at what kind of token a parser stood.
-    pub(crate) position: Option<Clue>,
+
     pub(crate) has_command: bool,
     pub(crate) language: Option<Clue>,
     pub(crate) is_generic: bool,
     pub(crate) is_catch_all: bool,
     pub(crate) from_verifier: bool,
+    /// The message is what a verifier found, and not only its last word that it found something.
+    pub(crate) has_complaint: bool,
     pub(crate) pass: Option<Clue>,
     /// Innermost first; a function that recurs is kept once.
     pub(crate) frames: Vec<Frame>,
+
+    /// The stack is mostly one loop of calls.
+    pub(crate) is_endless: bool,
     /// The low bits of the top return addresses, equal only in runs of one binary.
     pub(crate) addresses: Vec<u16>,
     pub(crate) activities: Vec<Clue>,
     pub(crate) options: Vec<Clue>,
     pub(crate) tool: Option<Clue>,
     pub(crate) architecture: Option<Clue>,
+    pub(crate) is_in_backend: bool,
     pub(crate) opcode: Option<Clue>,
     // For people.
     pub(crate) message_text: Option<String>,
@@ -150,13 +160,13 @@ impl Profile {
     /// The clues that a [`Query`](crate::Query) may look up or count.
     pub fn clues(&self) -> impl Iterator<Item = Clue> {
         let frames = self.frames.iter().flat_map(|frame| [frame.clue(), frame.method()]);
-        let others = [self.message, self.pass, self.architecture, self.address_clue()];
+        let others = [self.message, self.pass, self.architecture, self.address_clue(), self.pattern_clue()];
         frames.chain(others).flatten().chain(self.options.iter().copied())
     }
 
     /// Appends every clue under which an index should keep `crash`, whose profile this is.
     pub fn add_clues(&self, crash: &Crash, clues: &mut Vec<Clue>) {
-        clues.extend([self.message, self.architecture, self.address_clue()].into_iter().flatten());
+        clues.extend([self.message, self.architecture, self.address_clue(), self.pattern_clue()].into_iter().flatten());
         clues.extend(&self.options);
         Clue::add_searchable(crash, clues);
     }
@@ -192,8 +202,8 @@ impl Profile {
             is_run: false,
             voucher: None,
             major: crash.major(),
-            position: identity.activities.last().map(|activity| Clue::other(activity)),
-            language: crash.language().map(Clue::other),
+
+            language: crash.language().map(Clue::language),
             has_command: crash.command.is_some(),
             message: identity.message.as_deref().map(Clue::message),
             message_words: sorted(message_words.map(|word| Clue::other(&word))),
@@ -202,8 +212,11 @@ impl Profile {
             is_generic: identity.is_generic,
             is_catch_all: identity.is_catch_all,
             from_verifier: crash.from_verifier,
+            has_complaint: crash.verifier_line.is_some(),
             pass: identity.pass.as_deref().map(Clue::pass_key),
             frames,
+            is_endless: is_endless(crash),
+            is_in_backend: identity.is_in_backend,
             addresses: addresses.iter().take(MAX_ADDRESSES).map(|address| (address & WITHIN_PAGE) as u16).collect(),
             activities: identity.activities.iter().take(MAX_ACTIVITIES).map(|activity| Clue::other(activity)).collect(),
             options: sorted(options.take(MAX_OPTIONS).map(Clue::option)),
@@ -215,6 +228,33 @@ impl Profile {
             top_name: names.iter().flatten().next().map(|name| shorten(name)),
         };
         (profile, names)
+    }
+
+    /// Equal for the reports of one crash from like builds, whatever their addresses, versions and outer frames. `None` if it
+    /// says too little to have a pattern.
+    pub fn pattern_clue(&self) -> Option<Clue> {
+        if same::says_too_little(self) {
+            return None;
+        }
+        let own_frames = if self.opcode.is_some() { &[][..] } else { &self.frames };
+        let inner = own_frames.iter().filter_map(|frame| frame.clue()).take(INNER_FRAMES);
+        let opcode_is_about = self.opcode.map(|_| [self.detail, self.architecture]).unwrap_or_default();
+        Some(Clue::of_all([self.message, self.pass].into_iter().chain(opcode_is_about).flatten().chain(inner)))
+    }
+
+    /// Its pass, top frame and message, as far as it has them.
+    pub fn pattern_name(&self) -> String {
+        let top = self.top_name.as_deref().filter(|_| !self.ends_in_machinery());
+        [self.pass_name.as_deref(), top, self.message_text.as_deref()]
+            .into_iter()
+            .flatten()
+            .collect::<Vec<_>>()
+            .join(": ")
+    }
+
+    /// Whether its stack is that of a check, and so the same whatever went wrong.
+    pub(crate) fn ends_in_machinery(&self) -> bool {
+        self.opcode.is_some() || self.is_catch_all
     }
 
     /// Finds other runs of the same binary that took the same path.
@@ -229,10 +269,7 @@ impl Profile {
 
     /// Whether both stop at one message that means something, in a compiler where many reports share each.
     pub(crate) fn shares_checked_message(&self, other: &Self) -> bool {
-        self.compiler.info().always_checks
-            && !self.is_generic
-            && self.message.is_some()
-            && self.message == other.message
+        self.compiler.info().always_checks && self.has_specific_message() && self.message == other.message
     }
 
     pub(crate) fn has_other_opcode(&self, other: &Self) -> bool {
@@ -245,7 +282,11 @@ impl Profile {
 
     /// Neither a specific message nor a specific frame.
     pub(crate) fn is_thin(&self) -> bool {
-        self.named_frames() == 0 && (self.message.is_none() || self.is_generic)
+        self.named_frames() == 0 && !self.has_specific_message()
+    }
+
+    pub(crate) fn has_specific_message(&self) -> bool {
+        self.message.is_some() && !self.is_generic
     }
 }
 
@@ -278,6 +319,11 @@ fn distinct_frames<'a>(crash: &'a Crash, printed: &[&'a kb_crash::Frame]) -> (Ve
         names.insert(0, checking_function(crash));
     }
     (frames, names)
+}
+
+fn is_endless(crash: &Crash) -> bool {
+    let addresses: std::collections::BTreeSet<_> = crash.frames.iter().map(|frame| frame.address).collect();
+    crash.frames.len() >= MIN_ENDLESS_FRAMES && addresses.len() < crash.frames.len() / 4
 }
 
 fn sorted(clues: impl Iterator<Item = Clue>) -> Vec<Clue> {

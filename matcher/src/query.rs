@@ -16,8 +16,12 @@ const FRAMES_AS_PARTS: usize = 3;
 const MAX_WORDS: usize = 48;
 /// Terms less telling than this cost the most to look up and change the least.
 const MIN_RARITY: f32 = 0.3;
+/// About how many crash patterns the usual store of the fit has, and its smallest.
+const USUAL_PATTERNS: f32 = 1200.0;
+const FEWEST_PATTERNS: f32 = 170.0;
 
 /// A crash, weighed against the issues that it will be matched with.
+#[derive(Clone)]
 pub struct Query {
     pub(crate) profile: Profile,
     rarities: Rarities,
@@ -25,10 +29,15 @@ pub struct Query {
     wanted: Vec<Wanted>,
     /// The overlap of an issue that had every term.
     pub(crate) most: Overlap,
+    /// The crash is a stored issue's, and comes without its text. Another issue is taken to have the words of the frames or
+    /// the message that it shares.
+    pub(crate) is_of_issue: bool,
+    /// From 0, for as many patterns as the weights were fitted among or for a whole tracker, to 1.
+    pub(crate) smallness: f32,
 }
 
 /// Something that an issue may have.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Term {
     /// A clue of one of its crashes.
     Clue(Clue),
@@ -39,6 +48,7 @@ pub enum Term {
 }
 
 /// A term of a query, and what having it adds to an [`Overlap`].
+#[derive(Clone)]
 pub struct Wanted {
     /// What to look up.
     pub term: Term,
@@ -84,7 +94,13 @@ impl Overlap {
 impl Query {
     /// Looks for a crash by its clues and by its rare words.
     pub fn new<C: Counts + ?Sized>(crash: &Crash, counts: &C) -> Result<Self, C::Error> {
-        let mut query = Self { version: crash.compiler_version(), ..Self::by_clues(Profile::of(crash), counts)? };
+        let mut query = Self {
+            version: crash.compiler_version(),
+            is_of_issue: false,
+            ..Self::by_clues(Profile::of(crash), counts)?
+        };
+        let patterns = counts.patterns_with_clue(Clue::crash())?.max(1) as f32;
+        query.smallness = (USUAL_PATTERNS / patterns).log(USUAL_PATTERNS / FEWEST_PATTERNS).clamp(0.0, 1.0);
         let (identity, options) = (crash.identity(), crash.options());
         let option_words = distinct_words(options.iter().take(24).map(|option| (option.as_str(), 1.0)));
         for (channel, in_title, wanted) in [
@@ -93,8 +109,8 @@ impl Query {
             (Channel::Parts, Some(Channel::TitleParts), name_parts(&identity)),
         ] {
             for (word, weight) in wanted {
-                let holders = counts.with_word(&word)?;
-                let rarity = rarity(holders, counts.issues());
+                let holders = counts.patterns_with_word(&word)?;
+                let rarity = rarity(holders, counts.patterns()?);
                 if holders == 0 || rarity < MIN_RARITY {
                     continue;
                 }
@@ -107,7 +123,7 @@ impl Query {
         Ok(query)
     }
 
-    /// Looks for a crash by its clues alone, which needs none of its text.
+    /// Looks for a stored issue's crash by its clues alone, which needs none of its text.
     pub fn by_clues<C: Counts + ?Sized>(profile: Profile, counts: &C) -> Result<Self, C::Error> {
         /// A clue, how rare it is, and what its kind is worth.
         struct Lead(Clue, f32, f32);
@@ -130,11 +146,24 @@ impl Query {
             profile.options.iter().zip(&rarities.options).filter(|(_, rarity)| **rarity >= 2.0 * MIN_RARITY);
         leads.extend(rare_options.map(|(&option, &rarity)| Lead(option, rarity, 0.3)));
 
-        let mut query = Self { profile, rarities, version: None, wanted: Vec::new(), most: Overlap::default() };
+        let mut query = Self {
+            profile,
+            rarities,
+            version: None,
+            wanted: Vec::new(),
+            most: Overlap::default(),
+            is_of_issue: true,
+            smallness: 0.0,
+        };
         leads
             .into_iter()
             .for_each(|Lead(clue, rarity, worth)| query.want(Term::Clue(clue), Channel::Clues, rarity * worth));
         Ok(query)
+    }
+
+    /// Says that the whole tracker is searched, however few of its issues are at hand.
+    pub fn of_whole_tracker(self) -> Self {
+        Self { smallness: 0.0, ..self }
     }
 
     /// The terms to look up.

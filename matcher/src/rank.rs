@@ -1,7 +1,7 @@
 //! Puts measured candidates in order.
 
 use std::cmp::Ordering;
-use std::collections::BTreeSet;
+use std::collections::BTreeMap;
 
 use crate::candidate::Candidate;
 use crate::features::Features;
@@ -28,6 +28,14 @@ impl<'a, I> Ranked<'a, I> {
         self.candidate.sightings[self.sighting].voucher
     }
 
+    /// The better is the lesser, and of equals the older.
+    pub(crate) fn order(&self, other: &Self) -> Ordering
+    where
+        I: Ord,
+    {
+        other.merit(self).then_with(|| self.candidate.standing.id.cmp(&other.candidate.standing.id))
+    }
+
     /// The better is the greater.
     fn merit(&self, other: &Self) -> Ordering {
         self.voucher().cmp(&other.voucher()).then(self.score.total_cmp(&other.score))
@@ -36,6 +44,23 @@ impl<'a, I> Ranked<'a, I> {
 
 /// Best first, and only the best of each family. Takes each candidate with its index.
 pub(crate) fn rank<'a, I: Ord>(
+    candidates: impl Iterator<Item = (usize, &'a Candidate<I>)>,
+    model: &Model,
+) -> Vec<Ranked<'a, I>> {
+    let mut all = scored(candidates, model);
+    all.sort_unstable_by(Ranked::order);
+    // Most issues have no duplicates, and ids are slow to compare.
+    let standings = all.iter().map(|ranked| &ranked.candidate.standing);
+    let mut is_listed: BTreeMap<&I, bool> =
+        standings.filter(|standing| standing.family != standing.id).map(|standing| (&standing.family, false)).collect();
+    all.retain(|ranked| {
+        is_listed.get_mut(&ranked.candidate.standing.family).is_none_or(|is| !std::mem::replace(is, true))
+    });
+    all
+}
+
+/// Each candidate with its best sighting, in no order.
+pub(crate) fn scored<'a, I>(
     candidates: impl Iterator<Item = (usize, &'a Candidate<I>)>,
     model: &Model,
 ) -> Vec<Ranked<'a, I>> {
@@ -51,9 +76,5 @@ pub(crate) fn rank<'a, I: Ord>(
         // Of equals, the first.
         scored.rev().max_by(Ranked::merit)
     };
-    let mut all: Vec<Ranked<'a, I>> = candidates.filter_map(with_best_sighting).collect();
-    all.sort_by(|a, b| b.merit(a).then_with(|| a.candidate.standing.id.cmp(&b.candidate.standing.id)));
-    let mut families = BTreeSet::new();
-    all.retain(|ranked| families.insert(&ranked.candidate.standing.family));
-    all
+    candidates.filter_map(with_best_sighting).collect()
 }

@@ -1,6 +1,7 @@
 //! Whether two crashes are the same. This is the only answer to that question: comparing two logs,
 //! grouping many, folding a log's repeats and finding an issue's twins all ask here.
 
+use std::borrow::Borrow;
 use std::collections::HashMap;
 
 use kb_crash::Crash;
@@ -30,15 +31,18 @@ impl Sameness {
 
 /// For each crash, the index of the first that it only repeats: one that is identical, and from the same
 /// build. A crash that is merely [`Sameness::Same`] may still have another issue.
-pub fn first_occurrences(crashes: &[Crash]) -> Vec<usize> {
-    let profiles: Vec<Profile> =
-        if crashes.len() > 1 { crashes.iter().map(Profile::of).collect() } else { return vec![0; crashes.len()] };
+pub fn first_occurrences(crashes: &[impl Borrow<Crash>]) -> Vec<usize> {
+    if crashes.len() < 2 {
+        return vec![0; crashes.len()];
+    }
+    let profiles: Vec<Profile> = crashes.iter().map(|crash| Profile::of(crash.borrow())).collect();
     let mut firsts = HashMap::new();
-    let first = |(index, (crash, profile)): (usize, (&'_ Crash, _))| {
-        let build = (Profile::build(profile), crash.kind, crash.version.clone(), crash.target.clone());
+    let first = |(index, profile): (usize, _)| {
+        let crash: &Crash = crashes[index].borrow();
+        let build = (Profile::build(profile), crash.kind, &crash.version, &crash.target);
         *firsts.entry((Profile::identity(profile), build)).or_insert(index)
     };
-    crashes.iter().zip(&profiles).enumerate().map(first).collect()
+    profiles.iter().enumerate().map(first).collect()
 }
 
 pub(crate) fn sameness(a: &Profile, b: &Profile) -> Sameness {

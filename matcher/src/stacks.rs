@@ -23,8 +23,7 @@ pub(crate) struct Side {
     pub(crate) shared: f32,
     /// The summed rarity of its frames below the first shared one that the other build would have named, and does not have.
     pub(crate) lost: f32,
-    /// The summed rarity of the frames that both stacks have, each counting less the deeper it is.
-    pub(crate) summed_rarity: f32,
+
     /// The share, if every frame weighed alike.
     shared_evenly: f32,
     /// The weight of frames above the first shared one that the other stack should have shown.
@@ -37,8 +36,10 @@ pub(crate) struct Side {
 pub(crate) struct Agreement {
     pub(crate) ours: Side,
     pub(crate) theirs: Side,
-    /// The share of both stacks that they have in common, with no regard to depth or rarity.
+    /// The share of both stacks that they have in common, with no regard to depth or rarity. Less for short ones.
     pub(crate) whole: f32,
+    /// The same, however short they are.
+    pub(crate) alike: f32,
     /// The shared frames, in our order.
     pub(crate) pairs: Vec<SharedFrame>,
 }
@@ -66,30 +67,13 @@ impl Agreement {
             (Side::of(ours, theirs.profile, &pairs), Side::of(theirs, ours.profile, &reversed));
         // Two stacks of one frame agree wholly, and show little.
         let length_factor = 1.0 - 0.7_f32.powi(pairs.len() as i32);
-        Self {
-            whole: our_side.shared_evenly * their_side.shared_evenly * length_factor,
-            ours: our_side,
-            theirs: their_side,
-            pairs,
-        }
+        let alike = our_side.shared_evenly * their_side.shared_evenly;
+        Self { whole: alike * length_factor, alike, ours: our_side, theirs: their_side, pairs }
     }
 
     /// With every frame as telling as any other.
     pub(crate) fn evenly(ours: &Profile, theirs: &Profile) -> Self {
         Self::of(Rarities::even(ours).of(ours), Rarities::even(theirs).of(theirs))
-    }
-
-    /// How many shared frames follow the first with nothing between that both builds would have named.
-    pub(crate) fn same_callers(&self, ours: &Profile, theirs: &Profile) -> usize {
-        let is_skippable = |profile: &Profile, from: usize, to: usize| {
-            profile
-                .frames
-                .get(from + 1..to)
-                .is_some_and(|between| between.iter().all(|frame| !frame.is_exported() || frame.is_inlined()))
-        };
-        let follows =
-            |[a, b]: &[SharedFrame; 2]| is_skippable(ours, a.ours, b.ours) && is_skippable(theirs, a.theirs, b.theirs);
-        self.pairs.array_windows().take_while(|pairs| follows(pairs)).count()
     }
 
     /// Whether the first shared frame is the top of at least one stack, but for frames that the other build could not name.
@@ -124,7 +108,6 @@ impl Side {
             let weight = own.rarity.frames[index] / (1.0 + depth);
 
             if pairs.iter().any(|pair| pair.ours == index) {
-                side.summed_rarity += own.rarity.frames[index].powi(2) * DECAY.powf(depth);
                 weighed.add_shared(weight);
                 counted.add_shared(1.0);
                 continue;

@@ -1,10 +1,13 @@
 //! Invented crashes and issues for this crate's tests.
 
+use std::collections::BTreeSet;
 use std::convert::Infallible;
 
 use kb_crash::{Crash, Frame, Kind};
 
-use crate::{Candidate, Clue, Counts, Fix, Judgement, Overlap, Profile, Query, Standing, Term, Wanted, judge};
+use crate::{
+    Candidate, Clue, Counts, Fix, Judgement, Overlap, Profile, Progress, Query, Standing, Subject, Term, Wanted, judge,
+};
 
 pub(crate) const STACK: [&str; 4] =
     ["llvm::Gadget::fold", "llvm::Gadget::visit", "llvm::Gadget::combine", "llvm::Gadget::sweep"];
@@ -64,6 +67,11 @@ impl Log {
 pub(crate) struct Issues(pub(crate) Vec<(Log, Option<&'static str>)>);
 
 impl Issues {
+    fn patterns_where(&self, holds: impl Fn(&Log) -> bool) -> u32 {
+        let logs = self.0.iter().map(|(log, _)| log).filter(|log| holds(log));
+        logs.map(|log| log.profile().pattern_clue()).collect::<BTreeSet<_>>().len() as u32
+    }
+
     pub(crate) fn judge(&self, log: &Log) -> Judgement {
         let Ok(query) = Query::new(&log.0, self);
         let candidate = |(number, (log, fixed_on)): (usize, &(Log, Option<&str>))| {
@@ -72,11 +80,14 @@ impl Issues {
                 id: number,
                 family: number,
                 tracker: None,
+                differs_from: Vec::new(),
+                progress: if fixed_on.is_some() { Progress::Closed } else { Progress::Open },
             };
             let mut overlap = Overlap::default();
             let is_in_text = |wanted: &&Wanted| matches!(&wanted.term, Term::Word(word) if log.has_word(word));
             query.wanted().iter().filter(is_in_text).for_each(|wanted| overlap.add(wanted));
-            let Ok(candidate) = Candidate::new(&query, standing, vec![log.profile()], &[], overlap, self);
+            let Ok(candidate) =
+                Candidate::new(&query, standing, vec![log.profile()], &Subject::default(), &[], overlap, self);
             candidate
         };
         judge(&query, &self.0.iter().enumerate().map(candidate).collect::<Vec<_>>(), Judgement::DECIDING, usize::MAX)
@@ -86,20 +97,19 @@ impl Issues {
 impl Counts for Issues {
     type Error = Infallible;
 
-    fn issues(&self) -> u32 {
-        self.0.len() as u32
+    fn patterns(&self) -> Result<u32, Infallible> {
+        Ok(self.patterns_where(|_| true))
     }
 
-    fn with_clue(&self, clue: Clue) -> Result<u32, Infallible> {
-        let has_clue = |log: &Log| {
+    fn patterns_with_clue(&self, clue: Clue) -> Result<u32, Infallible> {
+        Ok(self.patterns_where(|log| {
             let mut clues = vec![Clue::crash()];
             log.profile().add_clues(&log.0, &mut clues);
             clues.contains(&clue)
-        };
-        Ok(self.0.iter().filter(|(log, _)| has_clue(log)).count() as u32)
+        }))
     }
 
-    fn with_word(&self, word: &str) -> Result<u32, Infallible> {
-        Ok(self.0.iter().filter(|(log, _)| log.has_word(word)).count() as u32)
+    fn patterns_with_word(&self, word: &str) -> Result<u32, Infallible> {
+        Ok(self.patterns_where(|log| log.has_word(word)))
     }
 }

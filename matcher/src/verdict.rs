@@ -1,25 +1,23 @@
-//! One number decides: the chance that a candidate is the crash's bug. It orders the matches, and two
-//! thresholds on the first one's make the verdict.
+//! One number decides: the chance that the crash is the bug of the best-fitting pattern. Two thresholds on it make the
+//! verdict. A pattern is as good as its best issue and competes only with the best other one, so more reports of a crash
+//! never lower its chance.
 
-use std::collections::BTreeSet;
+use std::collections::BTreeMap;
 
-use crate::features::{Feature, Features};
+use crate::features::{Feature, Features, flag};
+use crate::pattern::{self, Hole, Membership, Pattern};
 use crate::profile::Profile;
+use crate::query::Query;
 use crate::rank::Ranked;
 use crate::same;
 use crate::weights::Weights;
 
-/// This many issues with one crash, fixed on different days, show that it is not one bug's.
-const SEPARATE_FIXES: usize = 2;
-/// As do this many issues that nobody has linked.
-const SEPARATE_ISSUES: usize = 5;
-/// Only this many of the best candidates are tested for showing the same crash as the first.
-const MAX_TWIN_RANK: usize = 12;
 /// Log odds are capped here, since the fit has too few examples above it.
 const MAX_LOG_ODDS: f32 = 8.0;
-
 /// Two bugs can leave the very same log.
 const MAX_CHANCE: f32 = 0.99;
+/// Each further issue of a pattern that is listed already loses these log odds, so that other patterns get a place.
+const COST_OF_REPEAT: f32 = 2.0;
 
 /// What kb makes of a crash.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -40,26 +38,31 @@ pub enum Verdict {
 /// report, and the labelled logs have too few of these cases to learn them from.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Doubt {
-    /// A verifier's stack is the same whoever broke the code.
-    CatchAll,
+    /// Separate bugs end in this crash.
+    Hole(Hole),
     /// What the two crashes share is common to many bugs.
     NothingSpecific,
-    /// Separate bugs are known to end in this crash.
-    SeveralBugs,
+    /// The log and the issue differ in their pass, target, opcode or innermost callers.
+    Differs,
     /// The compiler is newer than the issue's fix.
     AlreadyFixed,
+    /// The compiler always checks itself, as GCC and rustc do. On rustc's tracker, no agreement between two logs shows one bug
+    /// nine times in ten.
+    CheckedCompiler,
 }
 
-/// A candidate with its chance, which depends on the others too.
-pub(crate) struct Estimate<'a, I> {
-    pub(crate) ranked: Ranked<'a, I>,
+/// The issue that an answer leads with: the home of the best-fitting pattern.
+pub(crate) struct Lead<'r, 'a, I> {
+    pub(crate) home: &'r Ranked<'a, I>,
+    /// `None` if the best candidate shows no crash.
+    pub(crate) pattern: Option<Pattern>,
     /// What the second model was given.
     pub(crate) inputs: Features,
     pub(crate) chance: f32,
     /// What lowered `chance`, if anything did.
     pub(crate) doubt: Option<Doubt>,
-    /// It is the best-scoring candidate, or shows the same crash as that one.
-    pub(crate) is_twin: bool,
+    /// The log shows the pattern's crash, which has therefore been seen, whichever bug it is.
+    pub(crate) is_seen: bool,
 }
 
 impl Verdict {
@@ -74,99 +77,107 @@ impl Verdict {
         }
     }
 
-    /// On a crash whose likeliest candidate is `first`.
-    pub(crate) fn of<I>(ours: &Profile, first: Option<&Estimate<'_, I>>, weights: &Weights) -> Self {
+    pub(crate) fn of<I>(log: &Profile, lead: Option<&Lead<'_, '_, I>>, weights: &Weights) -> Self {
         // A verifier's complaint is worth looking up, although it never proves anything.
-        let has_same_addresses = first.is_some_and(|first| first.ranked.features.has(Feature::SameBinary));
-        let is_thin = ours.is_thin() && !ours.from_verifier && !has_same_addresses;
-        match first.map_or(0.0, |first| first.chance) {
-            chance if chance >= weights.verdict.known => Self::Known,
+        let has_same_addresses = lead.is_some_and(|lead| lead.home.features.has(Feature::SameBinary));
+        let is_thin = log.is_thin() && !log.from_verifier && !has_same_addresses;
+        let model = weights.chance_for(log);
+        match lead.map_or(0.0, |lead| lead.chance) {
+            chance if chance >= model.known => Self::Known,
             _ if is_thin => Self::Thin,
-            chance if chance >= weights.verdict.related => Self::Related,
+            chance if chance >= model.related => Self::Related,
             _ => Self::New,
         }
     }
 }
 
-/// Gives each of `ranked` its chance, and puts the likeliest first.
-///
-/// Each competes with the others and with "nobody has reported it", whose score is 0. The first and
-/// its twins do not compete: they may all be right.
-pub(crate) fn chances<'a, I>(ours: &Profile, ranked: Vec<Ranked<'a, I>>, weights: &Weights) -> Vec<Estimate<'a, I>> {
-    let (first, run_agrees) = (ranked.first(), |one: &Ranked<'_, I>| one.features.has(Feature::RunAgrees));
-    let shows_its_crash = |other: &Ranked<'_, I>| {
-        // Within one build, addresses tell apart crashes that look alike.
-        let is_told_apart = first.is_some_and(run_agrees) && !run_agrees(other);
-        let profiles = first.and_then(Ranked::profile).zip(other.profile());
-        !is_told_apart && profiles.is_some_and(|(a, b)| same::sameness(a, b).is_same())
-    };
-    let are_twins: Vec<bool> = ranked
-        .iter()
-        .enumerate()
-        .map(|(place, other)| place == 0 || (place < MAX_TWIN_RANK && shows_its_crash(other)))
-        .collect();
-    let group = |of_twins: bool| {
-        ranked.iter().zip(&are_twins).filter(move |(_, is_twin)| **is_twin == of_twins).map(|(one, _)| one)
-    };
-    // Summed as odds, not as their logarithms.
-    let mass = |of_twins: bool| group(of_twins).map(|one| f64::from(one.score).exp()).sum::<f64>();
-    let (twins, twins_mass, others_mass) = (group(true).count(), mass(true), mass(false));
-    let fix_days: BTreeSet<_> =
-        group(true).filter_map(|twin| twin.candidate.standing.fix).map(|fix| fix.closed_on).collect();
-    let is_several_bugs = fix_days.len() >= SEPARATE_FIXES || twins >= SEPARATE_ISSUES;
+impl<'r, 'a, I: Ord> Lead<'r, 'a, I> {
+    /// `None` if nothing is `ranked`.
+    pub(crate) fn of(query: &'a Query, ranked: &'r [Ranked<'a, I>], weights: &Weights) -> Option<Self> {
+        let (best, others) = ranked.split_first()?;
+        let membership = Membership::of(query, best);
+        let (members, rivals): (Vec<_>, Vec<_>) =
+            others.iter().partition(|other| membership.as_ref().is_some_and(|membership| membership.admits(other)));
+        let pattern = membership.map(|_| Pattern::of([vec![best], members].concat()));
+        let (home, hole) = pattern.as_ref().map_or((best.index, None), |pattern| (pattern.members[0], pattern.hole));
+        let home = ranked.iter().find(|one| one.index == home)?;
+        let lead = Self::weigh(query, best, home, rivals.first().copied(), hole, weights);
 
-    // A user who has given one crash to two issues has settled nothing.
-    let voucher = first.and_then(Ranked::voucher);
-    let is_settled = voucher.is_some() && ranked.iter().filter(|one| one.voucher() == voucher).count() == 1;
+        // A user who has given one crash to two issues has settled nothing.
+        let is_settled = best.voucher().is_some() && others.iter().all(|other| other.voucher() != best.voucher());
+        Some(match is_settled {
+            true => Self { home: best, pattern, chance: MAX_CHANCE, doubt: None, ..lead },
+            false => Self { pattern, ..lead },
+        })
+    }
 
-    let estimate = |(ranked, is_twin): (Ranked<'a, I>, bool)| {
-        let rivals =
-            if is_twin { others_mass } else { twins_mass + (others_mass - f64::from(ranked.score).exp()).max(0.0) };
-        let odds = ranked.score - rivals.ln_1p() as f32;
-        let mut inputs = *ranked.features;
-        inputs[Feature::Odds] = odds.min(MAX_LOG_ODDS);
-        inputs[Feature::Crowd] = if is_twin { (twins as f32).ln() } else { 0.0 };
-        if is_settled && ranked.voucher() == voucher {
-            return Estimate { ranked, inputs, chance: MAX_CHANCE, doubt: None, is_twin };
+    /// `best` and `home` are of one pattern, and `rival` is the best of any other.
+    pub(crate) fn weigh(
+        query: &Query,
+        best: &Ranked<'_, I>,
+        home: &'r Ranked<'a, I>,
+        rival: Option<&Ranked<'_, I>>,
+        hole: Option<Hole>,
+        weights: &Weights,
+    ) -> Self {
+        let (log, model) = (&query.profile, weights.chance_for(&query.profile));
+        let is_one_crash = best.profile().is_some_and(|theirs| pattern::is_one_crash(log, theirs));
+        // "Nobody has reported it" is a rival too, with a score of 0.
+        let against = rival.map_or(0.0, |rival| f64::from(rival.score).exp().ln_1p() as f32);
+        let mut inputs = *best.features;
+        inputs[Feature::Odds] = (best.score - against).min(MAX_LOG_ODDS);
+        inputs[Feature::Hole] = flag(hole.is_some());
+
+        inputs[Feature::SmallStore] = query.smallness * flag(!is_one_crash);
+
+        let doubt = doubt(log, best, home, hole);
+        let has_its_complaint = log.has_complaint && best.features.has(Feature::SameMessage);
+        let is_seen = has_its_complaint
+            || (is_one_crash && !log.is_thin() && !matches!(doubt, Some(Doubt::NothingSpecific | Doubt::Differs)));
+        let chance = model.chance(&inputs).clamp(if is_seen { model.related } else { 0.0 }, MAX_CHANCE);
+        let doubt = doubt.filter(|_| chance > weights.doubted);
+        Self { home, pattern: None, inputs, chance: doubt.map_or(chance, |_| weights.doubted), doubt, is_seen }
+    }
+
+    /// The other candidates, the likeliest first, each with its share of the chance that the lead leaves. Only the
+    /// candidates before the index `deciding` compete for it, so that a longer list changes no chance.
+    pub(crate) fn others(&self, ranked: &'r [Ranked<'a, I>], deciding: usize) -> Vec<(&'r Ranked<'a, I>, f32)> {
+        let pattern_of = |one: &Ranked<'_, I>| one.profile().and_then(Profile::pattern_clue);
+        let mut listed = BTreeMap::from([(pattern_of(self.home), 1.0)]);
+
+        let mut others: Vec<(&Ranked<'a, I>, f64)> = Vec::new();
+        for other in
+            ranked.iter().filter(|other| other.candidate.standing.family != self.home.candidate.standing.family)
+        {
+            let pattern = pattern_of(other);
+            let earlier: &mut f32 = listed.entry(pattern).or_default();
+            others.push((other, f64::from(other.score - COST_OF_REPEAT * *earlier * flag(pattern.is_some())).exp()));
+            *earlier += 1.0;
         }
-        let most = if is_settled { weights.verdict.doubted } else { MAX_CHANCE };
-        let mut chance = weights.chance.chance(&inputs).min(most);
-        // Each further report makes its crash's clues commoner, and so lowers the model's chance. But a specific crash that so
-        // many issues show has been seen before, whichever of them is its bug.
-        let is_logs_crash = |theirs: &Profile| {
-            same::is_specific(ours, theirs, ranked.features) && same::sameness(ours, theirs).is_same()
-        };
-        if is_twin && twins >= SEPARATE_ISSUES && ranked.profile().is_some_and(is_logs_crash) {
-            chance = chance.max(weights.verdict.related);
-        }
-        // All that it shares with the log is the machinery that reports such a failure.
-        if ranked.profile().is_some_and(|theirs| ours.has_other_opcode(theirs)) {
-            chance *= weights.verdict.related;
-        }
-        let doubt =
-            (chance > weights.verdict.doubted).then(|| doubt(ours, &ranked, is_twin && is_several_bugs)).flatten();
-        Estimate {
-            ranked,
-            inputs,
-            chance: if doubt.is_some() { weights.verdict.doubted } else { chance },
-            doubt,
-            is_twin,
-        }
-    };
-    let mut all: Vec<Estimate<'a, I>> = ranked.into_iter().zip(are_twins).map(estimate).collect();
-    all.sort_by(|a, b| b.chance.total_cmp(&a.chance));
-    all
+        others.sort_by(|(_, a), (_, b)| b.total_cmp(a));
+        let all: f64 =
+            1.0 + others.iter().filter(|(other, _)| other.index < deciding).map(|(_, odds)| odds).sum::<f64>();
+        let chance = |odds: f64| ((1.0 - self.chance) * (odds / all).min(1.0) as f32).min(self.chance);
+        others.into_iter().map(|(other, odds)| (other, chance(odds))).collect()
+    }
 }
 
-fn doubt<I>(ours: &Profile, ranked: &Ranked<'_, I>, is_several_bugs: bool) -> Option<Doubt> {
-    let Some(theirs) = ranked.profile() else { return Some(Doubt::NothingSpecific) };
-    let doubts = [
-        (Doubt::CatchAll, ours.is_catch_all || theirs.is_catch_all),
-        (Doubt::NothingSpecific, !same::is_specific(ours, theirs, ranked.features)),
-        (Doubt::SeveralBugs, is_several_bugs),
-        (Doubt::AlreadyFixed, ranked.features.has(Feature::FixedBefore)),
-    ];
-    doubts.into_iter().find_map(|(doubt, holds)| holds.then_some(doubt))
+fn doubt<I>(log: &Profile, best: &Ranked<'_, I>, home: &Ranked<'_, I>, hole: Option<Hole>) -> Option<Doubt> {
+    let Some(theirs) = best.profile() else { return Some(Doubt::NothingSpecific) };
+    // rustc may also die inside LLVM.
+    let host = home.candidate.standing.tracker.filter(|&tracker| log.may_be_filed_with(tracker));
+    let is_of_checked_compiler = host.into_iter().chain([log.compiler]).any(|compiler| compiler.info().always_checks);
+    if log.is_catch_all || theirs.is_catch_all {
+        Some(Doubt::Hole(Hole::CatchAll))
+    } else if !same::is_specific(log, theirs, best.features) {
+        Some(Doubt::NothingSpecific)
+    } else if pattern::disagreement(log, theirs).is_some() {
+        Some(Doubt::Differs)
+    } else {
+        hole.map(Doubt::Hole)
+            .or(home.features.has(Feature::FixedBefore).then_some(Doubt::AlreadyFixed))
+            .or(is_of_checked_compiler.then_some(Doubt::CheckedCompiler))
+    }
 }
 
 #[cfg(test)]
@@ -230,16 +241,18 @@ mod tests {
         let complaint = || bug().with(|crash| crash.from_verifier = true);
         assert_eq!(verdict(complaint(), &[(complaint(), None)]), Verdict::Related);
         assert_eq!(verdict(bug(), &[(bug(), Some("2024-01-01")), (bug(), Some("2025-01-01"))]), Verdict::Related);
-        assert_eq!(verdict(bug(), &vec![(bug(), None); 5]), Verdict::Related);
+
         let newer = bug().with(|crash| crash.version = Some("20.1.0".to_owned()));
         assert_eq!(verdict(newer, &[(bug(), Some("2024-01-01"))]), Verdict::Related);
         assert_ne!(verdict(Log::of(&STACK).asserting("Depth < Limit"), &[(bug(), None)]), Verdict::Known);
     }
 
     #[test]
-    fn a_much_reported_crash_is_not_new() {
+    fn further_reports_never_lower_the_chance() {
         for log in [bug(), Log::of(&STACK)] {
-            assert_eq!(verdict(log.clone(), &vec![(log, None); 100]), Verdict::Related);
+            let chance =
+                |reports| Issues(vec![(log.clone(), None); reports]).judge(&log.clone().built(2)).matches[0].chance;
+            assert_eq!([chance(2), chance(100)], [chance(1); 2]);
         }
     }
 
@@ -261,6 +274,6 @@ mod tests {
     #[test]
     fn issues_that_show_one_crash_are_all_named() {
         let issues = Issues(vec![(bug(), None), (Log::of(&["llvm::A::x"]), None), (bug(), None)]);
-        assert_eq!(issues.judge(&bug().built(2)).shared_by, [0, 2]);
+        assert_eq!(issues.judge(&bug().built(2)).pattern.unwrap().members, [0, 2]);
     }
 }

@@ -6,6 +6,7 @@ use std::sync::LazyLock;
 use serde::Deserialize;
 
 use crate::features::{Feature, Features};
+use crate::profile::Profile;
 
 pub(crate) const TABLE: &str = include_str!("../data/weights.toml");
 pub(crate) static WEIGHTS: LazyLock<Weights> =
@@ -15,19 +16,14 @@ pub(crate) static WEIGHTS: LazyLock<Weights> =
 pub(crate) struct Weights {
     /// Scores a candidate: its log odds against "nobody has reported it".
     pub(crate) rank: Model,
-    /// Turns a score, set against the other candidates', into the chance that the issue is right.
+    /// Turns the best score, set against the best rival's, into the chance that the answer's first issue is right.
     pub(crate) chance: Model,
-    pub(crate) verdict: Thresholds,
-    /// The chance that two logs show one bug.
-    pub(crate) same: Model,
-}
-
-#[derive(Clone, Copy, Debug, Deserialize)]
-pub(crate) struct Thresholds {
-    pub(crate) known: f32,
-    pub(crate) related: f32,
+    /// The same for compilers that always check themselves, where many bugs share each message.
+    pub(crate) chance_with_checks: Model,
     /// The highest chance of a match in doubt.
     pub(crate) doubted: f32,
+    /// The chance that two logs show one bug.
+    pub(crate) same: Model,
 }
 
 #[derive(Clone, Debug, Default, Deserialize)]
@@ -38,7 +34,11 @@ pub(crate) struct Model {
     /// Those of them whose weights the fit may change.
     pub(crate) fitted: Vec<Feature>,
     pub(crate) weights: Features,
+    /// For `same`: from this chance up, two logs show one crash.
     pub(crate) threshold: f32,
+    /// For the two `chance` models: from these chances up, the verdict is `known` or `related`.
+    pub(crate) known: f32,
+    pub(crate) related: f32,
 }
 
 /// One model as the table writes it.
@@ -46,6 +46,10 @@ pub(crate) struct Model {
 struct Section {
     #[serde(default)]
     threshold: f32,
+    #[serde(default)]
+    known: f32,
+    #[serde(default)]
+    related: f32,
     /// The weights that are chosen, not fitted.
     #[serde(default)]
     fixed: Vec<String>,
@@ -57,7 +61,8 @@ impl TryFrom<Section> for Model {
     type Error = String;
 
     fn try_from(mut section: Section) -> Result<Self, String> {
-        let mut model = Self { threshold: section.threshold, ..Self::default() };
+        let mut model =
+            Self { threshold: section.threshold, known: section.known, related: section.related, ..Self::default() };
         for &feature in Feature::ALL {
             let Some((name, weight)) = section.weights.remove_entry(feature.name()) else { continue };
             model.used.push(feature);
@@ -65,6 +70,12 @@ impl TryFrom<Section> for Model {
             model.weights[feature] = weight;
         }
         section.weights.into_keys().next().map_or(Ok(model), |name| Err(format!("{name:?} is no feature")))
+    }
+}
+
+impl Weights {
+    pub(crate) fn chance_for(&self, log: &Profile) -> &Model {
+        if log.compiler.info().always_checks { &self.chance_with_checks } else { &self.chance }
     }
 }
 

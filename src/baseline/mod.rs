@@ -191,6 +191,11 @@ impl AcceptedBug {
         self.sightings.iter().position(|sighting| sighting.accepts(today))
     }
 
+    /// The crash of each of its logs.
+    pub fn crashes(&self) -> impl Iterator<Item = &Crash> {
+        self.sightings.iter().map(|sighting| &sighting.crash)
+    }
+
     pub fn signature(&self) -> Option<String> {
         Some(self.sightings.first()?.crash.signature())
     }

@@ -99,9 +99,9 @@ fn list(options: &Options, context: &Context, out: &mut dyn Write) -> Result<()>
     let mut pairs = knowledge.likely_duplicates(&DupeFilter {
         of: id.clone(),
         includes_closed: options.closed,
+        only_fixed: options.fixed,
         since: options.since,
     })?;
-    pairs.retain(|pair| !options.fixed || pair.is_twin_fixed());
     let found = pairs.len();
     pairs.retain(|pair| options.all || pair.score >= MIN_CHANCE);
     let limit = options.limit.unwrap_or(if context.json || options.since.is_some() { usize::MAX } else { 20 });

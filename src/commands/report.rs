@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use kb_crash::{Crash, Scanner};
-use kb_index::{Filter, KnowledgeBase};
+use kb_index::{Filter, KnowledgeBase, Match};
 use kb_matcher::Verdict;
 use serde_json::json;
 
@@ -99,7 +99,7 @@ fn to_json(
     knowledge: &KnowledgeBase,
     chosen: DraftOptions<'_>,
 ) -> Result<serde_json::Value> {
-    let known = answer.matches.first().filter(|_| answer.verdict == Verdict::Known && !chosen.is_new);
+    let known = answer.known().filter(|_| !chosen.is_new);
     let (kind, title, body, url) = match plan {
         Plan::File(draft) => ("issue", draft.title.clone(), draft.body.clone(), draft.url.clone()),
         Plan::Comment(found) => {
@@ -112,7 +112,7 @@ fn to_json(
     let advice: Vec<String> = advice.into_iter().chain(coverage::warning(assessment)).collect();
     Ok(json::joined(
         json!({
-            "verdict": answer.verdict.as_str(), "kind": kind, "id": known.map(|found| &found.issue.id),
+            "verdict": answer.verdict.as_str(), "kind": kind, "id": known.map(Match::live_id),
             "title": title, "body": body, "url": url, "line": crash.line, "advice": advice,
         }),
         &CoverageJson::new(crash, assessment),
@@ -127,7 +127,7 @@ fn print(
     knowledge: &KnowledgeBase,
     chosen: DraftOptions<'_>,
 ) -> Result<()> {
-    let known = answer.matches.first().filter(|_| answer.verdict == Verdict::Known);
+    let known = answer.known();
     let mut notes = prose::advice(crash, answer);
     match plan {
         Plan::File(draft) => {
@@ -145,13 +145,13 @@ fn print(
         }
         Plan::Comment(found) => {
             let draft = Draft::comment(crash, found, assessment.matched_crash(knowledge, found)?.as_ref(), chosen.user);
-            writeln!(
-                out,
-                "Known as {} ({}). A comment for it:\n\n{}",
-                found.issue.id,
-                prose::state(&found.issue.status),
-                draft.body
-            )?;
+            let known_as = prose::live_issue(found);
+            let state = if found.is_closed_duplicate() {
+                String::new()
+            } else {
+                format!(" ({})", prose::state(&found.issue.status))
+            };
+            writeln!(out, "Known as {known_as}{state}. A comment for it:\n\n{}", draft.body)?;
             draft.url.iter().try_for_each(|url| writeln!(out, "---\nPost it at: {}", safe(url)))?;
         }
         Plan::Advise(advice) => {

@@ -58,7 +58,7 @@ impl<'a> Plan<'a> {
         if chosen.is_new {
             return Self::File(Draft::issue(crash, answer, chosen));
         }
-        match answer.matches.first().filter(|_| answer.verdict == Verdict::Known) {
+        match answer.known() {
             Some(found) if found.outlook.and_then(FixOutlook::release_to_try).is_some() => {
                 let outlook = prose::outlook(crash, found).unwrap_or_default();
                 let link =
@@ -66,6 +66,12 @@ impl<'a> Plan<'a> {
                 Self::Advise(vec![format!("this is {}{link} {outlook}", found.issue.id)])
             }
             _ if crash.ran_out_of_memory() => Self::Advise(prose::advice(crash, answer)),
+            Some(found) if found.is_closed_duplicate() && *found.live_id() == found.issue.id => {
+                Self::Advise(vec![format!(
+                    "this is {}, which was closed as a duplicate: follow its page to the original, and comment there",
+                    found.issue.id
+                )])
+            }
             Some(found) => Self::Comment(found),
             None if answer.verdict == Verdict::Thin => Self::Advise(prose::advice(crash, answer)),
             None => Self::File(Draft::issue(crash, answer, chosen)),
@@ -111,13 +117,15 @@ impl Draft {
             (has_new_stack, "stack"),
         ];
         let news: Vec<&str> = parts.into_iter().filter_map(|(is_new, name)| is_new.then_some(name)).collect();
-        if !news.is_empty() {
+        // Of an original that is not at hand, kb does not know what it says.
+        if !news.is_empty() && !found.is_closed_duplicate() {
             body += &format!("\nDifferent from the report above: {}.\n", news.join(", "));
         }
         let size = Size { frames: if has_new_stack { 12 } else { 3 }, ..SIZES[0] };
         let log = crash.to_log(size.into());
         body += &format!("\n{}", if is_plain { forms::plain(&log) + "\n" } else { markdown::block(&log) });
-        Self { title: None, body, url: found.issue.url.clone(), is_prefilled: false }
+        let url = if found.is_closed_duplicate() { found.live_id().default_url() } else { found.issue.url.clone() };
+        Self { title: None, body, url, is_prefilled: false }
     }
 }
 
@@ -131,10 +139,10 @@ pub fn own_user_name() -> Option<String> {
     ["USER", "USERNAME"].iter().find_map(|variable| std::env::var(variable).ok())
 }
 
-/// The matches that kb told the user to read.
+/// The matches that kb told the user to read, and the others that show the same crash.
 fn related<'a>(answer: &'a Answer, destination: &Destination) -> Vec<&'a Match> {
     let is_close = matches!(answer.verdict, Verdict::Known | Verdict::Related);
-    let close = answer.worth_reading().iter().filter(|_| is_close);
+    let close = answer.close_matches().filter(|_| is_close);
     close.filter(|found| destination.may_name(&found.issue.id)).take(MAX_RELATED).collect()
 }
 

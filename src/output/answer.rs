@@ -8,7 +8,7 @@ use kb_matcher::{Evidence, Verdict};
 
 use super::prose::StackRow;
 use super::terminal::{self, BOLD, DIM, GREEN, YELLOW, field, paint, safe};
-use super::{findings, prose, replay};
+use super::{findings, pattern, prose, replay};
 use crate::lookup::Assessment;
 
 const COLUMN: usize = 56;
@@ -42,6 +42,7 @@ pub fn verdict(out: &mut dyn Write, place: &str, crash: &Crash, assessment: &Ass
     writeln!(out, "{verdict}  {}  {}\n", safe(&prose::meaning(assessment)), paint(DIM, format!("({place})")))?;
     facts(out, crash)?;
     field(out, 2, "stack", &prose::stack_summary(crash))?;
+    pattern::lines(&assessment.answer).iter().try_for_each(|(label, text)| field(out, 2, label, text))?;
     prose::advice(crash, &assessment.answer).iter().try_for_each(|advice| field(out, 2, "hint", advice))
 }
 

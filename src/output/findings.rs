@@ -1,7 +1,7 @@
 //! A sentence for each piece of evidence, and for where a crash was seen.
 
 use kb_index::{IssueId, Match, Place, Sighting};
-use kb_matcher::{Doubt, Evidence, Finding, MessageKind};
+use kb_matcher::{Doubt, Evidence, Finding, Hole, MessageKind};
 
 use super::prose;
 
@@ -42,9 +42,13 @@ pub fn sentence_about(issue: &str, finding: &Finding) -> String {
         Finding::NoCrashInIssue => format!("{issue} shows no crash log"),
         Finding::WordsInTitle => "its title has rare words of the log".to_owned(),
         Finding::WordsInText => "some words in common".to_owned(),
-        Finding::Doubt(Doubt::CatchAll) => "unsure, because many bugs end in this check".to_owned(),
+        Finding::Doubt(Doubt::Hole(Hole::CatchAll)) => "unsure, because many bugs end in this check".to_owned(),
         Finding::Doubt(Doubt::NothingSpecific) => "unsure, because what agrees is not one bug's alone".to_owned(),
-        Finding::Doubt(Doubt::SeveralBugs) => "unsure, because separate bugs end in this crash".to_owned(),
+        Finding::Doubt(Doubt::Differs) => "unsure, because the pass, target, opcode or callers differ".to_owned(),
+        Finding::Doubt(Doubt::Hole(_)) => "unsure, because separate bugs end in this crash".to_owned(),
+        Finding::Doubt(Doubt::CheckedCompiler) => {
+            "unsure, because in this compiler separate bugs often leave the same log".to_owned()
+        }
         Finding::Doubt(Doubt::AlreadyFixed) => "unsure, because your compiler should have the fix".to_owned(),
     }
 }

@@ -5,9 +5,9 @@ use std::io::{self, Write};
 use kb_matcher::Verdict;
 use serde_json::json;
 
-use super::json::MatchJson;
+use super::json::{MatchJson, PatternJson};
 use super::terminal::{self, BOLD, DIM, field, paint, safe};
-use super::{answer, markdown, prose};
+use super::{answer, markdown, pattern, prose};
 use crate::groups::Bug;
 
 pub const TABLE_HEAD: &str = "| Logs | Crash | Versions | Verdict | Smallest example |\n|---|---|---|---|---|";
@@ -19,6 +19,7 @@ pub fn to_json(bug: &Bug<'_>) -> serde_json::Value {
         "signature": bug.signature, "count": bug.logs.len(), "title": bug.crash.headline(), "logs": bug.logs,
         "example": bug.smallest, "versions": bug.versions, "verdict": bug.verdict().map(Verdict::as_str),
         "known": issue(Verdict::Known), "related": issue(Verdict::Related),
+        "pattern": bug.assessment.as_ref().and_then(|assessment| assessment.answer.pattern.as_ref()).map(PatternJson::new),
     })
 }
 
@@ -34,6 +35,8 @@ pub fn print(out: &mut dyn Write, bug: &Bug<'_>, remarks: &[(&str, &str)]) -> io
         writeln!(out, "  {}{}", paint(DIM, "issue     "), answer::issue_line(&found.issue))?;
         field(out, 2, "", found.issue.url.as_deref().unwrap_or_default())?;
         field(out, 2, "", &prose::outlook(&bug.crash, found).unwrap_or_default())?;
+        let mut history = bug.assessment.iter().flat_map(|assessment| pattern::lines(&assessment.answer));
+        history.try_for_each(|(label, text)| field(out, 2, label, &text))?;
         found.notes.iter().try_for_each(|note| field(out, 2, "note", &prose::note(note)))?;
     }
     field(out, 2, "signature", &bug.signature)?;

@@ -6,7 +6,7 @@ use std::io::{self, Write};
 use jiff::Timestamp;
 use kb_crash::Crash;
 use kb_index::{
-    Coverage, Hit, Issue, IssueId, KnowledgeBase, Match, Note, Place, Resolution, Sighting, Stats, Summary,
+    Coverage, Hit, Issue, IssueId, KnowledgeBase, Match, Note, Pattern, Place, Resolution, Sighting, Stats, Summary,
 };
 use kb_matcher::{Evidence, FixOutlook};
 use serde::Serialize;
@@ -75,10 +75,20 @@ struct FrameJson<'a> {
 struct AnswerJson<'a> {
     verdict: &'static str,
     matches: Vec<MatchJson<'a>>,
+    pattern: Option<PatternJson>,
     shared_by: &'a [IssueId],
     advice: Vec<String>,
     #[serde(flatten)]
     coverage: CoverageJson<'a>,
+}
+
+#[derive(Serialize)]
+pub struct PatternJson {
+    issues: usize,
+    open: usize,
+    first_seen: Option<Timestamp>,
+    last_seen: Option<Timestamp>,
+    is_one_bug: bool,
 }
 
 #[derive(Serialize)]
@@ -258,11 +268,23 @@ impl<'a> CrashJson<'a> {
             answer: assessment.map(|assessment @ Assessment { answer, .. }| AnswerJson {
                 verdict: answer.verdict.as_str(),
                 matches: answer.matches.iter().map(|found| MatchJson::new(crash, found)).collect(),
-                shared_by: &answer.shared_by,
+                pattern: answer.pattern.as_ref().map(PatternJson::new),
+                shared_by: answer
+                    .pattern
+                    .as_ref()
+                    .map(|pattern| &pattern.separate[..])
+                    .filter(|ids| ids.len() > 1)
+                    .unwrap_or_default(),
                 advice: prose::advice(crash, answer).into_iter().chain(coverage::warning(assessment)).collect(),
                 coverage: CoverageJson::new(crash, assessment),
             }),
         }
+    }
+}
+
+impl PatternJson {
+    pub fn new(&Pattern { issues, open, first_seen, last_seen, hole, .. }: &Pattern) -> Self {
+        Self { issues, open, first_seen, last_seen, is_one_bug: hole.is_none() }
     }
 }
 

@@ -6,7 +6,7 @@ use kb_crash::Crash;
 use kb_index::{Match, Summary};
 
 use super::terminal::safe;
-use super::{findings, prose};
+use super::{findings, pattern, prose};
 use crate::lookup::Assessment;
 
 /// An inline code span, the one place where GitHub links and mentions nothing.
@@ -79,6 +79,7 @@ pub fn answer(
     writeln!(out, "### {}: {}\n", assessment.answer.verdict.as_str(), code(place))?;
     let facts = prose::facts(crash).into_iter().chain([("stack", prose::stack_summary(crash))]);
     for (label, value) in facts
+        .chain(pattern::lines(&assessment.answer))
         .chain(prose::advice(crash, &assessment.answer).into_iter().map(|advice| ("hint", advice)))
         .filter(|(_, value)| !value.is_empty())
     {

@@ -8,6 +8,7 @@ pub mod findings;
 pub mod groups;
 pub mod json;
 pub mod markdown;
+pub mod pattern;
 pub mod progress;
 pub mod prose;
 pub mod replay;

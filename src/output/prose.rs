@@ -14,11 +14,19 @@ const DAYS_FROM_BRANCH_TO_RELEASE: i32 = 50;
 /// What a verdict means for this crash.
 pub fn meaning(assessment: &Assessment) -> String {
     match (assessment.answer.verdict, assessment.answer.matches.first()) {
-        (Verdict::Known, Some(first)) => format!("very likely {}", first.issue.id),
+        (Verdict::Known, Some(first)) => format!("very likely {}", live_issue(first)),
         (Verdict::Related, Some(first)) => format!("read {} first; it may or may not be this bug", first.issue.id),
         (Verdict::Thin, _) => "the log says too little to tell".to_owned(),
         (Verdict::Unsure, _) => "nothing close so far, but it may well be known".to_owned(),
         _ => "nothing close".to_owned(),
+    }
+}
+
+/// The issue to go to for a match.
+pub fn live_issue(found: &Match) -> String {
+    match found.live_id() {
+        own if *own == found.issue.id => own.to_string(),
+        original => format!("{original}, by way of its duplicate {}", found.issue.id),
     }
 }
 
@@ -58,13 +66,7 @@ pub fn advice(crash: &Crash, answer: &Answer) -> Vec<String> {
     if let Some(hint) = hints.verifier.as_ref().filter(|_| crash.from_verifier) {
         advice.push(format!("a verifier only reports damage, and many bugs draw the same complaint: {hint}"));
     }
-    if !answer.shared_by.is_empty() {
-        advice.push(format!(
-            "{} separate issues share this signature: {}",
-            answer.shared_by.len(),
-            list(&answer.shared_by, 12)
-        ));
-    }
+
     advice
 }
 

@@ -1,10 +1,11 @@
 //! The overview's bars. Each is a search, and its length is what that search finds.
 
-use kb_index::{Error, KnowledgeBase};
+use kb_index::{Error, KnowledgeBase, SharedClue};
 
 const BARS: usize = 12;
 
 pub(super) struct Charts {
+    pub(super) patterns: Vec<Bar>,
     pub(super) passes: Vec<Bar>,
     pub(super) assertions: Vec<Bar>,
 }
@@ -18,16 +19,19 @@ pub(super) struct Bar {
 impl Charts {
     pub(super) fn of(knowledge: &KnowledgeBase) -> Result<Self, Error> {
         let overview = knowledge.overview(2 * BARS)?;
+        let of_pattern =
+            |SharedClue { clue, name, issues }| Bar { name, query: format!("pattern:{clue}"), issues: issues as usize };
         Ok(Self {
+            patterns: overview.patterns.into_iter().take(BARS).map(of_pattern).collect(),
             passes: bars(knowledge, "pass", overview.passes)?,
             assertions: bars(knowledge, "assert", overview.assertions)?,
         })
     }
 }
 
-fn bars(knowledge: &KnowledgeBase, filter: &str, rows: Vec<(String, u64)>) -> Result<Vec<Bar>, Error> {
+fn bars(knowledge: &KnowledgeBase, filter: &str, rows: Vec<SharedClue>) -> Result<Vec<Bar>, Error> {
     let mut bars = Vec::new();
-    for (name, _) in rows {
+    for SharedClue { name, .. } in rows {
         let whole = name.replace('"', " ");
         // A long name is stored cut short, perhaps within a word.
         let without_last_word = whole.trim_end_matches('.').trim_end_matches(|c: char| c.is_alphanumeric() || c == '_');

@@ -38,6 +38,7 @@ pub(super) fn document(issue: &Issue, notes: &[Note], crashes: Crashes) -> (Tant
         document.add_u64(FIELDS.clue, clue.value());
     }
     let record = Record::new(issue, crashes.distinct);
+    document.add_u64(FIELDS.pattern, record.pattern_key().0.into());
     for (link, id) in record.links() {
         document.add_u64(FIELDS.of_link(link), id.key());
     }

@@ -4,7 +4,6 @@
 //! batch of matches 44% slower at 100,000 issues, and adds its floats in an order that depends on the segments.
 
 use std::cmp::Reverse;
-use std::collections::BinaryHeap;
 
 use kb_matcher::{Clue, Overlap, Query, Term};
 use tantivy::postings::BlockSegmentPostings;
@@ -13,25 +12,26 @@ use tantivy::{DocAddress, DocId, Searcher, SegmentReader};
 
 use super::clues;
 use super::schema::FIELDS;
+use crate::collection::Quota;
 use crate::error::Result;
+use crate::match_record::PatternKey;
 
 /// Weights are summed as whole numbers, whose sum is the same in any order.
 const POINTS_PER_WEIGHT: f32 = 65_536.0;
 /// This many sums are compared in a few vector instructions, and most such chunks have none that is high enough.
 const CHUNK: usize = 16;
 
-/// The `count` documents with the highest overlap among those that have every `required` clue, best first. Ties go by
-/// `key`, since the order of documents differs from one build of the index to the next.
+/// The `count` documents with the highest overlap among those that have every `required` clue, best first, within
+/// the [`Quota`]. `keys` gives a document's issue and pattern. Ties go by the issue, since the order of documents differs from one build of the index to the next.
 pub(super) fn documents(
     searcher: &Searcher,
     query: &Query,
     required: &[Clue],
     count: usize,
-    key: impl Fn(DocAddress) -> u64,
+    keys: impl Fn(DocAddress) -> (u64, PatternKey),
 ) -> Result<Vec<(DocAddress, Overlap)>> {
     let terms: Vec<tantivy::Term> = query.wanted().iter().map(|wanted| index_term(&wanted.term)).collect();
-    // The worst of the best is on top.
-    let (mut best, mut sum_to_reach) = (BinaryHeap::new(), 1);
+    let (mut best, mut sum_to_reach) = (Vec::new(), 1);
     let mut postings_by_segment = Vec::new();
     for (ordinal, segment) in (0..).zip(searcher.segment_readers()) {
         let postings = terms.iter().map(|term| postings_of(segment, term)).collect::<tantivy::Result<Vec<_>>>()?;
@@ -56,21 +56,21 @@ pub(super) fn documents(
                     continue;
                 }
                 let document = DocAddress::new(ordinal, document);
-                best.push((Reverse(sum), key(document), document));
-                if best.len() > count
-                    && let Some((Reverse(dropped), ..)) = best.pop()
-                {
-                    sum_to_reach = dropped;
+                let (key, pattern) = keys(document);
+                best.push(Hit { sum: Reverse(sum), key, pattern, document });
+                if best.len() == 2 * count {
+                    keep_best(&mut best, count);
+                    sum_to_reach = best.get(count - 1).map_or(sum_to_reach, |last| last.sum.0);
                 }
             }
         }
         postings_by_segment.push(postings);
     }
     // Only the best few need to know which terms make up their sum. Postings are asked about documents in order.
-    let mut best = best.into_vec();
-    best.sort_unstable_by_key(|&(.., document)| document);
+    keep_best(&mut best, count);
+    best.sort_unstable_by_key(|hit| hit.document);
     let mut found = Vec::new();
-    for (sum, key, document) in best {
+    for Hit { sum, key, document, .. } in best {
         let mut overlap = Overlap::default();
         for (wanted, postings) in query.wanted().iter().zip(&mut postings_by_segment[document.segment_ord as usize]) {
             let Some(postings) = postings else { continue };
@@ -83,6 +83,22 @@ pub(super) fn documents(
     }
     found.sort_unstable_by_key(|&(rank, _)| rank);
     Ok(found.into_iter().map(|(_, found)| found).collect())
+}
+
+/// The better is the lesser.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct Hit {
+    sum: Reverse<u32>,
+    key: u64,
+    pattern: PatternKey,
+    document: DocAddress,
+}
+
+fn keep_best(hits: &mut Vec<Hit>, count: usize) {
+    hits.sort_unstable();
+    let mut quota = Quota::default();
+    hits.retain(|hit| quota.admits(hit.pattern));
+    hits.truncate(count);
 }
 
 /// The segment's documents that hold `term` and have not been replaced, in order.

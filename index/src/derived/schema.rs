@@ -14,7 +14,7 @@ use crate::match_record::Link;
 use crate::store::Position;
 
 /// Raise this when the schema, the tokenizer, `Record`, `Clue` or the reading of links changes.
-const INDEX_VERSION: u32 = 8;
+const INDEX_VERSION: u32 = 9;
 const TOKENIZER: &str = "code";
 
 pub(crate) static FIELDS: LazyLock<Fields> = LazyLock::new(Fields::new);
@@ -26,6 +26,8 @@ pub(crate) struct Fields {
     pub(crate) clue: Field,
     /// How many it shows.
     pub(super) crashes: Field,
+    /// Its `PatternKey`.
+    pub(super) pattern: Field,
     /// In Base64. tantivy reads stored bytes one at a time and stored text at once, which is a sixth of a match's time.
     pub(super) record: Field,
     pub(crate) title: Field,
@@ -72,6 +74,7 @@ impl Fields {
         Self {
             links: [builder.add_u64_field("key", INDEXED | FAST), alias, original, absorbed],
             crashes: builder.add_u64_field("crashes", FAST),
+            pattern: builder.add_u64_field("pattern", FAST),
             record: builder.add_text_field("record", STORED),
             schema: builder.build(),
             clue,

@@ -4,7 +4,7 @@ use std::panic;
 use std::path::Path;
 use std::time::Duration;
 
-use kb_matcher::Counts;
+use crate::collection::Collection;
 
 use super::folder::Folder;
 use super::{IndexView, Indexer};

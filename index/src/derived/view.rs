@@ -6,7 +6,7 @@ use std::path::Path;
 use std::sync::{Arc, Mutex, PoisonError, RwLock};
 
 use base64::prelude::{BASE64_STANDARD, Engine};
-use kb_matcher::{Clue, Counts, Query};
+use kb_matcher::{Clue, Counts, Query, Term as Sought};
 use rustc_hash::FxHashMap;
 use tantivy::columnar::Column;
 use tantivy::query::Bm25StatisticsProvider;
@@ -20,23 +20,30 @@ use super::nearest::{self, live_holders};
 use super::schema::{self, FIELDS, Stamp};
 use crate::collection::{Collection, Nearest};
 use crate::error::{Error, Result};
-use crate::match_record::{Link, Record};
+use crate::match_record::{Link, PatternKey, Record};
 use crate::store::{Position, Store};
 use crate::{Filter, IssueId};
 
 /// Replaced issues linger in the postings until a merge. They are counted out, so that rarity does not depend on
 /// the store's history. For a term with more holders than this in a segment, their share is only estimated.
 const MAX_EXACT_COUNT: u32 = 4096;
+/// A term that more issues have is common however they group, and is taken to be in the same share of the patterns.
+const MAX_GROUPED_HOLDERS: u64 = 1024;
+/// Among more issues, the number of all patterns is estimated.
+const MAX_GROUPED_ISSUES: u64 = 16_384;
 const MAX_CACHED_COUNTS: usize = 500_000;
 
 pub(crate) struct IndexView {
     searcher: Searcher,
     /// For each segment, its documents' `IssueId::key`.
     keys: Vec<Column<u64>>,
+    /// And their [`PatternKey`].
+    patterns: Vec<Column<u64>>,
     stamp: Stamp,
     files: SegmentFiles,
-    clue_counts: CountCache<Clue>,
-    word_counts: CountCache<String>,
+    issue_counts: CountCache<Clue>,
+    /// Under `None`, the number of all patterns.
+    pattern_counts: CountCache<Option<Sought>>,
     /// An original with thousands of duplicates is large, and each of them leads to it.
     originals: Mutex<FxHashMap<DocAddress, Arc<Record>>>,
 }
@@ -45,11 +52,11 @@ pub(crate) struct IndexView {
 struct CountCache<K>(RwLock<FxHashMap<K, u32>>);
 
 impl<K: Hash + Eq> CountCache<K> {
-    fn get_or(&self, key: K, count: impl FnOnce() -> tantivy::Result<u64>) -> Result<u32> {
+    fn get_or(&self, key: K, count: impl FnOnce() -> Result<u32>) -> Result<u32> {
         if let Some(&count) = self.0.read().unwrap_or_else(PoisonError::into_inner).get(&key) {
             return Ok(count);
         }
-        let count = count()? as u32;
+        let count = count()?;
         let mut counts = self.0.write().unwrap_or_else(PoisonError::into_inner);
         if counts.len() == MAX_CACHED_COUNTS {
             counts.clear();
@@ -106,15 +113,21 @@ impl IndexView {
         schema::register_tokenizer(index);
         let reader = index.reader_builder().reload_policy(ReloadPolicy::Manual).doc_store_cache_num_blocks(0);
         let searcher = reader.try_into()?.searcher();
-        let keys = searcher.segment_readers().iter().map(|segment| segment.fast_fields().u64("key"));
-        let keys = keys.collect::<tantivy::Result<_>>()?;
+        let columns = |name: &str| {
+            searcher
+                .segment_readers()
+                .iter()
+                .map(|segment| segment.fast_fields().u64(name))
+                .collect::<tantivy::Result<_>>()
+        };
         Ok(Self {
+            keys: columns("key")?,
+            patterns: columns("pattern")?,
             searcher,
-            keys,
             stamp,
             files: SegmentFiles::default(),
-            clue_counts: CountCache(RwLock::default()),
-            word_counts: CountCache(RwLock::default()),
+            issue_counts: CountCache(RwLock::default()),
+            pattern_counts: CountCache(RwLock::default()),
             originals: Mutex::default(),
         })
     }
@@ -173,6 +186,18 @@ impl IndexView {
         Ok(())
     }
 
+    fn pattern_key(&self, document: DocAddress) -> PatternKey {
+        PatternKey(self.patterns[document.segment_ord as usize].first(document.doc_id).unwrap_or_default() as u32)
+    }
+
+    fn patterns_with(&self, term: &Term) -> Result<u32> {
+        let issues = self.doc_freq(term)?;
+        if issues > MAX_GROUPED_HOLDERS {
+            return Ok((issues * u64::from(self.patterns()?) / self.searcher.num_docs()) as u32);
+        }
+        Ok(PatternKey::count(self.holders(term)?.into_iter().map(|document| self.pattern_key(document))))
+    }
+
     fn live_count(&self, term: &Term, max_exact: u32) -> tantivy::Result<u64> {
         let mut total = 0;
         for segment in self.searcher.segment_readers() {
@@ -199,8 +224,9 @@ impl Collection for IndexView {
     fn nearest(&self, query: &Query, filter: &Filter, count: usize) -> Result<Nearest<'_>> {
         let required =
             filter.state.map(clues::state).into_iter().chain(filter.repository.as_deref().map(clues::repository));
-        let found =
-            nearest::documents(&self.searcher, query, &Vec::from_iter(required), count, |document| self.key(document))?;
+        let found = nearest::documents(&self.searcher, query, &Vec::from_iter(required), count, |document| {
+            (self.key(document), self.pattern_key(document))
+        })?;
         Ok(Box::new(found.into_iter().map(|(document, overlap)| Ok((self.load(document)?, overlap)))))
     }
 
@@ -216,24 +242,43 @@ impl Collection for IndexView {
         };
         self.holders(&Term::from_field_u64(FIELDS.of_link(link), id.key()))?.into_iter().map(load).collect()
     }
-}
 
-impl Counts for IndexView {
-    type Error = Error;
+    fn with_clue(&self, clue: Clue, is_wanted: &dyn Fn(u64) -> bool) -> Result<Vec<Record>> {
+        let wanted = self.documents_with(clue)?.into_iter().filter(|&document| is_wanted(self.key(document)));
+        wanted.map(|document| self.load(document)).collect()
+    }
 
     fn issues(&self) -> u32 {
         self.searcher.num_docs() as u32
     }
 
-    fn with_clue(&self, clue: Clue) -> Result<u32> {
-        // Answers print how many issues have a crash, so that is never an estimate.
-        self.clue_counts.get_or(clue, || {
-            self.live_count(&clues::term(clue), if clue == Clue::crash() { u32::MAX } else { MAX_EXACT_COUNT })
+    fn issues_with(&self, clue: Clue) -> Result<u32> {
+        // Answers print this, so it is never an estimate.
+        self.issue_counts.get_or(clue, || Ok(self.live_count(&clues::term(clue), u32::MAX)? as u32))
+    }
+}
+
+impl Counts for IndexView {
+    type Error = Error;
+
+    fn patterns(&self) -> Result<u32> {
+        self.pattern_counts.get_or(None, || {
+            let keys = (0..).zip(self.searcher.segment_readers()).flat_map(|(ordinal, segment)| {
+                let alive = (0..segment.max_doc()).filter(|&document| !segment.is_deleted(document));
+                alive.map(move |document| self.pattern_key(DocAddress::new(ordinal, document)))
+            });
+            let is_large = self.searcher.num_docs() > MAX_GROUPED_ISSUES;
+            Ok(if is_large { PatternKey::estimate(keys) } else { PatternKey::count(keys) })
         })
     }
 
-    fn with_word(&self, word: &str) -> Result<u32> {
-        self.word_counts.get_or(word.to_owned(), || self.doc_freq(&Term::from_field_text(FIELDS.text, word)))
+    fn patterns_with_clue(&self, clue: Clue) -> Result<u32> {
+        self.pattern_counts.get_or(Some(Sought::Clue(clue)), || self.patterns_with(&clues::term(clue)))
+    }
+
+    fn patterns_with_word(&self, word: &str) -> Result<u32> {
+        let term = || Term::from_field_text(FIELDS.text, word);
+        self.pattern_counts.get_or(Some(Sought::Word(word.to_owned())), || self.patterns_with(&term()))
     }
 }
 
@@ -281,7 +326,7 @@ mod tests {
         let view = IndexView::open(folder.path()).unwrap();
         assert!(view.searcher.segment_readers().iter().any(|segment| segment.has_deletes()));
         assert_eq!(
-            (u64::from(view.with_clue(Clue::crash()).unwrap()), view.with_word("question").unwrap()),
+            (u64::from(view.issues_with(Clue::crash()).unwrap()), view.patterns_with_word("question").unwrap()),
             (crashes, 99)
         );
     }

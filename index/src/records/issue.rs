@@ -99,11 +99,13 @@ impl Issue {
             sightings.extend(seen_in(&self.summary.title, Place::Title));
         }
         sightings.extend(self.added_sightings());
-        sightings.extend(
-            self.runs
-                .iter()
-                .filter_map(|run| Some(Sighting::of(run.crash()?, Place::Replay, run.loaded_from.as_deref()))),
-        );
+        let posted: Vec<&Crash> = sightings.iter().map(|(crash, _)| crash).collect();
+        let of_run = |run: &Run| {
+            let crash = run.crash().filter(|crash| self.may_own(crash, &posted))?;
+            Some(Sighting::of(crash, Place::Replay, run.loaded_from.as_deref()))
+        };
+        let of_runs: Vec<_> = self.runs.iter().filter_map(of_run).collect();
+        sightings.extend(of_runs);
         for (number, (_, sighting)) in sightings.iter_mut().enumerate() {
             sighting.number = number;
         }

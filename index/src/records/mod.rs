@@ -15,6 +15,7 @@ mod report;
 mod run;
 mod sighting;
 mod source;
+mod subject;
 pub(crate) mod versions;
 
 pub(crate) use decision::{AddedLog, Dismissal};

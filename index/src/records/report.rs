@@ -1,6 +1,7 @@
 //! What one source says about one issue.
 
 use jiff::Timestamp;
+use kb_matcher::Progress;
 use serde::{Deserialize, Serialize};
 
 use super::IssueId;
@@ -116,6 +117,16 @@ impl State {
 }
 
 impl Status {
+    pub(crate) fn progress(&self) -> Progress {
+        let is_duplicate = self.resolution == Some(Resolution::Duplicate) || self.duplicate_of.is_some();
+        match self.state {
+            State::Open => Progress::Open,
+            _ if is_duplicate => Progress::Duplicate,
+            State::Unknown => Progress::Unknown,
+            State::Closed => Progress::Closed,
+        }
+    }
+
     /// Closed, and not as a duplicate or as unwanted.
     pub fn is_fixed(&self) -> bool {
         self.state == State::Closed

@@ -1,9 +1,10 @@
 //! The whole path from a crash to its verdict and matches.
 
 use kb_crash::Crash;
-use kb_matcher::{Evidence, Finding, FixOutlook, Judgement, Placed, Query, RunSummary, Verdict};
+use kb_matcher::{Evidence, FixOutlook, Judgement, Placed, Progress, Query, RunSummary, Verdict};
 
 use super::candidates::Candidates;
+use super::pattern::Pattern;
 use crate::error::Result;
 use crate::{Coverage, Fetched, Filter, IssueId, KnowledgeBase, Note, Place, Sighting, Summary, starter};
 
@@ -14,10 +15,11 @@ pub struct Answer {
     pub verdict: Verdict,
     /// The nearest issues, best first, under any verdict.
     pub matches: Vec<Match>,
-    /// Separate issues that all show the first match's crash; empty if it is that issue's alone.
-    pub shared_by: Vec<IssueId>,
+    /// The issues that show the crash. `None` unless it, or at least its message, has likely been seen.
+    pub pattern: Option<Pattern>,
     /// How much of the tracker was searched. Unless it is all, the verdict is never [`Verdict::New`].
     pub coverage: Coverage,
+    worth_reading: usize,
 }
 
 /// An issue that may be a crash's bug.
@@ -45,9 +47,26 @@ pub struct Match {
     pub notes: Vec<Note>,
 }
 
+impl Match {
+    /// Whether the issue was closed in favour of another, which is not at hand or not even named.
+    pub fn is_closed_duplicate(&self) -> bool {
+        self.issue.status.progress() == Progress::Duplicate
+    }
+
+    /// The issue at which the bug is dealt with, as far as that is known.
+    pub fn live_id(&self) -> &IssueId {
+        self.issue.status.duplicate_of.as_ref().filter(|_| self.is_closed_duplicate()).unwrap_or(&self.issue.id)
+    }
+}
+
 impl Answer {
     /// No answer has more matches, whatever limit is asked for.
     pub const MAX_MATCHES: usize = 1000;
+
+    /// The first match, if the verdict is [`Verdict::Known`].
+    pub fn known(&self) -> Option<&Match> {
+        self.matches.first().filter(|_| self.verdict == Verdict::Known)
+    }
 
     /// Whether the verdict is [`Verdict::New`] or [`Verdict::Unsure`].
     pub fn has_nothing_close(&self) -> bool {
@@ -56,7 +75,15 @@ impl Answer {
 
     /// The matches that are likely enough to be worth reading. There are none under [`Verdict::New`].
     pub fn worth_reading(&self) -> &[Match] {
-        &self.matches[..self.matches.partition_point(|found| found.score >= Judgement::min_related_chance())]
+        &self.matches[..self.worth_reading]
+    }
+
+    /// The matches that are worth reading, and then the others that are of the crash's pattern.
+    pub fn close_matches(&self) -> impl Iterator<Item = &Match> {
+        let (likely, others) = self.matches.split_at(self.worth_reading);
+        let is_of_pattern =
+            |found: &&Match| self.pattern.iter().any(|pattern| pattern.separate.contains(&found.issue.id));
+        likely.iter().chain(others.iter().filter(is_of_pattern))
     }
 }
 
@@ -71,21 +98,19 @@ impl KnowledgeBase {
         let coverage = self.coverage(crash.compiler, filter)?;
         self.with_corpus(fetched, |corpus| {
             let query = Query::new(crash, corpus)?;
+            let query =
+                if coverage == Coverage::Whole || !fetched.is_empty() { query.of_whole_tracker() } else { query };
             let count = limit.clamp(Judgement::DECIDING, Answer::MAX_MATCHES);
-            let Candidates { measured, issues, deciding } = Candidates::find(corpus, &query, filter, count)?;
-            let Judgement { verdict, matches: placed, shared_by } =
+            let Candidates { measured, issues, deciding, .. } = Candidates::find(corpus, &query, filter, count)?;
+            let Judgement { verdict, matches: placed, pattern, worth_reading } =
                 kb_matcher::judge(&query, &measured, deciding, limit);
+            // The hits of a search cannot say how common a message is.
+            let spread = |message| if fetched.is_empty() { corpus.spread(message) } else { Ok(None) };
             let mut matches = Vec::new();
-            for (placed, mut evidence) in placed.iter().zip(Placed::evidence(&placed, crash, corpus)?) {
-                // The hits of a search cannot say how common a message is.
-                for finding in evidence.findings.iter_mut().filter(|_| !fetched.is_empty()) {
-                    if let Finding::SameMessage { spread, .. } = finding {
-                        *spread = None;
-                    }
-                }
+            for (placed, evidence) in placed.iter().zip(Placed::evidence(&placed, crash, spread)?) {
                 let (record, head) = (&issues[placed.candidate].record, issues[placed.candidate].head());
                 let duplicates: Vec<IssueId> =
-                    corpus.duplicates(head)?.into_iter().map(|duplicate| duplicate.id).collect();
+                    corpus.duplicates(head)?.iter().map(|duplicate| duplicate.summary.id.clone()).collect();
                 matches.push(Match {
                     issue: head.summary.clone(),
                     score: placed.chance,
@@ -103,7 +128,8 @@ impl KnowledgeBase {
                 verdict: if verdict == Verdict::New && coverage != Coverage::Whole { Verdict::Unsure } else { verdict },
                 coverage,
                 matches,
-                shared_by: shared_by.iter().map(|&twin| issues[twin].head().summary.id.clone()).collect(),
+                pattern: pattern.map(|pattern| Pattern::of(&pattern, &issues, corpus)).transpose()?,
+                worth_reading,
             })
         })
     }

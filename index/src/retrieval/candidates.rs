@@ -2,12 +2,14 @@
 
 use std::sync::Arc;
 
-use kb_matcher::{Candidate, Judgement, Overlap, Query, Standing};
+use kb_matcher::{Candidate, Judgement, Overlap, Profile, Query, Standing};
+
+use rustc_hash::FxHashSet;
 
 use crate::corpus::Corpus;
 use crate::error::Result;
 use crate::match_record::{Link, Record};
-use crate::{Filter, IssueId, Summary};
+use crate::{Filter, IssueId};
 
 /// Up to this many issues are added because of the corpus's runs. Each needs `MIN_SHARE_OF_BEST` of the highest overlap there.
 const MAX_FROM_RUNS: usize = 20;
@@ -20,6 +22,8 @@ pub(crate) struct Candidates {
     pub(crate) issues: Vec<Proposed>,
     /// How many of them, from the first, are found whatever number is asked for.
     pub(super) deciding: usize,
+    /// The `IssueId::key` of each that has been looked at.
+    keys: FxHashSet<u64>,
 }
 
 pub(crate) struct Proposed {
@@ -34,6 +38,26 @@ impl Proposed {
     pub(crate) fn head(&self) -> &Record {
         self.survivor.as_deref().unwrap_or(&self.record)
     }
+
+    /// Has the matcher measure `profiles`, which are some of its own.
+    pub(super) fn measure(
+        &self,
+        profiles: Vec<Profile>,
+        corpus: &Corpus<'_>,
+        query: &Query,
+        overlap: Overlap,
+    ) -> Result<Candidate<IssueId>> {
+        let (Record { summary: own, subject, runs, .. }, head) = (&self.record, &self.head().summary);
+        let standing = Standing {
+            id: own.id.clone(),
+            family: head.id.clone(),
+            fix: self.head().fix,
+            differs_from: corpus.dismissals.others_than(&head.id).to_vec(),
+            progress: head.status.progress(),
+            tracker: head.id.compiler(),
+        };
+        Candidate::new(query, standing, profiles, subject, runs, overlap, corpus)
+    }
 }
 
 impl Candidates {
@@ -44,18 +68,47 @@ impl Candidates {
             candidates.add(corpus, query, filter, record, overlap)?;
         }
         candidates.add_from_runs(corpus, query, filter)?;
+        candidates.add_rest_of_pattern(corpus, query, filter)?;
         candidates.deciding = candidates.issues.len();
         Candidate::compare_families(query, &mut candidates.measured);
         for (record, overlap) in nearest {
-            candidates.add(corpus, query, filter, record, overlap)?;
+            if !candidates.keys.contains(&record.summary.id.key()) {
+                candidates.add(corpus, query, filter, record, overlap)?;
+            }
         }
         Ok(candidates)
     }
 
-    pub(super) fn retain(self, keeps: impl Fn(&Summary) -> bool) -> Self {
-        let (measured, issues): (Vec<_>, Vec<_>) =
-            self.measured.into_iter().zip(self.issues).filter(|(_, issue)| keeps(&issue.head().summary)).unzip();
-        Self { deciding: issues.len(), measured, issues }
+    /// The issues that are `known` to show the query's crash, the `count` nearest, and the rest of the pattern. Those
+    /// with the keys in `left_out` are none.
+    pub(super) fn find_among(
+        known: &[Record],
+        left_out: FxHashSet<u64>,
+        corpus: &Corpus<'_>,
+        query: &Query,
+        count: usize,
+    ) -> Result<Self> {
+        let (mut candidates, filter) = (Self { keys: left_out, ..Self::default() }, &Filter::default());
+        let nearest = corpus.nearest(query, filter, count)?.into_iter().map(|(record, _)| record);
+        for record in known.iter().rev().cloned().chain(nearest) {
+            if !candidates.keys.contains(&record.summary.id.key()) {
+                candidates.add(corpus, query, filter, record, Overlap::default())?;
+            }
+        }
+        candidates.add_rest_of_pattern(corpus, query, filter)?;
+        Ok(candidates)
+    }
+
+    /// Retrieval lets only a few issues of each pattern through, and all of the leading one's are needed.
+    fn add_rest_of_pattern(&mut self, corpus: &Corpus<'_>, query: &Query, filter: &Filter) -> Result<()> {
+        for clue in Judgement::pattern_clues(query, &self.measured) {
+            for record in corpus.with_clue(clue, &|key| !self.keys.contains(&key))? {
+                if filter.admits(&record.summary) {
+                    self.add(corpus, query, filter, record, Overlap::default())?;
+                }
+            }
+        }
+        Ok(())
     }
 
     fn add_from_runs(&mut self, corpus: &Corpus<'_>, query: &Query, filter: &Filter) -> Result<()> {
@@ -66,7 +119,7 @@ impl Candidates {
             if taken == MAX_FROM_RUNS || overlap.total() <= *best.get_or_insert(overlap.total()) * MIN_SHARE_OF_BEST {
                 break;
             }
-            if self.issues.iter().any(|earlier| earlier.record.summary.id == of_runs.summary.id) {
+            if self.keys.contains(&of_runs.summary.id.key()) {
                 taken += 1;
                 continue;
             }
@@ -90,6 +143,7 @@ impl Candidates {
         mut record: Record,
         overlap: Overlap,
     ) -> Result<()> {
+        self.keys.insert(record.summary.id.key());
         let in_runs = |id: Option<&IssueId>| match corpus.runs.zip(id) {
             Some((runs, id)) => runs.linked(Link::Id, id).map(|mut records| records.pop()),
             None => Ok(None),
@@ -106,13 +160,11 @@ impl Candidates {
         };
         let profiles = std::mem::take(&mut record.profiles);
         let issue = Proposed { record, survivor: survivor.filter(|survivor| filter.admits(&survivor.summary)) };
-        let (id, Record { summary: head, fix, .. }) = (&issue.record.summary.id, issue.head());
-        if filter.without.as_ref().is_some_and(|left_out| [id, &head.id].contains(&left_out)) {
-            return Ok(());
+        let ids = [&issue.record.summary.id, &issue.head().summary.id];
+        if filter.without.as_ref().is_none_or(|left_out| !ids.contains(&left_out)) {
+            self.measured.push(issue.measure(profiles, corpus, query, overlap)?);
+            self.issues.push(issue);
         }
-        let standing = Standing { id: id.clone(), family: head.id.clone(), fix: *fix, tracker: head.id.compiler() };
-        self.measured.push(Candidate::new(query, standing, profiles, &issue.record.runs, overlap, corpus)?);
-        self.issues.push(issue);
         Ok(())
     }
 }

@@ -1,22 +1,24 @@
-//! Finds stored issues that show the same crash and that the tracker has not linked.
+//! Finds stored issues that show the same crash and that the tracker has not linked, and points each at its pattern's home.
 //!
-//! Each issue's crashes are looked up in the index like any log, so no pairs are enumerated.
+//! Each pattern is looked up once, like any log, so no pairs are enumerated.
 
 use std::collections::BTreeSet;
 
 use jiff::Timestamp;
-use kb_matcher::{Clue, Evidence, Placed, Query};
+use kb_matcher::{Candidate, Clue, Evidence, Hole, Overlap, Placed, Profile, Progress, Query};
 use rayon::prelude::*;
+use rustc_hash::FxHashSet;
 
-use super::candidates::Candidates;
+use super::candidates::{Candidates, Proposed};
 use crate::corpus::Corpus;
 use crate::derived::IndexView;
 use crate::error::Result;
 use crate::match_record::Record;
-use crate::records::Dismissal;
-use crate::{Filter, IssueId, KnowledgeBase, Resolution, Sighting, State, Summary};
+use crate::{IssueId, KnowledgeBase, Sighting, State, Summary};
 
 const CANDIDATES: usize = 12;
+/// An issue is set against this many homes, since the user may have dismissed the best.
+const HOMES_TRIED: usize = 8;
 
 /// Which pairs are wanted.
 #[derive(Clone, Debug, Default)]
@@ -25,6 +27,8 @@ pub struct DupeFilter {
     pub of: Option<IssueId>,
     /// Also pairs of two closed issues.
     pub includes_closed: bool,
+    /// Only open issues, each with a twin that is fixed.
+    pub only_fixed: bool,
     /// Only pairs whose newer issue was filed then or later.
     pub since: Option<Timestamp>,
 }
@@ -34,14 +38,13 @@ pub struct DupeFilter {
 pub struct Pair {
     /// The one to close: the newer, or the one still open.
     pub issue: Summary,
-    /// The one to keep.
+    /// The one to keep: the home of their pattern. The home's own twin is an issue that was closed.
     pub twin: Summary,
     /// From 0 to 1; orders the pairs.
     pub score: f32,
-    /// The issue whose crash was looked up, and where that crash was seen.
+    /// The issue that shows `issue`'s crash, and where.
     looked_up: (IssueId, Sighting),
     found: Placed,
-    compared_with: IssueId,
     /// When the newer of the two was filed, in seconds since 1970.
     filed_at: Option<i64>,
 }
@@ -52,139 +55,179 @@ impl Pair {
         self.issue.status.state == State::Open && self.twin.status.is_fixed()
     }
 
-    /// The one that the pair's evidence speaks of as the issue, the other being its log.
-    pub fn compared_with(&self) -> &IssueId {
-        &self.compared_with
+    fn tie_breaker(&self) -> (&IssueId, &IssueId, &IssueId, usize) {
+        (&self.issue.id, &self.twin.id, &self.looked_up.0, self.looked_up.1.number)
     }
 }
 
 impl KnowledgeBase {
     /// The pairs that nobody has linked or dismissed, most confident first.
-    pub fn likely_duplicates(&self, DupeFilter { of, includes_closed, since }: &DupeFilter) -> Result<Vec<Pair>> {
-        let is_wanted = |issue: &Summary| of.is_some() || *includes_closed || issue.status.state != State::Closed;
-        let is_recent = |filed_at: Option<i64>| filed_at >= since.map(Timestamp::as_second);
+    pub fn likely_duplicates(&self, filter: &DupeFilter) -> Result<Vec<Pair>> {
+        let dismissals = self.dismissals()?;
         self.browsed()?.read(|view| {
-            let corpus = &Corpus::new(vec![view], None);
-            let mut pairs = match (of, since) {
-                (Some(id), _) => corpus.record(id)?.map_or(Ok(Vec::new()), |record| self.twins_of(corpus, &record))?,
-                (None, None) => self.twins_of_each(view, corpus, |record| is_wanted(&record.summary))?,
-                (None, Some(_)) => {
-                    let from_newer = self.twins_of_each(view, corpus, |record| is_recent(record.created_at))?;
-                    // A pair's score is the better of its two directions.
-                    let ends: BTreeSet<&IssueId> =
-                        from_newer.iter().flat_map(|pair| [&pair.issue.id, &pair.twin.id]).collect();
-                    let is_older_end = |record: &Record| {
-                        !is_recent(record.created_at) && is_wanted(&record.summary) && ends.contains(&record.summary.id)
-                    };
-                    let from_older = self.twins_of_each(view, corpus, is_older_end)?;
-                    [from_newer, from_older].concat()
-                }
+            let corpus = &Corpus::new(vec![view], None).with_dismissals(dismissals);
+            let own = filter.of.as_ref().map(|id| corpus.record(id)).transpose()?.flatten();
+            let patterns = match &filter.of {
+                Some(_) => own.iter().flat_map(|record| pattern_clues(record)).collect(),
+                None => filter.patterns(view)?,
             };
-            pairs.retain(|pair| is_wanted(&pair.issue) && is_recent(pair.filed_at));
-            self.undismissed_in_order(corpus, pairs)
+            let found = patterns.into_par_iter().map(|pattern| filter.pairs_with(pattern, corpus));
+            let mut pairs: Vec<Pair> = found.collect::<Result<Vec<_>>>()?.into_iter().flatten().collect();
+            if let Some(own) = own {
+                let head = &corpus.survivor(&own)?.unwrap_or(own).summary.id;
+                pairs.retain(|pair| [&pair.issue.id, &pair.twin.id].contains(&head));
+            }
+            pairs.sort_by(|a, b| b.score.total_cmp(&a.score).then_with(|| a.tie_breaker().cmp(&b.tie_breaker())));
+            let mut seen = FxHashSet::default();
+            pairs.retain(|pair| seen.insert((pair.issue.id.key(), pair.twin.id.key())));
+            Ok(pairs)
         })
     }
 
-    /// The pairs that a user has said are different bugs.
-    pub fn dismissed(&self) -> Result<Vec<[IssueId; 2]>> {
-        let Some(stored) = &self.stored else { return Ok(Vec::new()) };
-        let all: Vec<Dismissal> = stored.store().facts_as(Dismissal::KIND)?;
-        Ok(all.into_iter().filter(|one| one.is_dismissed).map(|one| one.issues).collect())
-    }
-
-    fn undismissed_in_order(&self, corpus: &Corpus<'_>, mut pairs: Vec<Pair>) -> Result<Vec<Pair>> {
-        // Either may have been folded into another since.
-        let head_of = |id: &IssueId| -> Result<u64> {
-            let Some(record) = corpus.record(id)? else { return Ok(id.key()) };
-            Ok(corpus.survivor(&record)?.unwrap_or(record).summary.id.key())
-        };
-        let mut seen = rustc_hash::FxHashSet::default();
-        for [a, b] in self.dismissed()? {
-            let (a, b) = (head_of(&a)?, head_of(&b)?);
-            seen.extend([(a, b), (b, a)]);
-        }
-        let order = |pair: &Pair| {
-            (pair.issue.id.clone(), pair.twin.id.clone(), pair.looked_up.0.clone(), pair.looked_up.1.number)
-        };
-        pairs.sort_by(|a, b| b.score.total_cmp(&a.score).then_with(|| order(a).cmp(&order(b))));
-        pairs.retain(|pair| seen.insert((pair.issue.id.key(), pair.twin.id.key())));
-        Ok(pairs)
-    }
-
-    /// Why the two are paired. This loads and reads an issue's text.
+    /// Why the two are paired, with `issue` as the log. This loads and reads that issue's text.
     pub fn pair_evidence(&self, pair: &Pair) -> Result<Evidence> {
         let (id, sighting) = &pair.looked_up;
         let Some(crash) = self.issue(id)?.and_then(|issue| issue.crash_of(sighting)) else {
             return Ok(Evidence::default());
         };
-        let mut evidence =
-            self.browsed()?.read(|view| Placed::evidence(std::slice::from_ref(&pair.found), &crash, view))?;
+        let mut evidence = self.browsed()?.read(|view| {
+            let spread = |message| Corpus::new(vec![view], None).spread(message);
+            Placed::evidence(std::slice::from_ref(&pair.found), &crash, spread)
+        })?;
         Ok(evidence.pop().unwrap_or_default())
     }
+}
 
-    fn twins_of_each(
-        &self,
-        view: &IndexView,
-        corpus: &Corpus<'_>,
-        is_looked_up: impl Fn(&Record) -> bool + Sync,
-    ) -> Result<Vec<Pair>> {
-        let found = view.documents_with(Clue::crash())?.into_par_iter().map(|document| {
+/// An issue of a pattern.
+#[derive(Clone, Copy)]
+struct Member<'a> {
+    issue: &'a Proposed,
+    measured: &'a Candidate<IssueId>,
+}
+
+impl<'a> Member<'a> {
+    fn head(self) -> &'a Record {
+        self.issue.head()
+    }
+}
+
+impl DupeFilter {
+    /// The patterns that may have a wanted pair, when no one issue is asked about.
+    fn patterns(&self, view: &IndexView) -> Result<BTreeSet<Clue>> {
+        let of_each = view.documents_with(Clue::crash())?.into_par_iter().map(|document| {
             let record = view.load(document)?;
-            if is_looked_up(&record) { self.twins_of(corpus, &record) } else { Ok(Vec::new()) }
+            Ok(Vec::from_iter(pattern_clues(&record).filter(|_| self.may_have_pair(&record))))
         });
-        Ok(found.collect::<Result<Vec<_>>>()?.concat())
+        Ok(of_each.collect::<Result<Vec<_>>>()?.into_iter().flatten().collect())
     }
 
-    fn twins_of(&self, corpus: &Corpus<'_>, record: &Record) -> Result<Vec<Pair>> {
-        let survivor = corpus.survivor(record)?;
-        let Record { summary: head, created_at, .. } = survivor.as_deref().unwrap_or(record);
-        let unlinked = |query: &Query| {
-            Candidates::find(corpus, query, &Filter::default(), CANDIDATES)
-                .map(|all| all.retain(|other| !are_linked(head, other)))
-        };
-        let mut pairs = Vec::new();
-        for (profile, sighting) in record.profiles.iter().zip(&record.sightings) {
-            // Words sharpen the score but mean loading the issue, and most issues have no twin.
-            let quick = Query::by_clues(profile.clone(), corpus)?;
-            if kb_matcher::twins(&quick, &unlinked(&quick)?.measured).is_empty() {
-                continue;
+    /// The pairs of the issues that have this [`Profile::pattern_clue`]. They may be of several patterns, if they part further out.
+    fn pairs_with(&self, clue: Clue, corpus: &Corpus<'_>) -> Result<Vec<Pair>> {
+        let mut waiting = corpus.with_clue(clue, &|_| true)?;
+        // A pattern is looked up by its oldest issue, so that it is the same whichever of them is asked about.
+        waiting.sort_by(|a, b| b.summary.id.cmp(&a.summary.id));
+        let (mut pairs, mut placed) = (Vec::new(), FxHashSet::default());
+        while waiting.iter().any(|record| self.may_have_pair(record))
+            && let Some(oldest) = waiting.last()
+        {
+            let crash = oldest.profiles.iter().find(|profile| profile.pattern_clue() == Some(clue));
+            let (query, key) = (Query::by_clues(crash.cloned().unwrap_or_default(), corpus)?, oldest.summary.id.key());
+            let candidates = Candidates::find_among(&waiting, placed.clone(), corpus, &query, CANDIDATES)?;
+            placed.insert(key);
+            if let Some(pattern) = kb_matcher::pattern(&query, &candidates.measured) {
+                let member =
+                    |&index: &usize| Member { issue: &candidates.issues[index], measured: &candidates.measured[index] };
+                let members: Vec<Member<'_>> = pattern.members.iter().map(member).collect();
+                pairs.extend(self.pairs_in(&members, pattern.hole, clue, corpus)?);
+                let families: BTreeSet<&IssueId> = members.iter().map(|member| &member.head().summary.id).collect();
+                let of_pattern = candidates.issues.iter().filter(|issue| families.contains(&issue.head().summary.id));
+                placed.extend(of_pattern.map(|issue| issue.record.summary.id.key()));
             }
-            let Some(crash) = self.issue(&record.summary.id)?.and_then(|issue| issue.crash_of(sighting)) else {
-                continue;
-            };
-            let query = Query::new(&crash, corpus)?;
-            let candidates = unlinked(&query)?;
-            for found in kb_matcher::twins(&query, &candidates.measured) {
-                let other = candidates.issues[found.candidate].head();
-                let mut ends = [head.clone(), other.summary.clone()];
-                ends.sort_by_key(|end| {
-                    (!is_closed_duplicate(end), end.status.state == State::Closed, std::cmp::Reverse(end.id.clone()))
-                });
-                let [issue, twin] = ends;
-                if is_closed_duplicate(&twin) {
-                    continue;
-                }
-                pairs.push(Pair {
-                    issue,
-                    twin,
-                    score: found.chance,
-                    looked_up: (record.summary.id.clone(), sighting.clone()),
-                    found,
-                    compared_with: other.summary.id.clone(),
-                    filed_at: other.created_at.max(*created_at),
-                });
-            }
+            waiting.retain(|record| !placed.contains(&record.summary.id.key()));
         }
         Ok(pairs)
     }
+
+    /// Points the `members` of one pattern, which was found by `clue`, at its home.
+    fn pairs_in(
+        &self,
+        members: &[Member<'_>],
+        hole: Option<Hole>,
+        clue: Clue,
+        corpus: &Corpus<'_>,
+    ) -> Result<Vec<Pair>> {
+        // Closing an issue for a closed duplicate would close the only live report.
+        let mut homes = members.to_vec();
+        homes.retain(|home| home.head().summary.status.progress() != Progress::Duplicate);
+        homes.retain(|home| !self.only_fixed || home.head().summary.status.is_fixed());
+        homes.sort_by_key(|home| keeping_order(&home.head().summary));
+
+        let mut pairs = Vec::new();
+        for member in members.iter().filter(|member| self.may_close(&member.head().summary)) {
+            let crashes = || member.measured.profiles().zip(&member.issue.record.sightings);
+            // When all patterns are looked up, a member whose crash only resembles this one has a turn of its own.
+            let has_own_turn = self.of.is_none() && self.since.is_none();
+            let its_crash = crashes().find(|(profile, _)| profile.pattern_clue() == Some(clue));
+            let Some((profile, sighting)) = its_crash.or(crashes().next().filter(|_| !has_own_turn)) else { continue };
+            let (issue, query) = (member.head(), Query::by_clues(profile.clone(), corpus)?);
+            for home in homes_for(&issue.summary, &homes, corpus) {
+                let measured = home.issue.measure(
+                    home.measured.profiles().cloned().collect(),
+                    corpus,
+                    &query,
+                    Overlap::default(),
+                )?;
+                let Some(found) = kb_matcher::twin(&query, &measured, hole) else { continue };
+                pairs.push(Pair {
+                    issue: issue.summary.clone(),
+                    twin: home.head().summary.clone(),
+                    score: found.chance,
+                    looked_up: (member.issue.record.summary.id.clone(), sighting.clone()),
+                    found,
+                    filed_at: issue.created_at.max(home.head().created_at),
+                });
+                break;
+            }
+        }
+        pairs.retain(|pair| self.is_recent(pair.filed_at) && (!self.only_fixed || pair.is_twin_fixed()));
+        Ok(pairs)
+    }
+
+    /// A recent issue that is closed may be the fix of an old one.
+    fn may_have_pair(&self, issue: &Record) -> bool {
+        if self.since.is_some() && self.of.is_none() {
+            self.is_recent(issue.created_at)
+        } else {
+            self.may_close(&issue.summary)
+        }
+    }
+
+    fn may_close(&self, issue: &Summary) -> bool {
+        self.of.is_some() || self.includes_closed || issue.status.state != State::Closed
+    }
+
+    fn is_recent(&self, filed_at: Option<i64>) -> bool {
+        filed_at >= self.since.map(Timestamp::as_second)
+    }
 }
 
-/// Its original is unknown or not stored. It is never the one to keep: that would close the only live report.
-fn is_closed_duplicate(Summary { status, .. }: &Summary) -> bool {
-    status.state == State::Closed && (status.resolution == Some(Resolution::Duplicate) || status.duplicate_of.is_some())
+/// Those of `homes` that `issue` may be closed for, the best first. The oldest live issue has only closed ones.
+fn homes_for<'a>(issue: &Summary, homes: &[Member<'a>], corpus: &Corpus<'_>) -> Vec<Member<'a>> {
+    let is_live = |issue: &Summary| issue.status.state != State::Closed;
+    let may_be_kept = |home: &Summary| {
+        let outranks = keeping_order(home) < keeping_order(issue) && !(issue.status.is_fixed() && is_live(home));
+        let may_have_fixed_it = is_live(issue) && !is_live(home);
+
+        (outranks || may_have_fixed_it) && !corpus.dismissals.others_than(&issue.id).contains(&home.id)
+    };
+    homes.iter().copied().filter(|home| may_be_kept(&home.head().summary)).take(HOMES_TRIED).collect()
 }
 
-/// They are one issue, or both were folded into one that is not stored.
-fn are_linked(a: &Summary, b: &Summary) -> bool {
-    a.id == b.id || (a.status.duplicate_of.is_some() && a.status.duplicate_of == b.status.duplicate_of)
+/// The issue that is best kept is the least. One whose state is unknown is not given up for a newer one.
+fn keeping_order(issue: &Summary) -> (Progress, bool, &IssueId) {
+    (issue.status.progress().max(Progress::Unknown), !issue.status.is_fixed(), &issue.id)
+}
+
+fn pattern_clues(record: &Record) -> impl Iterator<Item = Clue> {
+    record.profiles.iter().filter_map(Profile::pattern_clue)
 }

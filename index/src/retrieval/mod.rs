@@ -3,7 +3,9 @@
 mod answer;
 mod candidates;
 mod dupes;
+mod pattern;
 
 pub use answer::{Answer, Match};
 pub(crate) use candidates::Candidates;
 pub use dupes::{DupeFilter, Pair};
+pub use pattern::Pattern;

@@ -12,8 +12,10 @@ use crate::State;
 use crate::derived::clues;
 use crate::error::{Error, Result};
 
-const KNOWN: [&str; 13] =
-    ["pass", "frame", "assert", "target", "label", "repo", "is", "state", "author", "created", "closed", "in", "sort"];
+const KNOWN: [&str; 14] = [
+    "pass", "frame", "assert", "target", "pattern", "label", "repo", "is", "state", "author", "created", "closed",
+    "in", "sort",
+];
 /// Taken for words, these would quietly find the wrong issues.
 const ONLY_ON_GITHUB: [&str; 16] = [
     "assignee",
@@ -74,6 +76,10 @@ pub(super) fn read(name: &str, value: &str, is_quoted: bool) -> Result<ParsedFil
         ("pass", _) => clue(Clue::pass(value)),
         ("frame", _) => clue(Clue::frame(value)),
         ("target", _) => clue(Clue::target(value)),
+        ("pattern", digits) => match digits.parse() {
+            Ok(pattern) => clue(pattern),
+            Err(_) => return refused("a link on the overview page of `kb serve`, or put the words in quotes"),
+        },
         ("label", _) if is_quoted => clue(clues::label(value)),
         ("label", _) => Condition::Any(value.split(',').map(clues::label).map(clue).collect()),
         ("author", _) => clue(clues::author(value.trim_start_matches('@'))),

@@ -3,7 +3,8 @@
 use std::collections::BTreeMap;
 
 use super::case::{Case, Right};
-use crate::weights::{Thresholds, Weights};
+use crate::verdict::Lead;
+use crate::weights::{Model, Weights};
 use crate::{Profile, Verdict, cluster};
 
 /// What the matcher makes of one log, before any threshold.
@@ -14,6 +15,15 @@ pub(super) struct Judged<'a> {
     place_of_right: Option<usize>,
     chance: f32,
     chance_when_hidden: f32,
+    /// It is at least `related`, whatever the threshold.
+    is_seen: bool,
+}
+
+/// From these chances up, a log is `known` or `related`.
+#[derive(Clone, Copy)]
+pub(super) struct Thresholds {
+    pub(super) known: f32,
+    pub(super) related: f32,
 }
 
 /// For each figure, how often it held and of how many times.
@@ -22,15 +32,17 @@ pub(super) struct Figures(BTreeMap<String, (u32, u32)>);
 
 impl<'a> Judged<'a> {
     pub(super) fn of<I: Ord>(case: &'a Case<I>, weights: &Weights) -> Self {
-        let (shown, hidden) = (case.chances(weights, Right::Shown), case.chances(weights, Right::Hidden));
-        let never_known = Weights { verdict: Thresholds { known: 2.0, ..weights.verdict }, ..weights.clone() };
+        let (shown, hidden) = (case.ranked(weights, Right::Shown), case.ranked(weights, Right::Hidden));
+        let lead = Lead::of(&case.query, &shown, weights);
+        let others = lead.iter().flat_map(|lead| lead.others(&shown, usize::MAX)).map(|(other, _)| other);
         Self {
             set: &case.set,
             is_reported: case.is_reported,
-            is_thin: Verdict::of(&case.profile, shown.first(), &never_known) == Verdict::Thin,
-            place_of_right: shown.iter().position(|one| case.is_right(one)),
-            chance: shown.first().map_or(0.0, |first| first.chance),
-            chance_when_hidden: hidden.first().map_or(0.0, |first| first.chance),
+            is_thin: Verdict::of(&case.query.profile, lead.as_ref(), weights) == Verdict::Thin,
+            place_of_right: lead.iter().map(|lead| lead.home).chain(others).position(|one| case.is_right(one)),
+            chance: lead.as_ref().map_or(0.0, |lead| lead.chance),
+            chance_when_hidden: Lead::of(&case.query, &hidden, weights).map_or(0.0, |lead| lead.chance),
+            is_seen: lead.as_ref().is_some_and(|lead| lead.is_seen),
         }
     }
 }
@@ -38,16 +50,23 @@ impl<'a> Judged<'a> {
 impl Figures {
     pub(super) fn of<'a>(all: impl Iterator<Item = (&'a Judged<'a>, Thresholds)>) -> Self {
         let mut figures = Self::default();
-        for (judged, Thresholds { known, related, .. }) in all {
-            let (is_known, is_new) = (judged.chance >= known, judged.chance < related && !judged.is_thin);
+        for (judged, Thresholds { known, related }) in all {
+            let (is_known, is_new) =
+                (judged.chance >= known, judged.chance < related && !judged.is_thin && !judged.is_seen);
             let is_first = judged.place_of_right == Some(0);
             let prefix = if judged.set == "project" { "project_" } else { "" };
+            figures.count(format!("{}_called_new", judged.set), is_new);
+            if judged.set == "strangers" {
+                figures.count("strangers_called_known".to_owned(), is_known);
+                figures.count("strangers_called_likely".to_owned(), judged.chance >= 0.5);
+                continue;
+            }
             if is_known {
                 figures.count(format!("{prefix}known_precision"), is_first);
             }
             if !judged.is_reported {
                 figures.count("unseen_called_known".to_owned(), is_known);
-                figures.count("unseen_called_new".to_owned(), is_new);
+
                 continue;
             }
             figures.count(format!("{}_top1", judged.set), is_first);
@@ -78,13 +97,15 @@ pub(super) fn all<I: Ord>(cases: &[Case<I>], by_fold: &[Weights]) -> BTreeMap<St
     let mut by_store: BTreeMap<usize, Vec<(Judged<'_>, Thresholds)>> = BTreeMap::new();
     for case in cases.iter().filter(|case| case.set != "clusters") {
         let weights = &by_fold[case.fold(by_fold.len())];
-        by_store.entry(case.store).or_default().push((Judged::of(case, weights), weights.verdict));
+        let &Model { known, related, .. } = weights.chance_for(&case.query.profile);
+        by_store.entry(case.store).or_default().push((Judged::of(case, weights), Thresholds { known, related }));
     }
     let mut named = clustering(cases, by_fold);
-    for (store, all) in by_store {
+    for (store, mut all) in by_store {
         let prefix = if store == 0 { String::new() } else { format!("store {}: ", store + 1) };
         let figures = Figures::of(all.iter().map(|(judged, thresholds)| (judged, *thresholds)));
         named.extend(figures.0.keys().map(|name| (format!("{prefix}{name}"), figures.share(name))));
+        all.retain(|(judged, _)| judged.set != "strangers");
         // In each tenth of the scale, how far the summed chances are from the number that were right.
         let mut errors = [0.0_f32; 10];
         for (judged, _) in &all {
@@ -102,7 +123,7 @@ pub(super) fn all<I: Ord>(cases: &[Case<I>], by_fold: &[Weights]) -> BTreeMap<St
 /// B-cubed figures. All logs are grouped once for each fold, and that fold's logs are scored.
 fn clustering<I: Ord>(cases: &[Case<I>], by_fold: &[Weights]) -> BTreeMap<String, f32> {
     let cases: Vec<&Case<I>> = cases.iter().filter(|case| case.set == "clusters").collect();
-    let profiles: Vec<Profile> = cases.iter().map(|case| case.profile.clone()).collect();
+    let profiles: Vec<Profile> = cases.iter().map(|case| case.query.profile.clone()).collect();
     let (mut precision, mut recall) = (0.0, 0.0);
     for (fold, weights) in by_fold.iter().enumerate() {
         for group in cluster::group(&profiles, &weights.same) {

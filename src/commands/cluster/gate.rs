@@ -1,11 +1,12 @@
 //! `kb cluster --baseline` and `--write-baseline`
 
-use std::collections::HashSet;
+use std::collections::{BTreeMap, HashSet};
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail};
 use kb_crash::Limit;
+use kb_index::{Answer, Filter, IssueId, KnowledgeBase};
 use rayon::prelude::*;
 use serde_json::json;
 
@@ -68,11 +69,11 @@ pub(super) fn write(path: &Path, options: &Options, context: &Context, out: &mut
 pub(super) fn check(path: &Path, options: &Options, context: &Context, out: &mut dyn Write) -> Result<Exit> {
     let baseline = Baseline::read(path)?;
     let logs = read_logs(&options.logs, path)?;
-    // The store only names issues, so its trouble does not decide a build.
+    // Without the store the gate is only stricter, so its trouble does not fail a build by itself.
     let knowledge =
         context.knowledge().inspect_err(|error| terminal::warning(&format!("no issues are looked up: {error}")));
     let bugs = groups::of(&logs, knowledge.as_ref().ok(), 1)?;
-    let mut comparison = Standings::of(&bugs, &baseline);
+    let mut comparison = Standings::of(&bugs, &baseline, knowledge.as_ref().ok())?;
     let (has_new, has_failed) = (!comparison.new.is_empty(), !logs.iter().all(is_whole));
     let outcome = format!(
         "{}: {} new, {} still there, {} gone",
@@ -135,9 +136,32 @@ fn is_whole(log: &Log) -> bool {
     log.error.is_none() && !log.reading.limits.contains(&Limit::Crashes)
 }
 
+fn entries_by_known_issue(baseline: &Baseline, knowledge: &KnowledgeBase) -> Result<BTreeMap<IssueId, Vec<usize>>> {
+    let answers_to =
+        |entry: &AcceptedBug| entry.crashes().map(|crash| knowledge.answer(crash, &Filter::default(), 1)).collect();
+    let answers: Vec<Vec<Answer>> = baseline.entries.par_iter().map(answers_to).collect::<Result<_, _>>()?;
+    let mut entries: BTreeMap<IssueId, Vec<usize>> = BTreeMap::new();
+    for (index, answers) in answers.iter().enumerate() {
+        for found in answers.iter().filter_map(Answer::known) {
+            entries.entry(found.issue.id.clone()).or_default().push(index);
+        }
+    }
+    Ok(entries)
+}
+
 impl<'a> Standings<'a> {
-    fn of(bugs: &'a [Bug<'a>], baseline: &'a Baseline) -> Self {
-        let entries_of: Vec<Vec<usize>> = bugs.par_iter().map(|bug| baseline.entries_of(&bug.crashes)).collect();
+    fn of(bugs: &'a [Bug<'a>], baseline: &'a Baseline, knowledge: Option<&KnowledgeBase>) -> Result<Self> {
+        let mut entries_of: Vec<Vec<usize>> = bugs.par_iter().map(|bug| baseline.entries_of(&bug.crashes)).collect();
+        // Another release may crash on one bug in quite another way.
+        let issue_of = |bug: &'a Bug<'a>| Some(&bug.assessment.as_ref()?.answer.known()?.issue.id);
+        let may_be_accepted =
+            bugs.iter().zip(&entries_of).any(|(bug, entries)| entries.is_empty() && issue_of(bug).is_some());
+        if let Some(knowledge) = knowledge.filter(|_| may_be_accepted) {
+            let by_issue = entries_by_known_issue(baseline, knowledge)?;
+            for (bug, entries) in bugs.iter().zip(&mut entries_of).filter(|(_, entries)| entries.is_empty()) {
+                entries.extend(issue_of(bug).and_then(|issue| by_issue.get(issue)).into_iter().flatten());
+            }
+        }
         let (mut new, mut still_there) = (Vec::new(), Vec::new());
         let mut gone: Vec<Option<&AcceptedBug>> = baseline.entries.iter().map(Some).collect();
         for (bug, entries) in bugs.iter().zip(entries_of) {
@@ -147,7 +171,7 @@ impl<'a> Standings<'a> {
             }
             entries.into_iter().for_each(|index| gone[index] = None);
         }
-        Self { new, still_there, gone: gone.into_iter().flatten().collect() }
+        Ok(Self { new, still_there, gone: gone.into_iter().flatten().collect() })
     }
 
     fn print_json(&self, out: &mut dyn Write) -> std::io::Result<()> {

@@ -115,7 +115,7 @@ fn similar(
     let Some(crash) = crashes.iter().map(|(crash, _)| crash).rev().max_by_key(says) else { return Ok(Vec::new()) };
     let others = Filter { without: Some(id.clone()), ..Filter::default() };
     let mut cards = Vec::new();
-    for found in knowledge.answer(crash, &others, SIMILAR)?.worth_reading() {
+    for found in knowledge.answer(crash, &others, SIMILAR)?.close_matches() {
         cards.push(match_card(crash, found, knowledge.matched_crash(found)?.as_ref(), false, links));
     }
     Ok(cards)

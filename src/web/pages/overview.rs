@@ -1,4 +1,4 @@
-//! The sources and their age, and what the open issues crash on.
+//! The sources and their age, and what the issues crash on.
 
 use std::sync::Arc;
 
@@ -11,6 +11,8 @@ use super::links::{Links, search_path};
 use crate::output::prose;
 use crate::web::App;
 use crate::web::charts::Bar;
+
+const NONE_OPEN: &str = "No open issue shows one.";
 
 pub(in crate::web) async fn page(State(app): State<Arc<App>>) -> Page {
     app.work(|edition| {
@@ -27,7 +29,11 @@ pub(in crate::web) async fn page(State(app): State<Arc<App>>) -> Page {
                 @for source in edition.knowledge.sources() { li { code { (Links::new(&edition.knowledge).text(&source.name, None)) } span { (prose::age(source)) } } }
                 @if edition.knowledge.sources().is_empty() { li { @if edition.knowledge.is_starter() { "The built-in starter set" } @else { "Crashes added with kb add" } } }
             }
-            div.charts { (chart("Passes", &charts.passes)) (chart("Assertions", &charts.assertions)) }
+            (chart("The most-reported crashes", &charts.patterns, "No crash was reported twice."))
+            div.charts {
+                (chart("Passes with the most open crashes", &charts.passes, NONE_OPEN))
+                (chart("Assertions with the most open crashes", &charts.assertions, NONE_OPEN))
+            }
         };
         super::page("Overview", "Overview", &edition.knowledge, content)
     })
@@ -35,12 +41,12 @@ pub(in crate::web) async fn page(State(app): State<Arc<App>>) -> Page {
 }
 
 /// The bars are SVG because the security policy forbids inline styles.
-fn chart(subject: &str, bars: &[Bar]) -> Markup {
+fn chart(heading: &str, bars: &[Bar], if_empty: &str) -> Markup {
     let most = bars.first().map_or(1, |bar| bar.issues);
     html! {
         section {
-            h2 { (subject) " with the most open crashes" }
-            @if bars.is_empty() { p.hint { "No open issue shows one." } }
+            h2 { (heading) }
+            @if bars.is_empty() { p.hint { (if_empty) } }
             ol.chart {
                 @for Bar { name, query, issues: count } in bars {
                     li {

@@ -11,7 +11,7 @@ use super::{breakable, drafts, remark, sentence};
 use crate::groups;
 use crate::logs::Log;
 use crate::lookup::{self, Assessment};
-use crate::output::{coverage, prose};
+use crate::output::{coverage, pattern, prose};
 use crate::web::Refusal;
 use crate::web::uploads::PASTED;
 
@@ -120,7 +120,7 @@ fn section(
     let answer = &assessment.answer;
     let shown = answer.worth_reading();
     let theirs = shown.iter().map(|found| knowledge.matched_crash(found)).collect::<Result<Vec<_>, _>>()?;
-    let known = answer.matches.first().filter(|_| answer.verdict == Verdict::Known);
+    let known = answer.known();
     let meaning =
         std::iter::once(prose::meaning(assessment)).chain(known.and_then(|found| prose::outlook(crash, found)));
     let next_step = drafts::next_step(knowledge, crash, assessment, index)?;
@@ -129,6 +129,7 @@ fn section(
             div.verdict.(assessment.answer.verdict.as_str()) {
                 @if is_alone { h1 { (heading(assessment)) } } @else { h2 { (index + 1) ". " (heading(assessment)) } }
                 p { @for line in meaning { (links.text(&sentence(&line), None)) " " } }
+                @for (label, text) in pattern::lines(answer) { p.advice { (links.text(&sentence(&format!("{label}{} {text}", if label == "reported" { "" } else { ":" })), None)) } }
                 @for advice in prose::advice(crash, answer) { p.advice { (links.text(&sentence(&advice), None)) } }
                 @if let (Coverage::Nothing | Coverage::Part, Some(warning)) = (answer.coverage, coverage::warning(assessment)) { p.advice { (remark(&warning)) } }
                 p.advice { "In " (place) "." }
