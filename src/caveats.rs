@@ -27,7 +27,7 @@ pub fn of(knowledge: &KnowledgeBase) -> Result<Vec<Caveat>, kb_index::Error> {
     caveats.extend((knowledge.issue_count() == 0).then_some(Caveat::Empty));
     caveats.extend(knowledge.is_behind().then(|| Caveat::Importing { issues: knowledge.issue_count() }));
     let sources = knowledge.sources();
-    let can_sync = sources.iter().any(Source::is_syncable);
+    let can_sync = sources.iter().any(|source| source.is_syncable() && !matches!(source.kind, SourceKind::Git { .. }));
     for source in dating_the_store(sources) {
         match source.synced_at.map(days_since) {
             None => caveats.push(Caveat::Unfinished { source }),
@@ -48,8 +48,14 @@ fn dating_the_store(sources: &[Source]) -> Vec<Source> {
             sources.iter().any(|other| other.covers(tracker) && other.synced_at > source.synced_at)
         })
     };
-    let is_tracker =
-        |source: &Source| !matches!(source.kind, SourceKind::Files | SourceKind::Export | SourceKind::Unknown(_));
+    let is_clone = |source: &Source| matches!(source.kind, SourceKind::Git { .. });
+    let is_tracker = |source: &Source| {
+        !is_clone(source) && !matches!(source.kind, SourceKind::Files | SourceKind::Export | SourceKind::Unknown(_))
+    };
     let has_tracker = sources.iter().any(is_tracker);
-    sources.iter().filter(|source| (is_tracker(source) || !has_tracker) && !is_outdone(source)).cloned().collect()
+    sources
+        .iter()
+        .filter(|source| (is_tracker(source) || !(has_tracker || is_clone(source))) && !is_outdone(source))
+        .cloned()
+        .collect()
 }

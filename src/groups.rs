@@ -2,9 +2,9 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use kb_crash::{Compiler, Crash, Version};
+use kb_crash::{Compiler, Crash, UsersCode, Version};
 use kb_index::{Error, Filter, IssueId, KnowledgeBase, Match};
-use kb_matcher::{FixOutlook, Group, Profile, Verdict};
+use kb_matcher::{Doubt, Finding, FixOutlook, Group, Profile, Verdict};
 use rayon::prelude::*;
 
 use crate::logs::Log;
@@ -21,6 +21,7 @@ pub struct Bug<'a> {
     pub logs: BTreeSet<&'a str>,
     pub smallest: &'a str,
     pub versions: Vec<&'a str>,
+
     pub is_thin: bool,
     /// `None` if there was no store to ask.
     pub assessment: Option<Assessment>,
@@ -151,13 +152,21 @@ impl<'a> Bug<'a> {
             // A fix that predates any of these compilers has not fixed the group.
             let newest = Crash { version, version_line, ..crash.clone() };
             let on_newest = assess(&newest)?;
-            let outlook = on_newest.answer.matches.first().and_then(|first| first.outlook);
-            if matches!(outlook, Some(FixOutlook::FixedEarlier { .. })) {
+            let is_fixed_earlier = |first: &Match| {
+                first.outlook == Some(FixOutlook::FixedEarlier)
+                    || first.evidence.findings.contains(&Finding::Doubt(Doubt::AlreadyFixed))
+            };
+            if on_newest.answer.matches.first().is_some_and(is_fixed_earlier) {
                 return Ok(Self { assessment: Some(on_newest), ..self });
             }
         }
         (self.crash.version, self.crash.version_line) = (crash.version.clone(), crash.version_line.clone());
         Ok(Self { assessment: Some(best.clone()), ..self })
+    }
+
+    /// The different places in the user's code at which it struck.
+    pub fn places(&self) -> BTreeSet<UsersCode> {
+        self.crashes.iter().filter_map(|crash| crash.users_code()).collect()
     }
 
     pub fn verdict(&self) -> Option<Verdict> {

@@ -3,7 +3,7 @@
 use kb_index::{Error, Issue, KnowledgeBase, Pair};
 use kb_matcher::Evidence;
 
-use crate::output::{findings, markdown, prose, replay};
+use crate::output::{findings, fix, markdown, prose, replay};
 
 /// Below this, a pair is more likely two bugs than one.
 pub const MIN_CHANCE: f32 = 0.5;
@@ -53,7 +53,7 @@ impl<'a> ExplainedPair<'a> {
             findings::agreeing(&self.evidence).iter().map(|reason| markdown::code(reason)).collect();
         let mut comment = format!("This looks like a duplicate of {original}: {}.", reasons.join(", "));
         if self.pair.is_twin_fixed() {
-            let fix = twin.status.fix.as_deref().and_then(markdown::web_url).map(|url| format!(" by <{url}>"));
+            let fix = fix::url(twin).as_deref().and_then(markdown::web_url).map(|url| format!(" by <{url}>"));
             comment +=
                 &format!(" That one was fixed{}. Does this still crash with a newer build?", fix.unwrap_or_default());
         }

@@ -66,7 +66,7 @@ impl KnowledgeBase {
 
 /// Reads every crash in a log of any size, which may be compressed, an archive, or UTF-16.
 pub fn read_log(input: impl Read + Send) -> io::Result<Reading> {
-    let log = logs::Log::read(String::new(), input, logs::MAX_EXPANSION_BYTES);
+    let log = logs::Log::read(kb_crash::Scanner::default(), String::new(), input, logs::MAX_EXPANSION_BYTES);
     log.error.map_or(Ok(log.reading), Err)
 }
 

@@ -45,16 +45,19 @@ impl Log {
     fn open_each(path: &Path) -> Vec<Self> {
         let name = path.display().to_string();
         match open(path) {
-            Ok(input) => Self::read_each(name, input, MAX_EXPANSION_BYTES).into_iter().map(Self::on_disk).collect(),
+            Ok(input) => Self::read_each(Scanner::default, name, input, MAX_EXPANSION_BYTES)
+                .into_iter()
+                .map(Self::on_disk)
+                .collect(),
             Err(error) => vec![Self { error: Some(error), ..Self::empty(name) }],
         }
     }
 
     /// One log, or one for each member of an archive. Fails if the input expands past `max_bytes`.
-    pub fn read_each(name: String, input: impl Read + Send, max_bytes: u64) -> Vec<Self> {
+    pub fn read_each(scanner: fn() -> Scanner, name: String, input: impl Read + Send, max_bytes: u64) -> Vec<Self> {
         let mut logs = Vec::new();
         let outcome = kb_unpack::each_text(input, max_bytes, |member, text| {
-            let mut scanner = Scanner::default();
+            let mut scanner = scanner();
             let mut log = Self::empty(member.map_or_else(|| name.clone(), |member| format!("{name}/{member}")));
             log.error = text.and_then(|text| log.scan(text, &mut scanner)).err();
             logs.push(Self { reading: scanner.finish(), ..log });
@@ -73,17 +76,13 @@ impl Log {
         }
         let name = path.display().to_string();
         let input = open(path).map_err(|error| anyhow!("{name}: {error}"))?;
-        let log = Self::read_with(scanner, name.clone(), input, MAX_EXPANSION_BYTES);
+        let log = Self::read(scanner, name.clone(), input, MAX_EXPANSION_BYTES);
         log.warn_of_limits();
         log.error.as_ref().map_or(Ok(()), |error| Err(anyhow!("{name}: {error}"))).map(|()| log.on_disk())
     }
 
     /// Reads an archive's texts as one log. Fails if the input expands past `max_bytes`.
-    pub fn read(name: String, input: impl Read + Send, max_bytes: u64) -> Self {
-        Self::read_with(Scanner::default(), name, input, max_bytes)
-    }
-
-    fn read_with(mut scanner: Scanner, name: String, input: impl Read + Send, max_bytes: u64) -> Self {
+    pub fn read(mut scanner: Scanner, name: String, input: impl Read + Send, max_bytes: u64) -> Self {
         let mut log = Self::empty(name);
         log.error = each_log_text(input, max_bytes, |text| {
             let has_earlier = log.bytes > 0;

@@ -44,21 +44,25 @@ fn noise_is_shown_only_when_asked_for_and_several_crashes_are_summed_up_first() 
     sandbox.run(&["match", "--limit", "1", "new.log"]).expect(1, &["llvm-project#"]);
 
     let both = sandbox.write("both.log", crash(77, RELEASE) + &crash(2, RELEASE)).run(&["match", "both.log"]).out;
-    let summary: Vec<&str> = both.lines().take(3).collect();
+    let summary: Vec<&str> = both.lines().take(4).collect();
     assert_eq!(summary[0], "both.log: 2 different crashes: 1 known, 1 new");
-    assert!(summary[1].starts_with("  new ") && summary[2].contains(&id(2)), "{both}");
+    assert!(
+        summary[1].starts_with("  new ") && summary[2].ends_with("widget.c, in f") && summary[3].contains(&id(2)),
+        "{both}"
+    );
 }
 
 #[test]
 fn upgrade_advice_follows_backports_and_ignores_the_day_that_a_duplicate_was_closed() {
-    let fixed = |number| closed(issue(number, number), "2024-03-10");
+    let closed = |number| closed(issue(number, number), "2024-03-10");
     let sandbox = Sandbox::with(&[
-        fixed(1),
-        with(fixed(2), json!({ "labels": [{ "name": "release:merged" }] })),
-        commented(fixed(3), "/cherry-pick 0123abc"),
-        commented(fixed(4), "Looks like a duplicate of #900"),
+        commented(closed(1), "Fixed on main."),
+        with(closed(2), json!({ "labels": [{ "name": "release:merged" }] })),
+        commented(closed(3), "/cherry-pick 0123abc"),
+        commented(closed(4), "Looks like a duplicate of #900"),
+        closed(5),
     ]);
     let to_try = |bug| sandbox.answer(&crash(bug, RELEASE))["matches"][0]["outlook"]["try_version"].as_u64();
-    assert_eq!([1, 2, 3, 4].map(to_try), [Some(19), Some(18), Some(19), None]);
+    assert_eq!([1, 2, 3, 4, 5].map(to_try), [Some(19), Some(18), Some(19), None, None]);
     assert_eq!(sandbox.answer(&crash(77, RELEASE))["matches"][0]["outlook"], Value::Null);
 }

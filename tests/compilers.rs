@@ -56,7 +56,7 @@ fn a_mixed_log_is_grouped_gated_and_drafted_for_each_tracker() {
     let drafts = sandbox.rows(&["report", "a.log"]);
     let (urls, bodies) = (column(&drafts, "url"), column(&drafts, "body"));
     assert!(
-        urls[0].starts_with("https://gcc.gnu.org/bugzilla/enter_bug.cgi?") && !bodies[0].contains('`'),
+        urls[0] == "null" && drafts[0]["advice"].to_string().contains("README.Bugs") && !bodies[0].contains('`'),
         "{drafts:?}"
     );
     assert!(

@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::support::fixtures::{Build, RELEASE, TRUNK, closed, crash, id, issue, issues, log, url, with};
+use crate::support::fixtures::{Build, RELEASE, TRUNK, closed, crash, fixed, issue, issues, log, url, with};
 use crate::support::{Sandbox, column};
 
 const BANNER: &str = "https://github.com/llvm/llvm-project/issues/ and";
@@ -49,7 +49,8 @@ fn a_draft_keeps_markup_as_text_and_its_url_within_the_limit() {
         .write("a.log", log("ok && \"``` ping @someone about #12\"", "Gadget.cpp", &deep, TRUNK))
         .json(&["report", "a.log"]);
     assert!(draft["url"].as_str().unwrap().len() <= 8000 && draft["url"].as_str().unwrap().contains("visit1"));
-    let outside_fences: String = draft["body"].as_str().unwrap().split("````\n").step_by(2).collect();
+    let outside_fences: String =
+        draft["body"].as_str().unwrap().replace("````\n", "```\n").split("```\n").step_by(2).collect();
     assert!(
         draft["body"].as_str().unwrap().contains("@someone")
             && !outside_fences.contains("@someone")
@@ -67,7 +68,6 @@ fn a_draft_goes_where_the_log_says_and_keeps_the_whole_version_line() {
         ("https://github.com/android-ndk/ndk/issues", "https://github.com/android-ndk/ndk/issues/new?title="),
         ("https://bugs.freebsd.org/submit/", "https://bugs.freebsd.org/submit/"),
         ("https://bugs.llvm.org/", "https://github.com/llvm/llvm-project/issues/new?title="),
-        ("javascript:alert(1)", "https://github.com/llvm/llvm-project/issues/new?title="),
     ] {
         assert!(draft(naming(address), &[])["url"].as_str().unwrap().starts_with(start), "{address}");
     }
@@ -77,6 +77,11 @@ fn a_draft_goes_where_the_log_says_and_keeps_the_whole_version_line() {
             .unwrap()
             .starts_with("https://github.com/a/b/")
     );
+
+    for words in ["javascript:alert(1)", "support@example.com"] {
+        let elsewhere = draft(naming(words), &[]);
+        assert!(elsewhere["url"].is_null() && elsewhere["advice"].to_string().contains(words), "{elsewhere}");
+    }
 
     let line = "Apple clang version 16.0.0 (clang-1600.0.26.4)";
     let apple = draft(naming("us").replace("clang version 19.0.0git", line), &[]);
@@ -105,9 +110,9 @@ fn a_draft_lists_related_issues_but_none_of_a_private_tracker() {
 
 #[test]
 fn a_fixed_bug_a_lack_of_memory_and_a_thin_log_get_advice_unless_new_is_asked_for() {
-    let sandbox = Sandbox::with(&[closed(issue(1, 1), "2024-03-10")]);
+    let sandbox = Sandbox::with(&[fixed(issue(1, 1), "2024-03-10")]);
     for (log, advice) in [
-        (crash(1, RELEASE), format!("this is {}, which was closed after your clang 17.0.6 branched: try 19", id(1))),
+        (crash(1, RELEASE), "Already fixed: upgrade".to_owned()),
         (format!("LLVM ERROR: out of memory\n{}", crash(5, RELEASE)), "fewer parallel jobs".to_owned()),
         (crash(5, Build { has_symbols: false, ..RELEASE }), "debug symbols".to_owned()),
     ] {
@@ -117,5 +122,77 @@ fn a_fixed_bug_a_lack_of_memory_and_a_thin_log_get_advice_unless_new_is_asked_fo
             column(&[sandbox.json(&["report", "a.log"]), sandbox.json(&["report", "--new", "a.log"])], "kind"),
             ["advice", "issue"]
         );
+    }
+}
+
+/// The lines of a draft's code blocks.
+fn quoted(sandbox: &Sandbox, log: &str) -> Vec<String> {
+    let draft = sandbox.write("a.log", log).json(&["report", "--new", "a.log"]);
+    let blocks = draft["body"].as_str().unwrap().split("```\n").skip(1).step_by(2);
+    blocks.flat_map(str::lines).map(str::to_owned).collect()
+}
+
+#[test]
+fn a_draft_quotes_the_logs_own_lines_with_their_nodes_and_the_whole_trace() {
+    let log = "\
+fatal error: error in backend: Cannot select: t9: v4f32 = X86ISD::FMAXC t2, t5
+  t2: v4f32,ch = CopyFromReg t0, Register:v4f32 %0
+  t5: i64 = GlobalAddress<ptr @falcon_key> 0
+In function: mix
+Stack dump:
+0.\tProgram arguments: clang -O2 -c a.c
+ #0 0x00007f0000001100 llvm::sys::PrintStackTrace(llvm::raw_ostream&, int) (/home/ann/lib/libLLVM.so.19.1+0x1100)
+ #1 0x00007f0000002200 (/home/ann/lib/libLLVM.so.19.1+0x2200)
+ #2 0x00007f0000003300 llvm::SelectionDAGISel::CannotYetSelect(llvm::SDNode*) /home/ann/src/SelectionDAGISel.cpp:4200:3
+ #3 0x00007f0000004400 main (/home/ann/bin/clang+0x4400)
+ #4 0x00007f0000005500 _start (/home/ann/bin/clang+0x5500)
+";
+    let masked = ["/home/ann/lib", "/home/ann/src", "/home/ann/bin"]
+        .iter()
+        .fold(log.replace("falcon_key", "_"), |log, folder| log.replace(folder, "..."));
+    let expected: Vec<String> = masked.lines().map(|line| line.replace('\t', " ")).collect();
+    assert_eq!(quoted(&Sandbox::new(), log), expected);
+    assert_eq!(
+        quoted(&Sandbox::new(), "LLVM ERROR: Invalid size request on a scalable vector.\n"),
+        ["LLVM ERROR: Invalid size request on a scalable vector."]
+    );
+}
+
+#[test]
+fn a_draft_for_gcc_has_its_own_words_for_a_signal_and_its_frames_as_printed() {
+    let log = "during GIMPLE pass: vect\na.c:3:6: internal compiler error: Segmentation fault\n0xd4a1f3 crash_signal\n\t../../gcc/toplev.cc:314\n0xf8b2c1 vect_transform_loop(_loop_vec_info*)\n\t../../gcc/tree-vect-loop.cc:9700\nPlease submit a full bug report.\n";
+    let sandbox = Sandbox::new();
+    let draft = sandbox.write("a.log", log).json(&["report", "a.log"]);
+    let expected = log.replace("../../gcc", "...").replace("Please submit a full bug report.\n", "");
+    assert!(draft["body"].as_str().unwrap().contains(&expected), "{}", draft["body"].as_str().unwrap());
+
+    assert!(draft["url"].as_str().unwrap().starts_with("https://gcc.gnu.org/bugzilla/enter_bug.cgi?"));
+
+    let warning = "*** WARNING *** there are active plugins, do not report this as a bug unless you can reproduce it without enabling any plugins.\n";
+    let unrepeatable = "The bug is not reproducible, so it is likely a hardware or OS problem.\n";
+    for (log, advice) in
+        [(format!("{warning}{log}"), "plugin's authors"), (format!("{log}{unrepeatable}"), "test its memory")]
+    {
+        sandbox.write("a.log", log).run(&["report", "a.log"]).expect(0, &["asks you not to report", advice]);
+    }
+}
+
+#[test]
+fn a_draft_for_rustc_has_a_whole_title_and_names_the_file_to_attach() {
+    let log = "error: internal compiler error: broken MIR in DefId(0:3 ~ a[1]::main) (_1 = f()): bad arg\n\nnote: please attach the file at `/home/ann/rustc-ice-2026-01-02T03_04_05-6.txt` to your bug report\n";
+    let draft = Sandbox::new().write("a.log", log).json(&["report", "--new", "a.log"]);
+    assert_eq!(draft["title"], "ICE: broken MIR");
+    assert!(draft["body"].as_str().unwrap().contains("attach `rustc-ice-2026-01-02T03_04_05-6.txt`"), "{draft}");
+}
+
+#[test]
+fn a_comment_claims_a_difference_only_where_the_report_and_the_log_both_say() {
+    let without_version = crash(1, TRUNK).replace("clang version 19.0.0git\n", "");
+    let in_comment = json!({ "body": "It crashes.", "comments": [{ "body": crash(2, TRUNK) }] });
+    let sandbox =
+        Sandbox::with(&[with(issue(1, 1), json!({ "body": without_version })), with(issue(2, 2), in_comment)]);
+    for bug in [1, 2] {
+        let draft = sandbox.write("a.log", crash(bug, RELEASE)).json(&["report", "a.log"]);
+        assert!(draft["kind"] == "comment" && !draft["body"].to_string().contains("Different"), "{draft}");
     }
 }

@@ -60,8 +60,13 @@ fn its_notes_and_logs_are_shown_as_its_own_unless_it_is_the_users_backup() {
             + &sandbox.run(&["show", "1"]).out
             + &sandbox.run(&["show", "2"]).out
     });
-    assert!(theirs.contains("Turn off the checks") && theirs.contains("kb.zst") && !theirs.contains("you"), "{theirs}");
-    assert!(own.contains("you") && !own.contains("kb.zst"), "{own}");
+    assert!(
+        theirs.contains("Turn off the checks")
+            && theirs.contains("kb.zst")
+            && !theirs.replace("your code", "").contains("you"),
+        "{theirs}"
+    );
+    assert!(own.contains("you added") && !own.contains("kb.zst"), "{own}");
     assert!(subscriber.json(&["show", "1"])["note_sources"][0].as_str().unwrap().contains("kb.zst"));
 }
 

@@ -8,6 +8,7 @@ mod drafts;
 mod durability;
 mod export;
 mod files;
+mod fixes;
 mod formats;
 mod github;
 mod import_files;

@@ -84,8 +84,8 @@ fn the_fix_is_set_against_the_compiler() {
     let run = |bug, version| {
         sandbox.write("a.log", crash(bug, Build { version, ..RELEASE })).run(&["match", "--limit", "1", "a.log"])
     };
-    run(1, "17.0.6").expect(0, &["closed after your clang 17.0.6 branched: try 19", "/pull/77"]);
-    run(1, "20.1.0").expect(1, &["related", "newer than this fix: a regression or another bug"]);
+    run(1, "17.0.6").expect(0, &["by pull request 77", "your clang 17.0.6 is older than the fix: try 19", "/pull/77"]);
+    run(1, "20.1.0").expect(1, &["related", "newer than the fix, so this is a regression or another bug"]);
     assert!(!run(1, "19.0.0git").expect(0, &[]).out.contains("your clang"));
     assert!(!run(2, "20.1.0").expect(0, &["without a fix"]).out.contains("your clang"));
 }

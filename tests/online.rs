@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::support::fixtures::{Build, RELEASE, TRUNK, closed, commented, crash, id, issue, issues, with};
+use crate::support::fixtures::{Build, RELEASE, TRUNK, closed, commented, crash, fixed, id, issue, issues, with};
 use crate::support::http::{Message, Reply, Server};
 use crate::support::{Run, Sandbox, TOKEN};
 
@@ -38,13 +38,14 @@ fn online(sandbox: &Sandbox, server: &Server, arguments: &[&str]) -> Run {
 
 #[test]
 fn a_first_user_gets_an_answer_with_no_store_and_no_token() {
-    let (server, sandbox) = (github(vec![closed(issue(1, 1), "2024-03-10"), issue(2, 2)]), Sandbox::new());
+    let backported = with(closed(issue(1, 1), "2024-03-10"), json!({ "labels": [{ "name": "release:backport" }] }));
+    let (server, sandbox) = (github(vec![backported, issue(2, 2)]), Sandbox::new());
     sandbox.write("a.log", crash(1, RELEASE)).write("new.log", crash(9, TRUNK));
     let shown =
         ["known  very likely llvm/llvm-project#1 ", "try 19", "searched  \"foldWidget1\": 1 issue", "= llvm::Gadget1"];
     assert_eq!(online(&sandbox, &server, &["match", "--explain", "a.log"]).expect(0, &shown).err, "");
     online(&sandbox, &server, &["match", "new.log"]).expect(1, &["unsure  nothing close", "no search had any hit"]);
-    online(&sandbox, &server, &["report", "a.log"]).expect(0, &["Nothing to report yet", &id(1)]);
+    online(&sandbox, &server, &["report", "a.log"]).expect(0, &["Already fixed: upgrade", &id(1)]);
     online(&sandbox, &server, &["report", "new.log"]).expect(0, &["Do not file this yet"]);
     let in_passing =
         github(vec![with(issue(3, 3), json!({ "title": "Rename visitWidget9 and combineAll9", "body": "Style." }))]);

@@ -2,7 +2,9 @@
 
 use serde_json::{Value, json};
 
-use crate::support::fixtures::{Build, RELEASE, TRUNK, closed, commented, crash, frames, id, issue, log, url, with};
+use crate::support::fixtures::{
+    Build, RELEASE, TRUNK, closed, commented, crash, fixed, frames, id, issue, log, url, with,
+};
 use crate::support::served::Served;
 use crate::support::{Sandbox, column};
 
@@ -148,7 +150,7 @@ fn logs_that_are_known_as_one_issue_are_one_known_group_and_pass_the_gate_for_ea
 
 #[test]
 fn a_group_is_not_known_if_its_newest_compiler_has_the_fix() {
-    let sandbox = Sandbox::with(&[closed(issue(1, 1), "2024-03-10")]);
+    let sandbox = Sandbox::with(&[fixed(issue(1, 1), "2024-03-10")]);
     sandbox.write("logs/old", crash(1, RELEASE)).write("logs/new", crash(1, Build { version: "20.1.0", ..RELEASE }));
     let group = sandbox.json(&["cluster", "logs"]);
     assert_eq!(json!([group["verdict"], group["related"]["outlook"]["kind"]]), json!(["related", "fixed-earlier"]));

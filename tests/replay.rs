@@ -126,7 +126,8 @@ fn a_match_offers_the_replay_and_then_tells_its_result() {
     sandbox.after(":", &format!("replay {offered}")).expect(0, &["still crashes"]);
     let after = sandbox.run(&["match", "mine.log"]).out;
     assert!(
-        after.contains("this issue's reproducer crashes the same way on your clang ") && !after.contains("kb replay"),
+        after.contains("its reproducer crashed the same way in a stored run with clang ")
+            && !after.contains("kb replay"),
         "{after}"
     );
 
@@ -224,7 +225,7 @@ fn write_saves_the_sources_and_a_script_and_replaces_nothing() {
     sandbox.run(&["replay", "1", "--write", "out"]).expect(0, &["out/repro.cpp", "out/run.sh"]);
     assert_eq!(fs::read_to_string(sandbox.path("out/repro.cpp")).unwrap(), "struct S {};\n");
     let script = fs::read_to_string(sandbox.path("out/run.sh")).unwrap();
-    let expected = "clang repro.cpp -o /dev/null -fno-crash-diagnostics -fno-caret-diagnostics -c '-std=c++20' -mllvm '-debug-counter=1' || exit";
+    let expected = "clang repro.cpp -o repro.out -fno-crash-diagnostics -fno-caret-diagnostics -c '-std=c++20' -mllvm '-debug-counter=1' || exit";
     assert_eq!(script.lines().find(|line| line.starts_with("clang")), Some(expected));
 
     sandbox.run(&["replay", "1", "--write", "out"]).expect(0, &[]);
@@ -237,8 +238,18 @@ fn write_saves_the_sources_and_a_script_and_replaces_nothing() {
 fn short_links_are_followed_only_when_asked_and_only_once() {
     let explorer = Server::start(|request| match request.subject.as_str() {
         "/api/shortlinkinfo/abcd12" => {
-            let executor = json!({ "compiler": { "id": "rv64-clang", "options": "-O3 -fplugin=x.so" } });
-            Reply::ok(json!({ "sessions": [{ "language": "c++", "source": "int f();", "compilers": [], "executors": [executor] }] }).to_string())
+            let executor = json!({
+                "compiler": { "id": "rv64-clang", "options": "-O3 -fplugin=x.so", "libs": [] },
+                "compilerVisible": false, "compilerOutputVisible": false, "arguments": "", "stdin": "", "wrap": false,
+            });
+            let numbered = json!({ "id": 7, "options": "", "filters": { "binary": false }, "libs": [], "specialoutputs": [], "tools": [] });
+            let session = |id, compilers, executors| {
+                json!({
+                    "id": id, "language": "c++", "source": "int f();", "conformanceview": false, "compilers": compilers, "executors": executors,
+                })
+            };
+            let sessions = [session(1, json!([]), json!([executor])), session(2, json!([numbered]), json!([]))];
+            Reply::ok(json!({ "sessions": sessions, "trees": [] }).to_string())
         }
         "/api/shortlinkinfo/broken" => Reply::ok("<html>"),
         _ => Reply::new(404, &[], ""),
@@ -301,4 +312,59 @@ fn a_public_export_has_no_text_from_a_toolchains_own_headers_and_no_run_of_the_u
     let (all, public) = (runs(sandbox.exported(&[])), runs(sandbox.exported(&["--crashes"])));
     assert!(all.len() == 3 && all[1].contains("hunter2falcon"), "{all:#?}");
     assert!(public.len() == 2 && !public.concat().contains("hunter2falcon"), "{public:#?}");
+}
+
+#[test]
+fn a_run_that_left_out_an_option_or_used_the_reports_target_says_so() {
+    let old = crash(1, Build { version: "9.0.1", ..RELEASE });
+    let needs_option = reproducing(1, &format!("#ifdef BOOM\n{CRASHES}\n#endif\n{COMPILES}"), &old);
+    let body = needs_option["body"].as_str().unwrap().replace("-O1", "-Wp,-DBOOM").replace("-O2", "-Wp,-DBOOM");
+    let for_arm = old.replace("x86_64-pc-linux-gnu", "aarch64-unknown-linux-gnu");
+    let issues = [
+        with(needs_option, json!({ "body": body })),
+        reproducing(2, &format!("#ifdef __aarch64__\n{CRASHES}\n#endif\n{COMPILES}"), &for_arm),
+    ];
+    let Some(sandbox) = with_tools(&issues) else { return };
+    let rows = sandbox.rows(&["replay", "1", "2"]);
+    assert_eq!(
+        json!([rows[0]["conclusion"], rows[0]["left_out"], rows[1]["outcome"]]),
+        json!(["left-out", ["-Wp,-DBOOM"], "crash"])
+    );
+}
+
+#[test]
+fn valid_code_compiles_with_options_that_write_more_files() {
+    let with_option = |(number, option): (u64, &str)| {
+        let issue = reproducing(number, COMPILES, "");
+        with(issue.clone(), json!({ "body": issue["body"].as_str().unwrap().replace("-O1", option) }))
+    };
+    let issues = Vec::from_iter((1..).zip(["-g -gsplit-dwarf", "--coverage", "-fmodules"]).map(with_option));
+    let Some(sandbox) = with_tools(&issues) else { return };
+    assert_eq!(column(&sandbox.rows(&["replay", "1", "2", "3"]), "outcome"), ["clean"; 3]);
+}
+
+#[test]
+fn several_toolchains_give_a_table_by_release() {
+    let Some(sandbox) = with_tools(&[reproducing(1, CRASHES, ""), issue(2, 2)]) else { return };
+    let replay = ["replay", "1", "2", "--llvm", "bin", "--llvm", "bin/"];
+    let table = sandbox.run(&replay).expect(0, &["no reproducer found in 1 issue"]).out;
+    assert_eq!(Vec::from_iter(table.lines().nth(1).unwrap().split_whitespace()), [&id(1), "crashes", "crashes"]);
+    assert_eq!(column(&sandbox.rows(&replay), "id"), [1, 1, 2, 2].map(id));
+}
+
+#[test]
+fn an_older_bubblewrap_is_used_without_its_size_option_and_apparmors_refusal_names_the_remedy() {
+    let Some(sandbox) = with_tools(&[reproducing(1, CRASHES, "")]) else { return };
+    let real = sandbox.path("bin/bwrap").canonicalize().unwrap();
+    let install = |script: String| {
+        fs::remove_file(sandbox.path("bin/bwrap")).unwrap();
+        sandbox.write("script", format!("#!/bin/sh\n{script}\n"));
+        let mut install = Command::new("install");
+        assert!(install.args([sandbox.path("script"), sandbox.path("bin/bwrap")]).status().unwrap().success());
+    };
+    install("echo 'bwrap: setting up uid map: Permission denied' >&2; exit 1".to_owned());
+    sandbox.run(&["replay", "1"]).expect(2, &["AppArmor"]);
+    let refusal = "case \" $* \" in *' --size '*) echo 'bwrap: Unknown option --size' >&2; exit 1;; *'/bwrap --version '*) echo bubblewrap 0.6.1; exit 0;; esac";
+    install(format!("{refusal}\nexec {real:?} \"$@\""));
+    assert_eq!(sandbox.json(&["replay", "1"])["outcome"], "crash");
 }

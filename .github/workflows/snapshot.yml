@@ -49,8 +49,11 @@ jobs:
           if gh release download snapshot --pattern "$ASSET"; then
             kb import files "$ASSET"
           fi
+      - name: Clone the commits, without their files
+        run: git clone --quiet --bare --filter=tree:0 https://github.com/llvm/llvm-project "$RUNNER_TEMP/llvm-project.git"
       - name: Import, replay and export
         env:
+          CLONE: ${{ runner.temp }}/llvm-project.git
           GH_TOKEN: ${{ github.token }}
         run: packaging/snapshot.sh llvm/llvm-project "$ASSET" /usr/lib/llvm-{18,19,20}/bin
       - uses: actions/cache/save@v4

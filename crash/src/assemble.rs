@@ -9,8 +9,8 @@ use crate::event::{DumpEntry, Event, FailedStep, Message, Role};
 use crate::layout::{RawFrame, loose};
 use crate::limits::{self, Limit};
 use crate::line::Line;
-use crate::printed::{Printed, Stack};
-use crate::{Compiler, Crash, Kind, Reading, command, dialect, normalise, toolchain};
+use crate::printed::{Printed, Quotation, Stack};
+use crate::{Compiler, Crash, Kind, Part, Reading, command, dialect, normalise, toolchain};
 
 /// Parts further apart than this many lines are not of one crash.
 const MAX_LINES_BETWEEN_PARTS: u64 = 200;
@@ -20,6 +20,8 @@ const MAX_ENTRY_LINES: u64 = 40;
 const MAX_LINES_TO_NOTICE: u64 = 12;
 /// Parallel jobs deliver their parts out of order, so this many crashes stay open.
 const MAX_OPEN_CRASHES: usize = 8;
+
+const MAX_QUOTED_LINES: usize = 400;
 
 #[derive(Default)]
 pub(crate) struct Assembler {
@@ -44,6 +46,9 @@ pub(crate) struct Assembler {
     own_versions: BTreeMap<Compiler, String>,
     folder: Option<String>,
     has_plugin: bool,
+    /// Each crash keeps its lines.
+    pub(crate) is_quoting: bool,
+    lines_read: usize,
 }
 
 impl Assembler {
@@ -65,8 +70,34 @@ impl Assembler {
                 self.folder = None;
             }
             if let Some(event) = dialect::classify(lines, index, &loose) {
+                let quotation = self.is_quoting.then(|| Quotation::of(&event, lines, index, self.lines_read));
                 self.apply(event, lines, index);
+                if let Some(quotation) = quotation.flatten() {
+                    self.keep(quotation, self.last_line == line.number);
+                }
             }
+        }
+        self.lines_read += lines.len();
+    }
+
+    /// Gives the lines of the event that has just been applied to the crash that took it.
+    fn keep(&mut self, quotation: Quotation, was_taken: bool) {
+        let Some(crash) = self.open.last_mut() else { return };
+        let has_room = crash.quoted.len() < MAX_QUOTED_LINES;
+        match quotation {
+            Quotation::Frame(line) => {
+                if let Some(frame) = self.other_thread.as_mut().unwrap_or(&mut crash.stack).frames.last_mut() {
+                    frame.quoted.get_or_insert(line);
+                }
+            }
+            Quotation::Lines(lines) if was_taken && has_room => crash.quoted.extend(lines),
+            Quotation::Description(lines) if has_room => crash.quoted.extend(lines),
+            Quotation::Hearsay(lines)
+                if has_room && !crash.has_dump && crash.compiler.tool().is_none_or(|_| crash.is_silent) =>
+            {
+                crash.quoted.extend(lines);
+            }
+            _ => {}
         }
     }
 
@@ -221,6 +252,7 @@ impl Assembler {
                     crash.left_folder.get_or_insert_with(|| folder.to_owned());
                 }
             }
+            (Event::Disclaimer(disclaimer), Some(crash)) => crash.disclaimer = Some(disclaimer),
             (Event::Plugin, _) => self.has_plugin = true,
             (Event::FailedPass(pass), Some(crash)) => crash.failed_pass = Some(pass.to_owned()),
             _ => {}
@@ -477,6 +509,7 @@ impl Assembler {
         {
             if last.message.is_none() && crash.message.is_some() {
                 (last.kind, last.message) = (crash.kind, crash.message);
+                last.quoted.splice(..0, crash.quoted.into_iter().filter(|line| line.part == Part::Cause));
             }
             return;
         }

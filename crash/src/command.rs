@@ -72,6 +72,11 @@ fn stem(path: &str) -> Option<&str> {
     file_name(path).split('.').next()
 }
 
+/// Whether it is an option that any build has, or one that the driver gives every `-cc1`.
+pub fn is_ordinary_option(word: &str) -> bool {
+    crate::tables::TOOLS.ordinary_options.matches(word)
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -72,6 +72,43 @@ pub struct Crash {
     pub reproducers: Vec<String>,
     /// Where macOS wrote the backtrace that the log lacks.
     pub crash_file: Option<String>,
+    /// The compiler says that this crash is not to be reported.
+    pub disclaimer: Option<Disclaimer>,
+    /// Where in the user's source GCC or rustc says that it was, as `file:line:column`.
+    pub diagnosed_at: Option<String>,
+    /// The user's function in which GCC says that it was.
+    pub diagnosed_in: Option<String>,
+    /// Its own lines, without what a build tool put before them, if [they were kept](crate::Scanner::quoting).
+    pub quoted: Vec<QuotedLine>,
+}
+
+/// Why a compiler asks for no report.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Disclaimer {
+    /// GCC ran again and did not crash.
+    Unrepeatable,
+    /// The code uses rustc's internal features.
+    InternalFeatures,
+}
+
+/// A line of a crash, as it was printed.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct QuotedLine {
+    /// What it is.
+    pub part: Part,
+    /// A frame may have its heading above it, and its place below.
+    pub text: String,
+}
+
+/// The kinds of [`QuotedLine`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Part {
+    /// A message, or any other line that says that the compiler died.
+    Cause,
+    /// What it was doing.
+    Entry,
+    /// One frame of its stack.
+    Frame,
 }
 
 /// How the compiler died.

@@ -1,7 +1,7 @@
 //! What one cleaned line can contribute to a crash. Dialects make these, and `assemble` groups them.
 
 use crate::layout::RawFrame;
-use crate::{Compiler, Kind};
+use crate::{Compiler, Disclaimer, Kind};
 
 #[derive(Debug)]
 pub(crate) enum Event<'a> {
@@ -80,6 +80,7 @@ pub(crate) enum Event<'a> {
     LeftFolder(&'a str),
     /// The compiler says that it has loaded a plugin.
     Plugin,
+    Disclaimer(Disclaimer),
 }
 
 /// A step of a build, as far as the log shows it.
@@ -116,6 +117,10 @@ pub(crate) struct Message {
     pub(crate) program: Option<String>,
     /// The place in the user's source.
     pub(crate) input: Option<String>,
+    /// The same, where it only describes the crash.
+    pub(crate) diagnosed_at: Option<String>,
+    /// The user's function.
+    pub(crate) diagnosed_in: Option<String>,
     pub(crate) from_verifier: bool,
     pub(crate) verifier_line: Option<String>,
     pub(crate) running_pass: Option<String>,

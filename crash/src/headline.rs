@@ -3,6 +3,10 @@
 use crate::{Compiler, Crash, FunctionName, Kind, function};
 
 const MAX_MESSAGE_LENGTH: usize = 120;
+const DANGLING_WORDS: [&str; 26] = [
+    "a", "an", "and", "as", "at", "between", "but", "by", "for", "from", "got", "in", "into", "is", "of", "on", "or",
+    "than", "that", "the", "to", "was", "when", "where", "while", "with",
+];
 
 impl Crash {
     /// A title in the style of its compiler's tracker: ``[sroa] Assertion `…' failed in SROA::run``.
@@ -16,7 +20,9 @@ impl Crash {
     /// `ICE in f, at a.cc:12 (during pass vect)`, `ICE: no type for node in FnCtxt::node_ty`
     fn internal_error_headline(&self) -> String {
         let message = match self.compiler {
-            Compiler::Rustc => self.identity().message.filter(|stable| !stable.is_empty()),
+            Compiler::Rustc => {
+                self.identity().message.map(|stable| whole_phrase(&stable)).filter(|phrase| !phrase.is_empty())
+            }
             _ => self.message.clone(),
         };
         let what = message
@@ -60,9 +66,23 @@ impl Crash {
     }
 }
 
+/// The stable part of a message stops where a type or a name starts: `broken MIR in`.
+fn whole_phrase(start: &str) -> String {
+    let is_dangling =
+        |word: &&str| !word.contains(char::is_alphanumeric) || DANGLING_WORDS.contains(&word.trim_end_matches(':'));
+    let mut words: Vec<&str> = start.split(' ').collect();
+    while words.last().is_some_and(is_dangling) {
+        words.pop();
+    }
+    words.join(" ").trim_end_matches([':', ',', ';']).to_owned()
+}
+
 fn shortened(text: &str) -> String {
     match text.floor_char_boundary(MAX_MESSAGE_LENGTH) {
-        end if end < text.len() => format!("{}...", &text[..end]),
+        end if end < text.len() => {
+            let last_space = text[..end].rfind(' ').filter(|&space| space > end / 2);
+            format!("{}...", &text[..last_space.unwrap_or(end)])
+        }
         _ => text.to_owned(),
     }
 }

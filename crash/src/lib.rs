@@ -35,6 +35,7 @@ mod limits;
 mod line;
 mod normalise;
 mod pass;
+mod place;
 mod printed;
 
 mod rust;
@@ -49,15 +50,16 @@ mod version;
 mod wording;
 mod write;
 
-pub use command::{is_option, words as command_words};
+pub use command::{is_option, is_ordinary_option, words as command_words};
 pub use compiler::{Compiler, CompilerInfo, Hints, Releases, ReportForm, Site};
-pub use crash::{Crash, Frame, Kind, Reading};
+pub use crash::{Crash, Disclaimer, Frame, Kind, Part, QuotedLine, Reading};
 pub use excerpt::excerpt;
 pub use function::{FrameRole, FunctionName};
 pub use identity::Identity;
 pub use layout::function_in_frame;
 pub use limits::Limit;
 pub use pass::pass_key;
+pub use place::UsersCode;
 pub use scan::{Scanner, Searched};
 pub use shareable::Names;
 pub use toolchain::{backend_named, language_named};
@@ -67,7 +69,7 @@ pub use wording::speaks_of_crash;
 pub use write::LogSize;
 
 /// Grows whenever the same text would be read differently, so that derived data is rebuilt.
-pub const READER_VERSION: u32 = 5;
+pub const READER_VERSION: u32 = 6;
 
 /// Reads every crash in `text`. For input that may not fit in memory, use [`Scanner`].
 pub fn read(text: &str) -> Reading {

@@ -75,6 +75,13 @@ impl Scanner {
         Self { looks_for_errors: true, ..Self::default() }
     }
 
+    /// One that also fills in [`Crash::quoted`](crate::Crash::quoted), which takes as much memory as the crashes' text.
+    pub fn quoting() -> Self {
+        let mut scanner = Self::default();
+        scanner.assembler.is_quoting = true;
+        scanner
+    }
+
     /// Takes the next piece of the log.
     pub fn push(&mut self, bytes: &[u8]) {
         for piece in bytes.chunks(limits::LINE_BYTES / 4) {

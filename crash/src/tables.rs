@@ -62,6 +62,7 @@ pub(crate) struct Tools {
     pub(crate) source_endings: Patterns,
     pub(crate) compiled_endings: Patterns,
     pub(crate) other_endings: Patterns,
+    pub(crate) system_folders: Patterns,
     pub(crate) own_numbering: Patterns,
     pub(crate) private_options: Patterns,
 

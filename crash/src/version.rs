@@ -2,10 +2,14 @@
 
 use std::ops::RangeInclusive;
 
+use jiff::ToSpan;
 use jiff::civil::{Date, date};
 
 use crate::tables::TOOLS;
 use crate::{Compiler, Crash};
+
+/// Some branch days are known only to within a week.
+const UNCERTAIN_DAYS: i32 = 7;
 
 /// A version of one compiler. Those of the same compiler sort oldest first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -16,14 +20,41 @@ pub struct Version {
     pub numbers: [u16; 3],
     /// A vendor cut it from the main branch, whatever its numbers say.
     is_from_main: bool,
+    /// A number is missing, or it is a release candidate.
+    is_vague: bool,
 }
 
 impl Version {
     /// Reads `19.1.7`, `20.0.0git`, `1.75.0-nightly` or `16`.
     pub fn parse(compiler: Compiler, text: &str) -> Option<Self> {
         let mut numbers = text.split(|c: char| !c.is_ascii_digit()).map_while(|number| number.parse().ok());
-        let numbers = [numbers.next()?, numbers.next().unwrap_or(0), numbers.next().unwrap_or(0)];
-        Some(Self { compiler, numbers, is_from_main: false })
+        let (major, minor, patch) = (numbers.next()?, numbers.next(), numbers.next());
+        let is_vague = patch.is_none() || text.contains("rc");
+        Some(Self { is_vague, ..Self::release(compiler, [major, minor.unwrap_or(0), patch.unwrap_or(0)]) })
+    }
+
+    /// The version with just these numbers.
+    pub fn release(compiler: Compiler, numbers: [u16; 3]) -> Self {
+        Self { compiler, numbers, is_from_main: false, is_vague: false }
+    }
+
+    /// Whether it was built from the main branch, which carries the next release's major as x.0.0.
+    pub fn is_of_main(self) -> bool {
+        self.is_from_main || (self.numbers[1..] == [0, 0] && !self.is_vague)
+    }
+
+    /// Whether its numbers name one release's tag.
+    pub fn is_exact_release(self) -> bool {
+        !self.is_of_main() && !self.is_vague
+    }
+
+    /// Whether it has what the main branch had on `day`. `None` if it left that branch at about that time.
+    pub fn has_main_of(self, day: Date) -> Option<bool> {
+        let source = self.source_dates()?;
+        if day.saturating_add(UNCERTAIN_DAYS.days()) < *source.start() {
+            return Some(true);
+        }
+        (day.saturating_sub(UNCERTAIN_DAYS.days()) > *source.end()).then_some(false)
     }
 
     /// Its first number.
@@ -37,7 +68,7 @@ impl Version {
         if major < releases.first_major {
             return Some(date(2003, 1, 1)..=releases.branch_day(releases.first_major));
         }
-        // A build of main carries the next release's major, as x.0.0.
+
         let is_release = (minor > 0 || patch > 0) && !self.is_from_main;
         Some(releases.branch_day(if is_release { major } else { major - 1 })..=releases.branch_day(major))
     }

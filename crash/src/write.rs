@@ -1,4 +1,6 @@
-//! Writes a crash in its compiler's own layout, so that searches, and kb itself, find the filed issue.
+//! Writes a crash in its compiler's layout, for kb to read again from a baseline, an export or the starter set.
+//!
+//! It is made from what was read, and so is no quotation. What people read is [`Crash::quoted`].
 
 use crate::{Compiler, Crash, Frame, FrameRole, Kind};
 
@@ -7,14 +9,14 @@ const MAX_ENTRIES: usize = 8;
 /// How much of a crash to write.
 #[derive(Clone, Copy, Debug)]
 pub enum LogSize {
-    /// For people: up to so many frames, and none below the first driver, where every stack is the same.
+    /// Up to so many frames, and none below the first driver, where every stack is the same.
     Short {
         /// The most frames.
         frames: usize,
         /// The most characters in a line.
         width: usize,
     },
-    /// For kb to read again: every entry and frame, each with its module.
+    /// Every entry and frame, each with its module.
     Whole,
 }
 
@@ -28,11 +30,6 @@ impl Crash {
             Compiler::Llvm => llvm_lines(self, size),
         };
         fitted(&lines, size)
-    }
-
-    /// The frames alone, as rustc prints them.
-    pub fn to_rust_backtrace(&self, size: LogSize) -> String {
-        fitted(&rust_frames(self, size), size)
     }
 }
 
@@ -132,6 +129,10 @@ fn rust_frames(crash: &Crash, size: LogSize) -> Vec<String> {
 
 fn llvm_lines(crash: &Crash, size: LogSize) -> Vec<String> {
     let mut lines = message_lines(crash);
+    let is_message_alone = crash.command.is_none() && crash.entries.is_empty() && crash.frames.is_empty();
+    if is_message_alone && !lines.is_empty() && matches!(size, LogSize::Whole) {
+        return lines;
+    }
     lines.push("Stack dump:".to_owned());
     // The number says that this is an entry, even where the log had no command line.
     let command = crash.command.clone().or_else(|| crash.tool.clone());

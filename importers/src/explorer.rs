@@ -6,6 +6,7 @@ use kb_index::{Issue, IssueId, KnowledgeBase, Pane, ShortLink, Writer};
 use regex::Regex;
 use reqwest::redirect::Policy;
 use serde::Deserialize;
+use serde::de::IgnoredAny;
 
 use crate::error::{Error, Result};
 use crate::http::{self, Failure, Network, Retrier};
@@ -19,13 +20,16 @@ const MAX_REPLY_MIB: u64 = 4;
 
 /// `https://gcc.godbolt.org/z/c9aGGfGTo`. Only the id is taken: an issue never chooses the server.
 static SHORT_LINK: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r"https?://(?:[a-z0-9-]+\.)*(?:godbolt\.org|compiler-explorer\.com)/z/([A-Za-z0-9_-]{4,32})")
+    Regex::new(r"https?://(?:[a-z0-9-]+\.)*(?:godbolt\.org|godbo\.lt|compiler-explorer\.com)/z/([A-Za-z0-9_-]{4,32})")
         .expect("valid")
 });
 
 #[derive(Deserialize)]
 struct LinkJson {
     sessions: Vec<Session>,
+    /// Projects of several files. Their compilers are those of their files' sessions.
+    #[serde(default)]
+    trees: Vec<Compilers>,
 }
 
 #[derive(Default, Deserialize)]
@@ -35,7 +39,15 @@ struct Session {
     source: Option<String>,
     compilers: Vec<CompilerJson>,
     executors: Vec<Executor>,
-    conformanceview: Option<Conformance>,
+    conformanceview: Option<View>,
+}
+
+#[derive(Deserialize)]
+#[serde(untagged)]
+enum View {
+    Open(Compilers),
+    /// `false`
+    Closed(IgnoredAny),
 }
 
 #[derive(Deserialize)]
@@ -44,14 +56,16 @@ struct Executor {
 }
 
 #[derive(Deserialize)]
-struct Conformance {
+struct Compilers {
     #[serde(default)]
     compilers: Vec<CompilerJson>,
 }
 
-#[derive(Default, Deserialize)]
+#[derive(Clone, Default, Deserialize)]
 struct CompilerJson {
-    id: Option<String>,
+    /// A name, or in old links a number.
+    #[serde(default)]
+    id: serde_json::Value,
     options: Option<String>,
 }
 
@@ -104,16 +118,20 @@ pub fn fetch_short_links(
 }
 
 fn panes(reply: LinkJson) -> Vec<Pane> {
+    let of_trees: Vec<CompilerJson> = reply.trees.into_iter().flat_map(|tree| tree.compilers).collect();
     let of_session = |session: Session| {
         let mut compilers = session.compilers;
         compilers.extend(session.executors.into_iter().map(|executor| executor.compiler));
-        compilers.extend(session.conformanceview.into_iter().flat_map(|view| view.compilers));
+        if let Some(View::Open(view)) = session.conformanceview {
+            compilers.extend(view.compilers);
+        }
         if compilers.is_empty() {
-            compilers.push(CompilerJson::default());
+            compilers.push(of_trees.first().cloned().unwrap_or_default());
         }
         let source = session.source.filter(|source| source.len() <= Pane::MAX_SOURCE_BYTES);
         compilers.into_iter().filter_map(move |CompilerJson { id, options }| {
-            let (language, compiler) = (session.language.clone().unwrap_or_default(), id.unwrap_or_default());
+            let (language, compiler) =
+                (session.language.clone().unwrap_or_default(), id.as_str().unwrap_or_default().to_owned());
             Some(Pane { language, source: source.clone()?, compiler, options: options.unwrap_or_default() })
         })
     };

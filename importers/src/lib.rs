@@ -1,5 +1,5 @@
-//! Brings issues into a knowledge base from GitHub, a pipermail archive or saved files, and the code behind their
-//! Compiler Explorer links. It starts no compiler.
+//! Brings issues into a knowledge base from GitHub, a pipermail archive or saved files, the code behind their
+//! Compiler Explorer links, and their fixes from a clone. It starts no compiler.
 //!
 //! Each importer turns its source into [`kb_index::Report`]s and hands them to a
 //! [`kb_index::Writer`] a page at a time. Wire formats never leave this crate, and it never
@@ -17,6 +17,7 @@
 mod error;
 mod explorer;
 mod files;
+mod git;
 mod github;
 mod http;
 mod issue_json;
@@ -30,6 +31,7 @@ mod sync;
 pub use error::Error;
 pub use explorer::{DEFAULT_EXPLORER, fetch_short_links, unfetched_links};
 pub use files::{FileOptions, import_files, read_reports};
+pub use git::{Git, GitTally};
 pub use github::{Github, Tracker};
 pub use http::Network;
 pub use mail::{DEFAULT_ARCHIVE, import_mail};

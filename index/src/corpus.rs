@@ -11,6 +11,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use crate::collection::{Collection, Quota};
 use crate::dismissals::Dismissals;
 use crate::error::{Error, Result};
+use crate::fixes::Fixes;
 use crate::match_record::{Link, Record};
 use crate::{Filter, IssueId, Summary};
 
@@ -20,13 +21,14 @@ pub(crate) struct Corpus<'a> {
     /// Runs with no text. They count as further sightings of the issues above, whose title and state win.
     pub(crate) runs: Option<&'a dyn Collection>,
     pub(crate) dismissals: &'a Dismissals,
+    pub(crate) fixes: &'a Fixes,
     /// By the key of each issue on a chain of duplicates, where that chain ends.
     chain_ends: Mutex<FxHashMap<u64, Arc<Record>>>,
 }
 
 impl<'a> Corpus<'a> {
     pub(crate) fn new(issues: Vec<&'a dyn Collection>, runs: Option<&'a dyn Collection>) -> Self {
-        Self { issues, runs, dismissals: Dismissals::NONE, chain_ends: Mutex::default() }
+        Self { issues, runs, dismissals: Dismissals::NONE, fixes: Fixes::NONE, chain_ends: Mutex::default() }
     }
 
     /// The `count` whole issues with the highest overlap, best first.
@@ -49,8 +51,8 @@ impl<'a> Corpus<'a> {
         Ok(all)
     }
 
-    pub(crate) fn with_dismissals(self, dismissals: &'a Dismissals) -> Self {
-        Self { dismissals, ..self }
+    pub(crate) fn with_decisions(self, dismissals: &'a Dismissals, fixes: &'a Fixes) -> Self {
+        Self { dismissals, fixes, ..self }
     }
 
     /// The whole issues that have `clue`, but for those whose `IssueId::key` is not wanted.

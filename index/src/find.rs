@@ -16,7 +16,10 @@ impl KnowledgeBase {
             ids.truncate(1);
         }
         let built_in = || (self.starter == StarterSet::Used).then(|| starter::find(reference)).flatten();
-        Ok(self.only(reference, &ids)?.or_else(built_in))
+        match self.only(reference, &ids)? {
+            None => self.fixes.applied_to(built_in()),
+            stored => Ok(stored),
+        }
     }
 
     /// Like [`Self::find`], for a caller that will change the issue: any doubt is an error.

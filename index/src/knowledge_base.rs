@@ -9,9 +9,12 @@ use crate::corpus::Corpus;
 use crate::derived::{IndexView, clues, upkeep};
 use crate::dismissals::Dismissals;
 use crate::error::{Error, Result};
+use crate::fixes::Fixes;
 use crate::indexed::IndexedStore;
 use crate::store::{Lock, Store};
-use crate::{Fetched, Issue, IssueId, LeftOut, Note, Report, Scope, Source, State, Summary, export, starter};
+use crate::{
+    Fetched, Issue, IssueId, LeftOut, Note, Report, Scope, Source, SourceKind, State, Summary, export, starter,
+};
 
 /// A store and its index, safe to share between threads.
 pub struct KnowledgeBase {
@@ -20,6 +23,7 @@ pub struct KnowledgeBase {
     /// What is searched and shown in its place. Matching does without, so it is made on demand.
     stand_in: OnceLock<IndexedStore>,
     pub(crate) dismissals: OnceLock<Dismissals>,
+    pub(crate) fixes: Fixes,
     pub(crate) starter: StarterSet,
     folder: PathBuf,
     /// The store's edition when this was opened.
@@ -60,21 +64,25 @@ impl KnowledgeBase {
     pub fn open(folder: &Path, starter: StarterSet, on_rebuild: &dyn Fn()) -> Result<Self> {
         let told = Once::new();
         let on_rebuild = &|| told.call_once(on_rebuild);
-        let (stand_in, dismissals, edition, sources) = Default::default();
+        let (stand_in, dismissals, fixes, edition, sources) = Default::default();
         let empty = Self {
             stored: None,
             stand_in,
             dismissals,
+            fixes,
             starter,
             folder: folder.to_owned(),
             edition,
             sources,
             is_behind: false,
         };
-        let store = match Store::open(folder, on_rebuild)? {
-            Some(store) if !store.is_empty()? => store,
-            _ => return Ok(empty),
-        };
+        let Some(store) = Store::open(folder, on_rebuild)? else { return Ok(empty) };
+        let fixes = Fixes::open(folder, &store)?;
+        if store.is_empty()? {
+            let mut sources = store.sources()?;
+            sources.retain(|source| matches!(source.kind, SourceKind::Git { .. }));
+            return Ok(Self { fixes, sources, ..empty });
+        }
         let edition = if store.is_copy() { Self::edition_in(folder)?.unwrap_or_default() } else { store.edition()? };
         // Read first, so that they never speak of issues that the index lacks.
         let sources = store.sources()?;
@@ -82,6 +90,7 @@ impl KnowledgeBase {
         let is_behind = *view.position() != store.position()?;
         Ok(Self {
             stored: Some(IndexedStore::new(store, view, folder.to_owned())),
+            fixes,
             edition,
             sources,
             is_behind,
@@ -143,7 +152,8 @@ impl KnowledgeBase {
     /// Whether opening again would give newer answers.
     pub fn is_outdated(&self) -> Result<bool> {
         let Some(stored) = &self.stored else {
-            return Store::open_as_it_is(&self.folder)?.map_or(Ok(false), |store| Ok(!store.is_empty()?));
+            let has_news = |store: Store| Ok(!store.is_empty()? || (self.fixes.is_empty() && Fixes::are_in(&store)?));
+            return Store::open_as_it_is(&self.folder)?.map_or(Ok(false), has_news);
         };
         Ok(self.is_behind
             || Self::edition_in(&self.folder)?.as_ref() != Some(&self.edition)
@@ -157,7 +167,8 @@ impl KnowledgeBase {
 
     /// The issue with this id, now or before its move from Bugzilla.
     pub fn issue(&self, id: &IssueId) -> Result<Option<Issue>> {
-        self.browsed()?.store().issue(id, None)
+        let issue = self.browsed()?.store().issue(id, None)?;
+        self.fixes.applied_to(issue)
     }
 
     /// The notes on one issue, oldest first.
@@ -232,7 +243,7 @@ impl KnowledgeBase {
         let read = |stored: Option<&IndexView>| {
             let fetched = (!fetched.is_empty()).then_some(&fetched.index as &dyn Collection);
             let issues = fetched.into_iter().chain(stored.map(|view| view as &dyn Collection));
-            read(&Corpus::new(issues.collect(), self.starter_runs()).with_dismissals(dismissals))
+            read(&Corpus::new(issues.collect(), self.starter_runs()).with_decisions(dismissals, &self.fixes))
         };
         match &self.stored {
             Some(stored) => stored.read(|view| read(Some(view))),

@@ -34,6 +34,7 @@ mod export;
 mod fetched;
 mod filter;
 mod find;
+mod fixes;
 mod indexed;
 mod knowledge_base;
 mod match_record;
@@ -55,8 +56,8 @@ pub use knowledge_base::{KnowledgeBase, StarterSet, Stats};
 pub use overview::{Overview, SharedClue};
 pub(crate) use records::Fact;
 pub use records::{
-    Build, Gap, GapCause, Issue, IssueId, Note, Origin, Pane, Place, Report, Resolution, Run, ShortLink, Sighting,
-    Source, SourceKind, State, Status, Summary, Unfinished,
+    Build, FixCommit, Gap, GapCause, History, Issue, IssueId, Note, Origin, Pane, Place, Report, Resolution, Run,
+    ShortLink, Sighting, Source, SourceKind, State, Status, Summary, Unfinished,
 };
 pub use retrieval::{Answer, DupeFilter, Match, Pair, Pattern};
 pub use search::{Hit, Page, Snippet};

@@ -2,7 +2,7 @@
 
 use jiff::Timestamp;
 use kb_crash::Crash;
-use kb_matcher::{Clue, Fix, Profile, RunSummary, Subject, Voucher};
+use kb_matcher::{Closing, Clue, Profile, RunSummary, Subject, Voucher};
 use rustc_hash::FxHashSet;
 use serde::{Deserialize, Serialize};
 
@@ -15,7 +15,9 @@ pub(crate) struct Record {
     /// Where each of `profiles` was seen.
     pub(crate) sightings: Vec<Sighting>,
     pub(crate) runs: Vec<RunSummary>,
-    pub(crate) fix: Option<Fix>,
+    pub(crate) closing: Option<Closing>,
+    /// As its thread words it.
+    pub(crate) workaround: Option<String>,
     pub(crate) subject: Subject,
     /// In seconds since 1970.
     pub(crate) created_at: Option<i64>,
@@ -77,6 +79,8 @@ pub(crate) struct DistinctCrash {
 
 impl Record {
     pub(crate) fn new(issue: &Issue, crashes: Vec<DistinctCrash>) -> Self {
+        let closing = issue.closing_among(crashes.iter().map(|seen| (&seen.sighting, seen.crash.compiler_version())));
+        let workaround = if crashes.is_empty() { None } else { issue.workaround() };
         let (profiles, sightings) = crashes.into_iter().map(|distinct| (distinct.profile, distinct.sighting)).unzip();
         Self {
             summary: issue.summary.clone(),
@@ -85,7 +89,8 @@ impl Record {
             profiles,
             sightings,
             runs: issue.own_runs().into_iter().map(Run::summary).collect(),
-            fix: issue.fix(),
+            closing,
+            workaround,
             subject: issue.subject(),
             created_at: issue.created_at.map(Timestamp::as_second),
         }

@@ -8,10 +8,12 @@ use serde::{Deserialize, Serialize};
 
 use crate::clue::Clue;
 use crate::features::{Feature, Features, flag, saturate};
-use crate::outlook::{Fix, FixOutlook, Outcome, RunSummary};
+use crate::fix::{Closing, Landing};
+use crate::outlook::{FixEvidence, FixOutlook};
 use crate::profile::{Profile, Voucher};
 use crate::query::{Channel, Overlap, Query};
 use crate::rarity::{Counts, Rarities};
+use crate::runs::{Outcome, RunSummary};
 use crate::{same, stacks};
 
 /// Where an issue stands on its tracker. `I` is whatever names an issue.
@@ -21,8 +23,10 @@ pub struct Standing<I> {
     pub id: I,
     /// The issue that it was closed as a duplicate of, or else itself. A family is one match.
     pub family: I,
-    /// The fix of the family's issue.
-    pub fix: Option<Fix>,
+    /// The commit that fixes the family's issue.
+    pub landing: Option<Landing>,
+    /// How that issue was closed, if it may have been for a fix.
+    pub closing: Option<Closing>,
     /// The families that the user has said are other bugs than this one.
     pub differs_from: Vec<I>,
     /// How the family's issue stands.
@@ -59,7 +63,10 @@ pub struct Subject {
 #[derive(Clone)]
 pub struct Candidate<I> {
     pub(crate) standing: Standing<I>,
+    /// What may be told to the log's owner.
     pub(crate) outlook: Option<FixOutlook>,
+    /// The same if any closing were a fix, as most are. It orders the matches.
+    pub(crate) likely_outlook: Option<FixOutlook>,
     /// One for each of its crashes, or a single one with no profile if it shows none.
     pub(crate) sightings: Vec<Measured>,
 }
@@ -122,10 +129,16 @@ impl<I> Candidate<I> {
         overlap: Overlap,
         counts: &C,
     ) -> Result<Self, C::Error> {
-        // The day on which another project closed an issue says nothing of this compiler's releases.
-        let version =
-            query.version.filter(|version| standing.tracker.is_none_or(|compiler| compiler == version.compiler));
-        let outlook = version.and_then(|version| FixOutlook::of(version, standing.fix, runs));
+        let outlook_with = |closing: Option<Closing>| {
+            let version =
+                query.version.filter(|own| standing.tracker.is_none_or(|compiler| compiler == own.compiler))?;
+            // The day on which another project closed an issue says nothing of this compiler's releases.
+            let closing = closing.filter(|_| standing.tracker.is_some());
+            FixOutlook::of(version, FixEvidence { runs, landing: standing.landing.as_ref(), closing })
+        };
+        let likely_outlook = outlook_with(standing.closing);
+        let is_bare = standing.closing.is_some_and(|closing| !closing.dates_a_fix);
+        let outlook = if is_bare { outlook_with(None) } else { likely_outlook };
         let posted = profiles.iter().filter(|profile| !profile.is_run).count();
         let ends_here = |outcome: Outcome| outcome.majors_in(runs).any(|major| Some(major) == query.profile.major);
         let crashes_here = ends_here(Outcome::Crash);
@@ -163,7 +176,7 @@ impl<I> Candidate<I> {
             features[Feature::NoCrash] = flag(profile.is_none());
             features[Feature::CompilesHere] = flag(compiles_here);
             features[Feature::CrashesOtherwiseHere] = flag(crashes_otherwise_here);
-            features[Feature::FixedBefore] = flag(matches!(outlook, Some(FixOutlook::FixedEarlier { .. })));
+            features[Feature::FixedBefore] = flag(likely_outlook == Some(FixOutlook::FixedEarlier));
             let voucher = theirs.voucher.filter(|_| same::voucher_holds_for(&query.profile, theirs, &features));
             let is_of_other_compiler = match &profile {
                 Some(theirs) => theirs.compiler != query.profile.compiler,
@@ -173,7 +186,7 @@ impl<I> Candidate<I> {
         };
         let no_crash = profiles.is_empty().then_some(None);
         let sightings = profiles.into_iter().map(Some).chain(no_crash).map(measure).collect::<Result<_, _>>()?;
-        Ok(Self { standing, outlook, sightings })
+        Ok(Self { standing, outlook, likely_outlook, sightings })
     }
 }
 

@@ -69,8 +69,8 @@ pub enum Finding {
     OtherTool,
     /// The issue has no log to compare.
     NoCrashInIssue,
-    /// The issue's title has rare words of the log.
-    WordsInTitle,
+    /// The issue's title has these rare words of the log, the most telling first.
+    WordsInTitle(Vec<String>),
     /// Nothing agrees but some words.
     WordsInText,
     /// This holds the chance below `known`.
@@ -127,7 +127,7 @@ impl Finding {
                 | SamePass
                 | SharedFrames { .. }
                 | SameAddresses
-                | WordsInTitle
+                | WordsInTitle(_)
                 | WordsInText
         )
     }
@@ -161,7 +161,7 @@ impl Evidence {
         }
         let has_words = features.has(Feature::Words) || features.has(Feature::OptionWords);
         if features.has_telling_title() {
-            evidence.findings.push(Finding::WordsInTitle);
+            evidence.findings.push(Finding::WordsInTitle(Vec::new()));
         } else if has_words && !evidence.findings.iter().any(Finding::agrees) {
             evidence.findings.push(Finding::WordsInText);
         }

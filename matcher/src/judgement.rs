@@ -107,6 +107,11 @@ pub fn twin<I: Ord>(query: &Query, candidate: &Candidate<I>, hole: Option<Hole>)
 }
 
 impl Placed {
+    /// Whether it is more likely right than wrong.
+    pub fn is_likely(&self) -> bool {
+        self.chance >= LIKELY
+    }
+
     /// Why each of `matches` is there. `crash` is the one that was looked up, and `spread` says how common a message is.
     pub fn evidence<E>(
         matches: &[Self],
@@ -132,7 +137,7 @@ impl Placed {
     fn new<I>(ranked: &Ranked<'_, I>, chance: f32, doubt: Option<Doubt>, related: f32) -> Self {
         // `FixedEarlier` lowers the chance by itself and advises nothing, so it is shown from a lower chance than the others.
         let is_told = |outlook: &FixOutlook| match outlook {
-            FixOutlook::FixedEarlier { .. } => chance >= related,
+            FixOutlook::FixedEarlier => chance >= related,
             _ => chance >= LIKELY,
         };
         Self {

@@ -127,11 +127,13 @@ enum Fitness {
 
 impl Fitness {
     fn of<I>(member: &Ranked<'_, I>) -> Self {
-        match (member.candidate.standing.progress, member.candidate.outlook) {
+        match (member.candidate.standing.progress, member.candidate.likely_outlook) {
             (Progress::Open, _) => Self::Open,
             (Progress::Unknown, _) => Self::MayBeOpen,
-            (_, Some(FixOutlook::FixedEarlier { .. })) => Self::HasFixThatUserHas,
-            (_, Some(outlook)) if outlook.release_to_try().is_some() => Self::HasFixThatUserLacks,
+            (_, Some(FixOutlook::FixedEarlier)) => Self::HasFixThatUserHas,
+            (_, Some(outlook)) if outlook.major_to_try().is_some() || matches!(outlook, FixOutlook::NowAnError(_)) => {
+                Self::HasFixThatUserLacks
+            }
             _ => Self::Closed,
         }
     }
@@ -151,8 +153,11 @@ fn hole<I: Ord>(members: &[&Ranked<'_, I>]) -> Option<Hole> {
     if voucher.is_some() && members.iter().filter(|member| member.voucher() == voucher).count() > 1 {
         return Some(Hole::AddedTwice);
     }
-    let fix_days: BTreeSet<_> = standings().filter_map(|standing| Some(standing.fix?.closed_on)).collect();
-    if fix_days.len() > 1 {
+    let landing_days: BTreeSet<_> = standings().filter_map(|one| Some(one.landing.as_ref()?.landed_on)).collect();
+    let closing_days: BTreeSet<_> = standings().filter_map(|one| Some(one.closing?.closed_on)).collect();
+    let have_one_commit =
+        landing_days.len() == 1 && standings().all(|one| one.landing.is_some() || one.closing.is_none());
+    if landing_days.len() > 1 || (closing_days.len() > 1 && !have_one_commit) {
         return Some(Hole::FixDays);
     }
     // Each is set against the first and against its neighbour, so that the cost is linear.

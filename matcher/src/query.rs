@@ -6,6 +6,7 @@
 use kb_crash::{Crash, FrameRole, Identity, Version};
 
 use crate::clue::Clue;
+use crate::evidence::{Evidence, Finding};
 use crate::profile::{self, Profile};
 use crate::rarity::{Counts, Rarities, Weighed, rarity};
 use crate::words::words;
@@ -121,6 +122,25 @@ impl Query {
             }
         }
         Ok(query)
+    }
+
+    /// Says in `evidence` which of the log's rare words `title` has, as that spells them.
+    pub fn name_title_words(&self, evidence: &mut Evidence, title: &str) {
+        const MAX_NAMED: usize = 3;
+        for finding in &mut evidence.findings {
+            let Finding::WordsInTitle(named) = finding else { continue };
+            let weight = |word: &String| {
+                let is_word = |wanted: &&Wanted| matches!(&wanted.term, Term::TitleWord(own) if own == word);
+                self.wanted.iter().filter(is_word).map(|wanted| wanted.weight).reduce(f32::max)
+            };
+            let mut shared: Vec<(f32, &str)> = crate::words::word_ranges(title)
+                .zip(crate::words::words(title))
+                .filter_map(|(range, word)| Some((weight(&word)?, &title[range])))
+                .collect();
+            shared.sort_by(|a, b| b.0.total_cmp(&a.0).then(a.1.cmp(b.1)));
+            shared.dedup();
+            *named = shared.iter().take(MAX_NAMED).map(|(_, word)| (*word).to_owned()).collect();
+        }
     }
 
     /// Looks for a stored issue's crash by its clues alone, which needs none of its text.

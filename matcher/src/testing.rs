@@ -6,7 +6,8 @@ use std::convert::Infallible;
 use kb_crash::{Crash, Frame, Kind};
 
 use crate::{
-    Candidate, Clue, Counts, Fix, Judgement, Overlap, Profile, Progress, Query, Standing, Subject, Term, Wanted, judge,
+    Candidate, Closing, Clue, Counts, Judgement, Overlap, Profile, Progress, Query, Standing, Subject, Term, Wanted,
+    judge,
 };
 
 pub(crate) const STACK: [&str; 4] =
@@ -76,10 +77,15 @@ impl Issues {
         let Ok(query) = Query::new(&log.0, self);
         let candidate = |(number, (log, fixed_on)): (usize, &(Log, Option<&str>))| {
             let standing = Standing {
-                fix: fixed_on.map(|day| Fix { closed_on: day.parse().unwrap(), backport: None }),
+                landing: None,
+                closing: fixed_on.map(|day| Closing {
+                    closed_on: day.parse().unwrap(),
+                    dates_a_fix: true,
+                    backport: None,
+                }),
                 id: number,
                 family: number,
-                tracker: None,
+                tracker: Some(kb_crash::Compiler::Llvm),
                 differs_from: Vec::new(),
                 progress: if fixed_on.is_some() { Progress::Closed } else { Progress::Open },
             };

@@ -11,6 +11,11 @@ pub enum Error {
         "kb compiles an issue's code only in a sandbox, and {0}\n  install bubblewrap (`apt install bubblewrap`, `dnf install bubblewrap`); it needs Linux with unprivileged user namespaces\n  in a throwaway container, --no-sandbox does without: the code can then read every file that you can"
     )]
     NoSandbox(String),
+    /// bubblewrap is there, and may not make its namespaces.
+    #[error(
+        "kb compiles an issue's code only in a sandbox, and the system stops bubblewrap ({0})\n  on Ubuntu that is AppArmor: install apparmor-profiles, and run `sudo apparmor_parser -r /usr/share/apparmor/extra-profiles/bwrap-userns-restrict`\n  or, for every program, `sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0`"
+    )]
+    SandboxRestricted(String),
     /// The user named something else than a toolchain's folder.
     #[error("{0} is no folder\n  give the one that holds clang, opt and llc")]
     NoFolder(std::path::PathBuf),

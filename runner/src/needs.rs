@@ -23,10 +23,26 @@ pub(crate) fn with_libraries(program: &Path) -> Vec<PathBuf> {
 
 /// What clang's driver reads to find the headers, and their folders.
 pub(crate) fn header_folders(clang: &Path) -> Vec<PathBuf> {
-    paths_in_output(
+    let mut paths = paths_in_output(
         Command::new(clang).env_clear().args(["-v", "-fsyntax-only", "-x", "c++", "/dev/null"]),
         &DRIVER_PATH,
-    )
+    );
+    // `-v` names only the top configuration file.
+    let mut next = 0;
+    while let Some(path) = paths.get(next) {
+        let included: Vec<PathBuf> = included_by(path).into_iter().filter(|file| !paths.contains(file)).collect();
+        paths.extend(included);
+        next += 1;
+    }
+    paths
+}
+
+/// The files that a configuration file names as `@name`. A folder names none.
+fn included_by(configuration: &Path) -> Vec<PathBuf> {
+    let (text, folder) = (std::fs::read_to_string(configuration).unwrap_or_default(), configuration.with_file_name(""));
+    let words = text.lines().filter(|line| !line.trim_start().starts_with('#')).flat_map(str::split_whitespace);
+    let names = words.filter_map(|word| word.strip_prefix('@')).map(|name| name.replace("<CFGDIR>", "."));
+    names.map(|name| path_clean::clean(folder.join(name))).collect()
 }
 
 /// They have no `..`, which the sandbox could not follow through folders that it does not have.

@@ -15,6 +15,8 @@ pub(crate) static RULES: LazyLock<Rules> =
 pub(crate) struct Rules {
     pub(crate) never: Pattern,
     pub(crate) never_in_value: Pattern,
+    pub(crate) immaterial: Pattern,
+    pub(crate) backends: BTreeMap<String, String>,
     pub(crate) tools: Vec<Tool>,
     pub(crate) options: BTreeMap<OptionSet, OptionList>,
     pub(crate) older: BTreeMap<String, String>,

@@ -17,6 +17,8 @@ use crate::needs::with_libraries;
 use crate::scratch::Scratch;
 use crate::toolchain::{files_named, search_path};
 
+/// What bubblewrap says on Ubuntu 24.04.
+const APPARMOR_REFUSALS: [&str; 2] = ["Failed RTM_NEWADDR", "setting up uid map: Permission denied"];
 const WORK_FOLDER: &str = "/replay";
 const SYSTEM_FOLDERS: [&str; 6] = ["/usr/include", "/usr/lib", "/usr/lib64", "/lib", "/lib64", "/etc/ld.so.cache"];
 
@@ -24,6 +26,8 @@ const SYSTEM_FOLDERS: [&str; 6] = ["/usr/include", "/usr/lib", "/usr/lib64", "/l
 pub struct Sandbox {
     /// `None` if the user chose to do without.
     bubblewrap: Option<PathBuf>,
+    /// Before 0.7, and where it is setuid, bubblewrap cannot. Each file still has its limit.
+    limits_folder_size: bool,
 }
 
 pub(crate) struct Job<'a> {
@@ -47,14 +51,17 @@ impl Sandbox {
     /// Fails unless bubblewrap is there and works.
     pub fn bubblewrap() -> Result<Self> {
         let program = files_named(&["bwrap".to_owned()], &search_path()).into_iter().next();
-        let sandbox =
-            Self { bubblewrap: Some(program.ok_or_else(|| Error::NoSandbox("bwrap is not on PATH".to_owned()))?) };
-        sandbox.check().map(|()| sandbox)
+        let bubblewrap = Some(program.ok_or_else(|| Error::NoSandbox("bwrap is not on PATH".to_owned()))?);
+        let checked = |limits_folder_size| {
+            let sandbox = Self { bubblewrap: bubblewrap.clone(), limits_folder_size };
+            sandbox.check().map(|()| sandbox)
+        };
+        checked(true).or_else(|_| checked(false))
     }
 
     /// Limits alone: the code can read whatever the user can.
     pub fn none() -> Self {
-        Self { bubblewrap: None }
+        Self { bubblewrap: None, limits_folder_size: false }
     }
 
     /// Runs bubblewrap inside itself, as the one program that is sure to exist.
@@ -65,6 +72,9 @@ impl Sandbox {
             Ok(Finished { output, .. }) => output.lines().next().unwrap_or("it says nothing").to_owned(),
             Err(error) => error.to_string(),
         };
+        if APPARMOR_REFUSALS.iter().any(|refusal| reason.contains(refusal)) {
+            return Err(Error::SandboxRestricted(reason));
+        }
         Err(Error::NoSandbox(format!("bubblewrap does not work here ({reason})")))
     }
 
@@ -77,10 +87,15 @@ impl Sandbox {
         let folder = Scratch::new()?;
         let mut command = Command::new(self.bubblewrap.as_deref().unwrap_or(job.program));
         if self.bubblewrap.is_some() {
-            command.args(bubblewrap_arguments(job, folder.path()));
+            command.args(bubblewrap_arguments(job, folder.path(), self.limits_folder_size));
         }
         let temporary = if self.bubblewrap.is_some() { Path::new(WORK_FOLDER) } else { folder.path() };
-        command.args(job.arguments).current_dir(folder.path()).env_clear().env("TMPDIR", temporary);
+        command
+            .args(job.arguments)
+            .current_dir(folder.path())
+            .env_clear()
+            .env("TMPDIR", temporary)
+            .env("CLANG_MODULE_CACHE_PATH", temporary);
         match job.symbolizer {
             Some(symbolizer) => command.env("LLVM_SYMBOLIZER_PATH", symbolizer),
             None => command.env("LLVM_DISABLE_SYMBOLIZATION", "1"),
@@ -113,7 +128,7 @@ impl Sandbox {
     }
 }
 
-fn bubblewrap_arguments(job: &Job<'_>, folder: &Path) -> Vec<OsString> {
+fn bubblewrap_arguments(job: &Job<'_>, folder: &Path, limits_folder_size: bool) -> Vec<OsString> {
     let mut words: Vec<OsString> = Vec::new();
     let mut add = |more: &[&dyn AsRef<std::ffi::OsStr>]| words.extend(more.iter().map(|word| word.as_ref().to_owned()));
     // When bubblewrap dies, so does its process namespace, and with that every descendant.
@@ -126,7 +141,10 @@ fn bubblewrap_arguments(job: &Job<'_>, folder: &Path) -> Vec<OsString> {
         }
     }
     add(&[&"--proc", &"/proc", &"--remount-ro", &"/proc", &"--dev", &"/dev", &"--remount-ro", &"/dev"]);
-    add(&[&"--size", &MAX_WRITTEN_BYTES.to_string(), &"--tmpfs", &WORK_FOLDER, &"--chdir", &WORK_FOLDER]);
+    if limits_folder_size {
+        add(&[&"--size", &MAX_WRITTEN_BYTES.to_string()]);
+    }
+    add(&[&"--tmpfs", &WORK_FOLDER, &"--chdir", &WORK_FOLDER]);
     if let Some((name, _)) = job.input {
         add(&[&"--ro-bind", &folder.join(name), &Path::new(WORK_FOLDER).join(name)]);
     }

@@ -7,7 +7,14 @@ use proptest::test_runner::RngSeed;
 /// The likeliest command without the words that every command has, and its source.
 fn likeliest(report: &str) -> Option<(String, String)> {
     let reproducer = Reproducer::all_in_text(report).into_iter().next()?;
-    let constant = ["-o", "/dev/null", "-fno-crash-diagnostics", "-fno-caret-diagnostics", "--mlir-disable-threading"];
+    let constant = [
+        "-o",
+        "/dev/null",
+        "repro.out",
+        "-fno-crash-diagnostics",
+        "-fno-caret-diagnostics",
+        "--mlir-disable-threading",
+    ];
     let words: Vec<String> =
         reproducer.command().into_iter().filter(|word| !constant.contains(&word.as_str())).collect();
     Some((words.join(" "), reproducer.code().trim().to_owned()))

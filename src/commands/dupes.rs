@@ -13,7 +13,7 @@ use crate::inbox::{self, ExplainedPair, MIN_CHANCE};
 use crate::output::json::{self, EvidenceJson, SummaryJson};
 use crate::output::replay::RunJson;
 use crate::output::terminal::field;
-use crate::output::{answer, findings, prose};
+use crate::output::{answer, findings, fix, prose};
 
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
@@ -156,7 +156,7 @@ fn print(case: &ExplainedPair<'_>, is_in_full: bool, out: &mut dyn Write) -> std
     field(out, 6, "agrees", &findings::agreeing(&case.evidence).join("; "))?;
     field(out, 6, "differs", &case.differing().join("; "))?;
     if pair.is_twin_fixed() {
-        let fix = pair.twin.status.fix.as_ref().map(|fix| format!(" by {fix}")).unwrap_or_default();
+        let fix = fix::url(&pair.twin).map(|fix| format!(" by {fix}")).unwrap_or_default();
         field(
             out,
             6,

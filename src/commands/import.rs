@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use anyhow::Result;
 use jiff::Timestamp;
-use kb_importers::{Event, FileOptions, Github, Network, Tracker};
+use kb_importers::{Event, FileOptions, Git, GitTally, Github, Network, Tracker};
 use kb_index::Writer;
 use serde_json::json;
 
@@ -56,6 +56,20 @@ The token comes from GH_TOKEN, GITHUB_TOKEN or `gh auth token`. Any host but git
         #[command(flatten)]
         network: NetworkOptions,
     },
+    /// Which commit fixes which issue, and which releases have it, from a local clone
+    #[command(after_help = "Examples:
+  git clone --bare --filter=tree:0 https://github.com/llvm/llvm-project
+  kb import git llvm-project.git --repo llvm/llvm-project
+
+kb changes nothing there and fetches nothing. After `git fetch`, `kb sync` reads the clone again.")]
+    Git {
+        /// The clone, which may be bare or treeless
+        #[arg(value_name = "DIR")]
+        folder: PathBuf,
+        /// The repository whose issues its commits name
+        #[arg(long, value_name = "OWNER/REPO", default_value = "llvm/llvm-project")]
+        repo: String,
+    },
     /// A pipermail archive; needs no token
     #[command(after_help = "Example:\n  kb import mail --since 2026-01")]
     Mail {
@@ -100,6 +114,22 @@ pub fn run(options: Options, context: &Context, out: &mut dyn Write) -> Result<E
             (tracker.repository, tracker.api_url, tracker.labels, tracker.since) = (repository, api_url, label, since);
             let github = Github::new(tracker, network.network(), observer)?;
             with_writer(context.writer("kb import github")?, &progress, context, out, |writer| github.import(writer))
+        }
+        Options::Git { folder, repo } => {
+            let git = Git::open(&folder, &repo)?;
+            let mut writer = context.writer("kb import git")?;
+            let tally = git.import(&mut writer, observer);
+            progress.finish();
+            let tally @ GitTally { commits, releases, fixes } = tally?;
+            super::finish(writer)?;
+            if context.json {
+                json::line(out, &tally)?;
+            } else {
+                let [commits, releases, fixes] = [(commits, "commit"), (releases, "release"), (fixes, "issue")]
+                    .map(|(number, noun)| prose::count(number, noun));
+                writeln!(out, "read {commits} and {releases}; found the fix of {fixes}")?;
+            }
+            Ok(Exit::Found)
         }
         Options::Mail { url, since, network } => {
             with_writer(context.writer("kb import mail")?, &progress, context, out, |writer| {

@@ -17,7 +17,7 @@ use super::import::{NetworkOptions, parse_seconds};
 use super::{Context, Exit};
 use crate::output::progress::Progress;
 use crate::output::replay::{ReplayJson, is_your_version};
-use crate::output::replay_summary::ReplaySummary;
+use crate::output::replay_summary::{ReplaySummary, print_by_release};
 use crate::output::{json, terminal};
 
 #[derive(clap::Args)]
@@ -25,6 +25,7 @@ use crate::output::{json, terminal};
   kb replay --search is:crash                     teach kb how every bug looks on your compiler
   kb replay --search 'is:open is:crash'           which open issues still crash?
   kb replay 75428 --llvm /usr/lib/llvm-19/bin
+    kb replay 75428 --llvm /usr/lib/llvm-19/bin --llvm /usr/lib/llvm-22/bin
   kb replay 75428 --write repro/                  save the reproducer, and run nothing
 
 Exits with 0 whatever the compiler did, and 2 if kb could not run it safely.")]
@@ -36,9 +37,9 @@ pub struct Options {
     /// Also every issue that this search finds
     #[arg(long, value_name = "QUERY", group = "issues", allow_hyphen_values = true)]
     search: Option<String>,
-    /// The folder of clang, opt, llc and the rest [default: those on PATH]
+    /// The folder of clang, opt, llc and the rest; repeat it for a table by release [default: those on PATH]
     #[arg(long, value_name = "DIR")]
-    llvm: Option<PathBuf>,
+    llvm: Vec<PathBuf>,
     /// Save the sources and a script here, and run nothing
     #[arg(long, value_name = "DIR", conflicts_with_all = ["llvm", "no_sandbox"])]
     write: Option<PathBuf>,
@@ -72,7 +73,10 @@ pub fn run(options: &Options, context: &Context, out: &mut dyn Write) -> Result<
     let progress = Progress::named("replaying");
     let warn = &|text: &str| progress.show(Event::Warning(text));
     let sandbox = if options.no_sandbox { Sandbox::none() } else { Sandbox::bubblewrap()? };
-    let replayer = Replayer::new(options.llvm.as_deref(), sandbox, options.time_limit, warn)?;
+    let folders =
+        options.llvm.iter().map(|folder| Some(folder.as_path())).chain(options.llvm.is_empty().then_some(None));
+    let replayers: Vec<Replayer<'_>> =
+        folders.map(|folder| Replayer::new(folder, &sandbox, options.time_limit, warn)).collect::<Result<_, _>>()?;
     if options.no_sandbox {
         terminal::warning(
             "there is no sandbox: an issue's code can read every file that you can, what it reads may be stored, and a flaw in the compiler would let it do anything that you can",
@@ -82,20 +86,24 @@ pub fn run(options: &Options, context: &Context, out: &mut dyn Write) -> Result<
     if options.fetch {
         fetch(options, &knowledge, &mut writer, &issues)?;
     }
-    let mut summary = ReplaySummary::default();
+    let mut summaries: Vec<ReplaySummary> = replayers.iter().map(|_| ReplaySummary::default()).collect();
     let on_progress = |done| progress.show(Event::Counted { done, total: issues.len() as u64 });
-    let outcome = replayer.run(&knowledge, &mut writer, &issues, on_progress, |issue, replayed| {
-        if context.json {
-            json::line(out, &ReplayJson::new(&issue, &replayed))?;
-        } else {
-            summary.add(&issue, replayed);
+    let outcome = Replayer::run(&replayers, &knowledge, &mut writer, &issues, on_progress, |issue, replays| {
+        for (replayed, summary) in replays.into_iter().zip(&mut summaries) {
+            if context.json {
+                json::line(out, &ReplayJson::new(&issue, &replayed))?;
+            } else {
+                summary.add(&issue, replayed);
+            }
         }
         anyhow::Ok(())
     });
     progress.finish();
     outcome.and(super::finish(writer))?;
-    if !context.json {
-        summary.print(out)?;
+    match &summaries[..] {
+        _ if context.json => {}
+        [only] => only.print(out)?,
+        several => print_by_release(several, out)?,
     }
     Ok(Exit::Found)
 }

@@ -16,7 +16,7 @@ use crate::logs::Log;
 use crate::lookup::{self, Assessment};
 use crate::output::json::CoverageJson;
 use crate::output::terminal::{self, BOLD, field, paint, safe};
-use crate::output::{answer, coverage, json, markdown, prose};
+use crate::output::{answer, coverage, fix, json, markdown, prose};
 
 const MATCHES: usize = 5;
 
@@ -41,7 +41,7 @@ pub struct Options {
 }
 
 pub fn run(options: &Options, context: &Context, out: &mut dyn Write) -> Result<Exit> {
-    let log = Log::open_one(&options.log, Scanner::default())?;
+    let log = Log::open_one(&options.log, Scanner::quoting())?;
     if log.crashes().is_empty() {
         terminal::note(&format!("{}: {}", log.name, log.absence()));
         return Ok(Exit::NotFound);
@@ -106,9 +106,13 @@ fn to_json(
             let draft = Draft::comment(crash, found, assessment.matched_crash(knowledge, found)?.as_ref(), chosen.user);
             ("comment", None, draft.body, draft.url)
         }
-        Plan::Advise(_) => ("advice", None, String::new(), known.and_then(|found| found.issue.url.clone())),
+        Plan::Advise { .. } => ("advice", None, String::new(), known.and_then(|found| found.issue.url.clone())),
     };
-    let advice = if let Plan::Advise(advice) = plan { advice.clone() } else { prose::advice(crash, answer) };
+    let advice = match plan {
+        Plan::Advise { steps, .. } => steps.clone(),
+        Plan::File(draft) => prose::advice(crash, answer).into_iter().chain(draft.where_to_file()).collect(),
+        Plan::Comment(_) => prose::advice(crash, answer),
+    };
     let advice: Vec<String> = advice.into_iter().chain(coverage::warning(assessment)).collect();
     Ok(json::joined(
         json!({
@@ -133,13 +137,16 @@ fn print(
         Plan::File(draft) => {
             writeln!(out, "Title: {}\n\n{}", markdown::code(draft.title.as_deref().unwrap_or_default()), draft.body)?;
             let lead = if assessment.is_partial() { "For when you have searched, the form" } else { "File it at" };
-            writeln!(out, "---\n{lead}: {}", safe(draft.url.as_deref().unwrap_or_default()))?;
+            let place = draft.url.as_ref().map(|url| format!("{lead}: {url}")).or_else(|| draft.where_to_file());
+            writeln!(out, "---\n{}", safe(&place.unwrap_or_default()))?;
             notes.extend((answer.verdict == Verdict::Related).then(|| prose::meaning(assessment)));
             notes.extend(
                 crash
                     .reproducers
                     .iter()
-                    .map(|path| format!("attach {path}; it holds your source and your whole command line"))
+                    .map(|path| {
+                        format!("attach {path}; read it first, since it may hold your source, folders and command line")
+                    })
                     .take(1),
             );
         }
@@ -154,11 +161,12 @@ fn print(
             writeln!(out, "Known as {known_as}{state}. A comment for it:\n\n{}", draft.body)?;
             draft.url.iter().try_for_each(|url| writeln!(out, "---\nPost it at: {}", safe(url)))?;
         }
-        Plan::Advise(advice) => {
-            writeln!(out, "{}  {}", paint(BOLD, "Nothing to report yet:"), safe(&crash.headline()))?;
-            advice.iter().try_for_each(|advice| field(out, 2, "instead", advice))?;
+        Plan::Advise { heading, steps } => {
+            writeln!(out, "{}", paint(BOLD, heading))?;
+            field(out, 2, "crash", &crash.headline())?;
+            steps.iter().try_for_each(|advice| field(out, 2, "", advice))?;
             field(out, 2, "issue", known.and_then(|found| found.issue.url.as_deref()).unwrap_or_default())?;
-            field(out, 2, "fix", known.and_then(|found| found.issue.status.fix.as_deref()).unwrap_or_default())?;
+            field(out, 2, "fix", &known.and_then(|found| fix::url(&found.issue)).unwrap_or_default())?;
             field(out, 2, "or", "`kb report --new` drafts an issue all the same")?;
             notes.clear();
         }

@@ -7,7 +7,7 @@ use anyhow::Result;
 use super::{Context, Exit};
 use crate::output::json::{self, IssueJson};
 use crate::output::terminal::{self, DIM, field, paint, safe};
-use crate::output::{answer, prose, replay};
+use crate::output::{answer, fix, prose, replay};
 
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
@@ -49,7 +49,8 @@ pub fn run(options: &Options, context: &Context, out: &mut dyn Write) -> Result<
         ("from", Vec::from_iter(issue.loaded_from.clone())),
         ("opened", vec![opened.collect::<Vec<_>>().join(" ")]),
         ("labels", vec![issue.labels.join(", ")]),
-        ("fix", Vec::from_iter(summary.status.fix.clone())),
+        ("fixed", Vec::from_iter(fix::by_commit(summary))),
+        ("fix", Vec::from_iter(fix::url(summary))),
         ("dupe of", summary.status.duplicate_of.iter().map(ToString::to_string).collect()),
         ("dupes", vec![prose::list(&duplicates.iter().map(|duplicate| &duplicate.id).collect::<Vec<_>>(), 50)]),
         ("crash", headlines),

@@ -34,6 +34,8 @@ pub(super) enum Destination {
     /// As in an issue's id. Its form can be filled in through a link.
     Tracker(String),
     Elsewhere(Url),
+    /// The log's words, or a file of instructions.
+    Described(String),
 }
 
 impl Destination {
@@ -48,7 +50,9 @@ impl Destination {
         });
         let mut addresses = crash.report_to.iter().chain(vendor.map(|vendor| &vendor.url));
         let upstream = |compiler: Compiler| Self::Tracker(compiler.info().tracker.clone());
-        let Some(url) = addresses.find_map(|address| markdown::web_url(address)) else { return upstream(crash.host()) };
+        let Some(url) = addresses.find_map(|address| markdown::web_url(address)) else {
+            return crash.report_to.clone().map_or_else(|| upstream(crash.host()), Self::Described);
+        };
         let page = format!("{}{}/", url.host_str().unwrap_or_default(), url.path());
         let is_asked_for =
             |compiler: &Compiler| compiler.info().report_pages.iter().any(|start| page.starts_with(start));
@@ -65,9 +69,10 @@ impl Destination {
     }
 
     /// The page on which to file, prefilled where that can be done with the first of `bodies` that fits.
-    pub(super) fn link(&self, title: &str, bodies: impl Iterator<Item = String>) -> String {
+    pub(super) fn link(&self, title: &str, bodies: impl Iterator<Item = String>) -> Option<String> {
         let repository = match self {
-            Self::Elsewhere(url) => return url.to_string(),
+            Self::Elsewhere(url) => return Some(url.to_string()),
+            Self::Described(_) => return None,
             Self::Tracker(repository) => repository,
         };
         let compiler = Compiler::of_tracker(repository).map(Compiler::info);
@@ -86,7 +91,7 @@ impl Destination {
                 .finish();
             format!("{page}?{query}")
         };
-        bodies.map(link).find(|url| url.len() <= MAX_URL_LENGTH).unwrap_or_else(|| link(String::new()))
+        bodies.map(link).find(|url| url.len() <= MAX_URL_LENGTH).or_else(|| Some(link(String::new())))
     }
 
     /// Whether readers there can see `id`. Any other tracker in the store may be a private one.

@@ -1,23 +1,10 @@
 //! A new issue's text, in the form that its compiler's tracker asks for.
 
-use kb_crash::{Crash, LogSize, ReportForm};
+use kb_crash::{Crash, ReportForm};
 use kb_index::Match;
 
+use super::quotation::{Quotation, Size};
 use crate::output::{markdown, prose, terminal};
-
-/// How much of a crash a draft holds.
-#[derive(Clone, Copy)]
-pub(super) struct Size {
-    pub(super) frames: usize,
-    /// Characters in a line.
-    pub(super) width: usize,
-}
-
-impl From<Size> for LogSize {
-    fn from(Size { frames, width }: Size) -> Self {
-        Self::Short { frames, width }
-    }
-}
 
 pub(super) fn issue_body(crash: &Crash, related: &[&Match], size: Size) -> String {
     match crash.compiler.info().form {
@@ -43,12 +30,12 @@ pub(super) fn version(crash: &Crash) -> Option<String> {
 fn in_markdown(crash: &Crash, related: &[&Match], size: Size) -> String {
     let code = |text: &str| markdown::code(&prose::shorten(text, size.width.max(200)));
     let or_ask = |value: Option<String>| {
-        value.map_or_else(|| "(not in the log; please fill in)".to_owned(), |value| code(&value))
+        value.map_or_else(|| "(please fill in, from the compiler's `--version`)".to_owned(), |value| code(&value))
     };
     let mut body = format!("**Version:** {}\n**Target:** {}\n", or_ask(version(crash)), or_ask(crash.target.clone()));
     body += &format!(
-        "\n**Crash** (without folders, most options, and text from the source):\n{}",
-        markdown::block(&crash.to_log(size.into()))
+        "\n**Crash** (most options are left out; `...` and `_` stand for folders and for text from the source):\n{}",
+        Quotation::of(crash, size).to_markdown()
     );
 
     body += "\n**Reproducer:** ";
@@ -64,31 +51,31 @@ fn in_markdown(crash: &Crash, related: &[&Match], size: Size) -> String {
 
 /// The sections of rust-lang/rust's template for an ICE.
 fn in_ice_template(crash: &Crash, related: &[&Match], size: Size) -> String {
-    let meta = version(crash).unwrap_or_else(|| "(not in the log; please fill in)".to_owned());
+    let meta = version(crash).unwrap_or_else(|| "(please fill in)".to_owned());
     let mut body = format!(
         "### Code\n\n(please add the code, reduced if you can)\n\n### Meta\n\n`rustc --version --verbose`:\n{}\n### Error output\n\n{}",
         markdown::block(&prose::shorten(&meta, size.width.max(200))),
-        markdown::block(&crash.to_log(Size { frames: 0, ..size }.into()))
+        Quotation::of(crash, size).to_markdown()
     );
-    if !crash.frames.is_empty() {
-        let backtrace = markdown::block(&crash.to_rust_backtrace(size.into()));
-        body += &format!("\n<details><summary><strong>Backtrace</strong></summary>\n\n{backtrace}\n</details>\n");
-    }
+    body.extend(
+        crash
+            .reproducers
+            .iter()
+            .take(1)
+            .map(|name| format!("\n(please attach {}, as rustc asks)\n", markdown::code(name))),
+    );
     body + &related_list(related, size)
 }
 
 fn in_plain_text(crash: &Crash, related: &[&Match], size: Size) -> String {
     let or_ask = |value: Option<String>| {
-        value.map_or_else(
-            || "(not in the log; please add the output of gcc -v)".to_owned(),
-            |value| prose::shorten(&value, 200),
-        )
+        value.map_or_else(|| "(please fill in, from gcc -v)".to_owned(), |value| prose::shorten(&value, 200))
     };
     let mut body = format!(
         "Version: {}\nTarget: {}\nCommand: (please add the one that fails)\n\n{}\n\n",
         or_ask(version(crash)),
         or_ask(crash.target.clone()),
-        crash.to_log(size.into())
+        Quotation::of(crash, size).to_plain_text()
     );
     body += match crash.reproducers.is_empty() {
         true => "(please attach the preprocessed source, which -freport-bug saves)\n",

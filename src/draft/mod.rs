@@ -3,32 +3,43 @@
 
 mod destination;
 mod forms;
+mod quotation;
 
-use kb_crash::{Crash, Names, Site};
-use kb_index::{Answer, Match};
+use kb_crash::{Crash, Disclaimer, LogSize, Names, Site};
+use kb_index::{Answer, Match, Place};
 use kb_matcher::{FixOutlook, Verdict};
 
-use crate::output::{markdown, prose};
+use crate::output::{fix, markdown, prose};
 use destination::Destination;
-use forms::{Size, version};
+use forms::version;
+use quotation::{Quotation, Size};
 
 const MAX_TITLE_LENGTH: usize = 240;
 /// The whole draft, and then what its link may hold: that gives up frames and long lines until it fits.
-const SIZES: [Size; 5] = [
-    Size { frames: 60, width: 8000 },
+const SIZES: [Size; 6] = [
+    Size { frames: 256, width: 8000 },
+    Size { frames: 100, width: 500 },
     Size { frames: 24, width: 600 },
     Size { frames: 12, width: 300 },
     Size { frames: 5, width: 120 },
     Size { frames: 2, width: 40 },
 ];
+/// GitHub and Bugzilla both refuse a text of more than 65,535 characters.
+const MAX_BODY_LENGTH: usize = 64_000;
 const MAX_RELATED: usize = 5;
+const COMPARED_FRAMES: usize = 5;
 
 /// What to do about a crash.
 pub enum Plan<'a> {
     File(Draft),
     Comment(&'a Match),
-    /// A report would help nobody; this is what to do instead.
-    Advise(Vec<String>),
+    /// A report would help nobody.
+    Advise {
+        /// Why, in a few words.
+        heading: &'static str,
+        /// What to do instead.
+        steps: Vec<String>,
+    },
 }
 
 pub struct Draft {
@@ -40,6 +51,8 @@ pub struct Draft {
     pub url: Option<String>,
     /// `url` opens a form that is already filled in.
     pub is_prefilled: bool,
+    /// Where the log says to report, if that is no web address.
+    addressee: Option<String>,
 }
 
 /// What the user has said about a draft.
@@ -58,22 +71,30 @@ impl<'a> Plan<'a> {
         if chosen.is_new {
             return Self::File(Draft::issue(crash, answer, chosen));
         }
-        match answer.known() {
-            Some(found) if found.outlook.and_then(FixOutlook::release_to_try).is_some() => {
-                let outlook = prose::outlook(crash, found).unwrap_or_default();
-                let link =
-                    if matches!(found.outlook, Some(FixOutlook::GoneIn { .. })) { ", and" } else { ", which was" };
-                Self::Advise(vec![format!("this is {}{link} {outlook}", found.issue.id)])
+        let advise = |heading, step: String| Self::Advise { heading, steps: vec![step] };
+        let usual_advice = |heading| Self::Advise { heading, steps: prose::advice(crash, answer) };
+        let mended = answer.known().and_then(|found| Some((found, found.outlook?, fix::outlook(crash, found)?)));
+        match mended.map(|(found, outlook, text)| (outlook, format!("this is {}; fixed: {text}", found.issue.id))) {
+            Some((FixOutlook::NowAnError(_), step)) => {
+                return advise("Already an ordinary error in a later release", step);
             }
-            _ if crash.ran_out_of_memory() => Self::Advise(prose::advice(crash, answer)),
-            Some(found) if found.is_closed_duplicate() && *found.live_id() == found.issue.id => {
-                Self::Advise(vec![format!(
+            Some((outlook, step)) if outlook.major_to_try().is_some() => return advise("Already fixed: upgrade", step),
+            _ => {}
+        }
+        if let Some(step) = disclaimer(crash) {
+            return advise("The compiler asks you not to report this", step.to_owned());
+        }
+        match answer.known() {
+            _ if crash.ran_out_of_memory() => usual_advice("Out of memory, which is rarely a bug"),
+            Some(found) if found.is_closed_duplicate() && *found.live_id() == found.issue.id => advise(
+                "Already reported",
+                format!(
                     "this is {}, which was closed as a duplicate: follow its page to the original, and comment there",
                     found.issue.id
-                )])
-            }
+                ),
+            ),
             Some(found) => Self::Comment(found),
-            None if answer.verdict == Verdict::Thin => Self::Advise(prose::advice(crash, answer)),
+            None if answer.verdict == Verdict::Thin => usual_advice("Get a fuller log first"),
             None => Self::File(Draft::issue(crash, answer, chosen)),
         }
     }
@@ -87,14 +108,20 @@ impl Draft {
         let related = related(answer, &destination);
         let body = |size| forms::issue_body(&crash, &related, size);
         Self {
-            url: Some(destination.link(&title, SIZES.into_iter().map(body))),
-            is_prefilled: !matches!(destination, Destination::Elsewhere(_)),
-            body: body(SIZES[0]),
+            url: destination.link(&title, SIZES.into_iter().map(body)),
+            is_prefilled: matches!(destination, Destination::Tracker(_)),
+            body: largest(body),
             title: Some(title),
+            addressee: if let Destination::Described(words) = destination { Some(words) } else { None },
         }
     }
 
-    /// Says only what `theirs`, the issue's own crash, does not.
+    /// Where to send it, if there is no page to link to.
+    pub fn where_to_file(&self) -> Option<String> {
+        self.addressee.as_ref().map(|words| format!("This build takes its own reports. The log says where: {words}"))
+    }
+
+    /// `theirs` is the crash that matched, wherever that was seen.
     pub fn comment(crash: &Crash, found: &Match, theirs: Option<&Crash>, user: Option<&str>) -> Self {
         let crash = &crash.shareable(Names::Kept { user });
         let is_plain = found.issue.id.compiler().is_some_and(|compiler| compiler.info().site == Site::Bugzilla);
@@ -104,34 +131,68 @@ impl Draft {
         let target = crash.target.as_ref().map(|target| format!(" for {}", code(target)));
         let mut body = format!("I see this crash too{}{}.\n", compiler.unwrap_or_default(), target.unwrap_or_default());
 
-        let top_names = |crash: &Crash| {
-            crash.identity().frames.iter().filter_map(|frame| frame.function.clone()).take(5).collect::<Vec<_>>()
-        };
-        let differs = |part: fn(&Crash) -> &Option<String>| {
-            part(crash).is_some() && theirs.is_none_or(|theirs| part(theirs) != part(crash))
-        };
-        let has_new_stack = theirs.is_none_or(|theirs| top_names(theirs) != top_names(crash));
-        let parts = [
-            (differs(|crash| &crash.version), "version"),
-            (differs(|crash| &crash.target), "target"),
-            (has_new_stack, "stack"),
-        ];
-        let news: Vec<&str> = parts.into_iter().filter_map(|(is_new, name)| is_new.then_some(name)).collect();
-        // Of an original that is not at hand, kb does not know what it says.
-        if !news.is_empty() && !found.is_closed_duplicate() {
-            body += &format!("\nDifferent from the report above: {}.\n", news.join(", "));
+        // A run of the reproducer, a comment or a duplicate is not what the report says.
+        let is_reports =
+            found.seen_in == *found.live_id() && found.sighting.as_ref().is_some_and(|seen| seen.place == Place::Body);
+        let differences = theirs.filter(|_| is_reports).map(|report| differences(crash, report)).unwrap_or_default();
+        if !differences.is_empty() {
+            body += &format!("\nDifferent from the report above: {}.\n", differences.join(", "));
         }
-        let size = Size { frames: if has_new_stack { 12 } else { 3 }, ..SIZES[0] };
-        let log = crash.to_log(size.into());
-        body += &format!("\n{}", if is_plain { forms::plain(&log) + "\n" } else { markdown::block(&log) });
+        let body = largest(|size| match Quotation::of(crash, size) {
+            log if is_plain => format!("{body}\n{}\n", forms::plain(&log.to_plain_text())),
+            log => format!("{body}\n{}", log.to_markdown()),
+        });
         let url = if found.is_closed_duplicate() { found.live_id().default_url() } else { found.issue.url.clone() };
-        Self { title: None, body, url, is_prefilled: false }
+        Self { title: None, body, url, is_prefilled: false, addressee: None }
     }
+}
+
+/// What to do where the log itself says that its crash is not for the tracker.
+fn disclaimer(crash: &Crash) -> Option<&'static str> {
+    match crash.disclaimer {
+        _ if crash.has_plugin => {
+            Some("a plugin was loaded: compile without it, and if the crash goes away, tell the plugin's authors")
+        }
+        Some(Disclaimer::Unrepeatable) => {
+            Some("it did not crash when it ran again, which points to the machine: test its memory")
+        }
+        Some(Disclaimer::InternalFeatures) => Some(
+            "the code uses rustc's internal features, which are not supported: see whether it crashes without them",
+        ),
+        None => None,
+    }
+}
+
+/// The first of the sizes at which a tracker takes the text.
+fn largest(text: impl Fn(Size) -> String) -> String {
+    SIZES.into_iter().map(text).find(|text| text.len() <= MAX_BODY_LENGTH).unwrap_or_default()
+}
+
+/// The parts that the report and the log both give, and that differ.
+fn differences(ours: &Crash, report: &Crash) -> Vec<&'static str> {
+    fn differ<T: PartialEq>(ours: Vec<T>, theirs: Vec<T>) -> bool {
+        ours.iter().zip(&theirs).any(|(ours, theirs)| ours != theirs)
+    }
+    let numbers = |crash: &Crash| {
+        let numbers = crash.version.iter().flat_map(|version| version.split(|c: char| !c.is_ascii_digit()).take(3));
+        numbers.map(str::to_owned).collect()
+    };
+    let architecture =
+        |crash: &Crash| crash.target.iter().flat_map(|_| crash.identity().architecture.map(str::to_owned)).collect();
+    let top_names = |crash: &Crash| {
+        crash.identity().frames.iter().map_while(|frame| frame.function.clone()).take(COMPARED_FRAMES).collect()
+    };
+    let parts = [
+        (differ(numbers(ours), numbers(report)), "version"),
+        (differ(architecture(ours), architecture(report)), "target"),
+        (differ(top_names(ours), top_names(report)), "stack"),
+    ];
+    parts.into_iter().filter_map(|(differs, name)| differs.then_some(name)).collect()
 }
 
 /// The crash in its compiler's own layout, without its user's folders and options, for a file that others will read.
 pub fn public_log(crash: &Crash) -> String {
-    crash.shareable(Names::Kept { user: own_user_name().as_deref() }).to_log(SIZES[0].into())
+    crash.shareable(Names::Kept { user: own_user_name().as_deref() }).to_log(LogSize::Short { frames: 60, width: 8000 })
 }
 
 /// The name of whoever runs kb, which a file's name may hold.
@@ -158,11 +219,12 @@ mod tests {
             .map(|entry| entry.unwrap().path())
             .filter(|path| path.extension().is_some_and(|ending| ending == "log"))
         {
-            for crash in kb_crash::read(&std::fs::read_to_string(&path).unwrap()).crashes {
+            let mut scanner = kb_crash::Scanner::quoting();
+            scanner.push(&std::fs::read(&path).unwrap());
+            let says_something = |crash: &Crash| crash.message.is_some() || !crash.frames.is_empty();
+            for crash in scanner.finish().crashes.into_iter().filter(says_something) {
                 let body = forms::issue_body(&crash.shareable(Names::Kept { user: None }), &[], SIZES[0]);
-                let facts = |crash: &Crash| {
-                    (crash.signature(), crash.identity().detail, crash.from_verifier, crash.tool.clone())
-                };
+                let facts = |crash: &Crash| (crash.signature(), crash.identity().detail, crash.from_verifier);
                 let read_back: Vec<_> = kb_crash::read(&body).crashes.iter().map(facts).collect();
                 faults.extend(
                     (read_back != [facts(&crash)])

@@ -8,7 +8,7 @@ use kb_matcher::{Evidence, Verdict};
 
 use super::prose::StackRow;
 use super::terminal::{self, BOLD, DIM, GREEN, YELLOW, field, paint, safe};
-use super::{findings, pattern, prose, replay};
+use super::{findings, fix, pattern, prose, replay};
 use crate::lookup::Assessment;
 
 const COLUMN: usize = 56;
@@ -28,6 +28,9 @@ pub fn summary(out: &mut dyn Write, log: &str, crashes: &[(&Crash, &Assessment)]
             .map(|first| format!("{}  ", first.issue.id))
             .unwrap_or_default();
         writeln!(out, "  {verdict}  line {:<6} {issue}{}", crash.line, safe(&prose::shorten(&crash.headline(), 100)))?;
+        if let Some(place) = crash.users_code() {
+            writeln!(out, "{:23}{}", "", paint(DIM, safe(&prose::shorten(&place.to_string(), 160))))?;
+        }
     }
     writeln!(out)
 }
@@ -68,8 +71,7 @@ pub fn found(out: &mut dyn Write, crash: &Crash, found: &Match) -> io::Result<()
     evidence(out, 8, &found.evidence)?;
     field(out, 8, "seen", &findings::sighting(found).unwrap_or_default())?;
     field(out, 8, "replay", &replay::on_your_compiler(crash, found).unwrap_or_default())?;
-    field(out, 8, "fix", found.issue.status.fix.as_deref().unwrap_or_default())?;
-    field(out, 8, "version", &prose::outlook(crash, found).unwrap_or_default())?;
+    fix::lines(Some(crash), found).iter().try_for_each(|(label, text)| field(out, 8, label, text))?;
     field(out, 8, "dupes", &prose::list(&found.duplicates, 6))?;
     field(out, 8, "dupe of", &found.issue.status.duplicate_of.as_ref().map(ToString::to_string).unwrap_or_default())?;
     found.notes.iter().try_for_each(|note| field(out, 8, "note", &prose::note(note)))

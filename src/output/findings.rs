@@ -40,7 +40,8 @@ pub fn sentence_about(issue: &str, finding: &Finding) -> String {
         Finding::OtherTarget => "another target".to_owned(),
         Finding::OtherTool => "another tool".to_owned(),
         Finding::NoCrashInIssue => format!("{issue} shows no crash log"),
-        Finding::WordsInTitle => "its title has rare words of the log".to_owned(),
+        Finding::WordsInTitle(words) if words.is_empty() => "its title names part of the crash".to_owned(),
+        Finding::WordsInTitle(words) => format!("its title names `{}`", words.join("`, `")),
         Finding::WordsInText => "some words in common".to_owned(),
         Finding::Doubt(Doubt::Hole(Hole::CatchAll)) => "unsure, because many bugs end in this check".to_owned(),
         Finding::Doubt(Doubt::NothingSpecific) => "unsure, because what agrees is not one bug's alone".to_owned(),
@@ -49,7 +50,9 @@ pub fn sentence_about(issue: &str, finding: &Finding) -> String {
         Finding::Doubt(Doubt::CheckedCompiler) => {
             "unsure, because in this compiler separate bugs often leave the same log".to_owned()
         }
-        Finding::Doubt(Doubt::AlreadyFixed) => "unsure, because your compiler should have the fix".to_owned(),
+        Finding::Doubt(Doubt::AlreadyFixed) => {
+            "unsure, because the issue was closed before your compiler was made".to_owned()
+        }
     }
 }
 

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::io::{self, Write};
 
 use jiff::Timestamp;
-use kb_crash::Crash;
+use kb_crash::{Crash, UsersCode};
 use kb_index::{
     Coverage, Hit, Issue, IssueId, KnowledgeBase, Match, Note, Pattern, Place, Resolution, Sighting, Stats, Summary,
 };
@@ -12,7 +12,7 @@ use kb_matcher::{Evidence, FixOutlook};
 use serde::Serialize;
 
 use super::replay::{self, RunJson};
-use super::{coverage, findings, prose, terminal};
+use super::{coverage, findings, fix, prose, terminal};
 use crate::logs::Log;
 use crate::lookup::Assessment;
 
@@ -59,9 +59,18 @@ pub struct CrashJson<'a> {
     version: Option<&'a str>,
     target: Option<&'a str>,
     reproducers: &'a [String],
+    location: Option<LocationJson>,
     signature: String,
     #[serde(flatten)]
     answer: Option<AnswerJson<'a>>,
+}
+
+/// Where in the user's own code the compiler was.
+#[derive(Serialize)]
+pub struct LocationJson {
+    file: Option<String>,
+    line: Option<u32>,
+    function: Option<String>,
 }
 
 #[derive(Serialize)]
@@ -123,6 +132,7 @@ pub struct MatchJson<'a> {
     replay: Option<String>,
     evidence: EvidenceJson<'a>,
     outlook: Option<OutlookJson>,
+    workaround: Option<&'a str>,
     #[serde(flatten)]
     notes: NotesJson<'a>,
 }
@@ -147,6 +157,7 @@ struct SightingJson<'a> {
 struct OutlookJson {
     kind: &'static str,
     try_version: Option<u16>,
+    try_release: Option<String>,
     text: String,
 }
 
@@ -166,7 +177,8 @@ pub struct SummaryJson<'a> {
     state: &'static str,
     resolution: Option<Resolution>,
     closed_at: Option<Timestamp>,
-    fix: Option<&'a str>,
+    fix: Option<String>,
+    fixed_in: Vec<String>,
     duplicate_of: Option<&'a IssueId>,
 }
 
@@ -264,6 +276,7 @@ impl<'a> CrashJson<'a> {
             version: crash.version.as_deref(),
             target: crash.target.as_deref(),
             reproducers: &crash.reproducers,
+            location: crash.users_code().map(LocationJson::new),
             signature: crash.signature(),
             answer: assessment.map(|assessment @ Assessment { answer, .. }| AnswerJson {
                 verdict: answer.verdict.as_str(),
@@ -279,6 +292,12 @@ impl<'a> CrashJson<'a> {
                 coverage: CoverageJson::new(crash, assessment),
             }),
         }
+    }
+}
+
+impl LocationJson {
+    pub fn new(UsersCode { file, line, function }: UsersCode) -> Self {
+        Self { file, line, function }
     }
 }
 
@@ -310,15 +329,18 @@ impl<'a> CoverageJson<'a> {
 
 impl<'a> MatchJson<'a> {
     pub fn new(crash: &Crash, found: &'a Match) -> Self {
-        let outlook = found.outlook.zip(prose::outlook(crash, found)).map(|(outlook, text)| {
+        let outlook = found.outlook.zip(fix::outlook(crash, found)).map(|(outlook, text)| {
             let kind = match outlook {
-                FixOutlook::FixedEarlier { .. } => "fixed-earlier",
-                FixOutlook::StillCrashes { .. } => "still-crashes",
-                FixOutlook::FixedLater { .. } | FixOutlook::Backported { .. } | FixOutlook::GoneIn { .. } => {
-                    "fixed-later"
-                }
+                FixOutlook::FixedEarlier => "fixed-earlier",
+                FixOutlook::StillCrashes(_) => "still-crashes",
+                FixOutlook::NowAnError(_) => "now-an-error",
+                FixOutlook::GoneIn(_)
+                | FixOutlook::FixedIn(_)
+                | FixOutlook::FixedLater { .. }
+                | FixOutlook::Backported { .. } => "fixed-later",
             };
-            OutlookJson { kind, try_version: outlook.release_to_try(), text }
+            let try_release = outlook.release_to_try().map(|release| release.to_string());
+            OutlookJson { kind, try_version: outlook.major_to_try(), try_release, text }
         });
         Self {
             issue: SummaryJson::new(&found.issue),
@@ -329,6 +351,7 @@ impl<'a> MatchJson<'a> {
             replay: replay::on_your_compiler(crash, found),
             evidence: EvidenceJson::new(&found.evidence),
             outlook,
+            workaround: found.workaround.as_deref(),
             notes: NotesJson::new(&found.notes),
         }
     }
@@ -382,7 +405,13 @@ impl<'a> SummaryJson<'a> {
             state: issue.status.state.as_str(),
             resolution: issue.status.resolution,
             closed_at: issue.status.closed_at,
-            fix: issue.status.fix.as_deref(),
+            fix: fix::url(issue),
+            fixed_in: issue
+                .commit
+                .iter()
+                .flat_map(|commit| &commit.landing.releases)
+                .map(ToString::to_string)
+                .collect(),
             duplicate_of: issue.status.duplicate_of.as_ref(),
         }
     }

@@ -6,7 +6,7 @@ use kb_crash::Crash;
 use kb_index::{Match, Summary};
 
 use super::terminal::safe;
-use super::{findings, pattern, prose};
+use super::{findings, fix, pattern, prose};
 use crate::lookup::Assessment;
 
 /// An inline code span, the one place where GitHub links and mentions nothing.
@@ -94,10 +94,8 @@ pub fn answer(
             ("differs", findings::differing(&found.evidence).join("; ")),
             ("seen", findings::sighting(found).unwrap_or_default()),
             ("replay", super::replay::on_your_compiler(crash, found).unwrap_or_default()),
-            ("fix", found.issue.status.fix.clone().unwrap_or_default()),
         ];
-        let others = prose::outlook(crash, found)
-            .map(|outlook| ("version", outlook))
+        let others = fix::lines(Some(crash), found)
             .into_iter()
             .chain(found.notes.iter().map(|note| ("note", prose::note(note))));
         let evidence: Vec<String> = labelled

@@ -5,6 +5,7 @@ pub mod answer;
 pub mod coverage;
 pub mod diagnostics;
 pub mod findings;
+pub mod fix;
 pub mod groups;
 pub mod json;
 pub mod markdown;

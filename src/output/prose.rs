@@ -1,22 +1,19 @@
 //! The sentences that the terminal, Markdown and the web page share.
 
 use jiff::Timestamp;
-use jiff::tz::TimeZone;
-use kb_crash::{Crash, Frame, Kind, Releases};
+
+use kb_crash::{Crash, Frame, Kind};
 use kb_index::{Answer, Issue, IssueId, Match, Note, Page, Resolution, Source, State, Status};
-use kb_matcher::{FixOutlook, Verdict};
+use kb_matcher::Verdict;
 
 use crate::lookup::Assessment;
-
-/// A release follows its branch by about this long.
-const DAYS_FROM_BRANCH_TO_RELEASE: i32 = 50;
 
 /// What a verdict means for this crash.
 pub fn meaning(assessment: &Assessment) -> String {
     match (assessment.answer.verdict, assessment.answer.matches.first()) {
         (Verdict::Known, Some(first)) => format!("very likely {}", live_issue(first)),
         (Verdict::Related, Some(first)) => format!("read {} first; it may or may not be this bug", first.issue.id),
-        (Verdict::Thin, _) => "the log says too little to tell".to_owned(),
+        (Verdict::Thin, _) => "the log has no message or named stack frames to match".to_owned(),
         (Verdict::Unsure, _) => "nothing close so far, but it may well be known".to_owned(),
         _ => "nothing close".to_owned(),
     }
@@ -79,42 +76,6 @@ fn tools_own_hint(crash: &Crash) -> Option<&'static str> {
     own.or((crash.frames.is_empty() && crash.tool_prints_no_stack()).then_some(DEBUGGER))
 }
 
-/// Whether the user's compiler can hold the match's fix.
-pub fn outlook(crash: &Crash, found: &Match) -> Option<String> {
-    let (name, releases) = (&crash.compiler.info().name, crash.compiler.info().releases.as_ref()?);
-    let release_or_main = |major| release_or_main(releases, major);
-    let compiler = format!(
-        "{} {}",
-        crash.tool.as_deref().filter(|tool| ["clang", "flang"].contains(tool)).unwrap_or(name),
-        crash.version.as_deref()?
-    );
-    match found.outlook? {
-        FixOutlook::FixedLater { major } => {
-            Some(format!("closed after your {compiler} branched: try {}", release_or_main(major)))
-        }
-        FixOutlook::Backported { major, is_merged: true } => {
-            Some(format!("closed after your {compiler} branched, and backported: try the latest {major}.x"))
-        }
-        FixOutlook::Backported { major, is_merged: false } => Some(format!(
-            "closed after your {compiler} branched: try {}; a backport was asked for, so the latest {major}.x may do",
-            release_or_main(major + 1)
-        )),
-        FixOutlook::GoneIn { major } => {
-            Some(format!("its reproducer no longer crashes {name} {major}: try {major} or later"))
-        }
-        FixOutlook::StillCrashes { major } => Some(format!("closed, yet its reproducer still crashes {name} {major}")),
-        FixOutlook::FixedEarlier { .. } => {
-            Some(format!("your {compiler} is newer than this fix: a regression or another bug"))
-        }
-    }
-}
-
-fn release_or_main(releases: &Releases, major: u16) -> String {
-    let today = Timestamp::now().to_zoned(TimeZone::UTC).date();
-    let is_released = (today - releases.branch_day(major)).get_days() > DAYS_FROM_BRANCH_TO_RELEASE;
-    if is_released { format!("{major} or later") } else { format!("a build of main, or {major} once it is out") }
-}
-
 /// `closed 2024-03 as duplicate`
 pub fn state(status: &Status) -> String {
     if status.state != State::Closed {
@@ -150,6 +111,7 @@ pub fn facts(crash: &Crash) -> Vec<(&'static str, String)> {
         ("in", place),
         ("pass", pass),
         ("while", doing),
+        ("your code", crash.users_code().map(|place| place.to_string()).unwrap_or_default()),
         ("compiler", compiler(crash)),
         ("target", crash.target.clone().unwrap_or_default()),
     ];

@@ -28,6 +28,7 @@ pub struct RunJson<'a> {
     same_crash: Option<bool>,
     conclusion: Option<&'static str>,
     detail: Option<String>,
+    left_out: &'a [String],
     build: Option<&'a str>,
     ran_at: Option<Timestamp>,
     source: Option<&'a str>,
@@ -54,6 +55,7 @@ impl<'a> RunJson<'a> {
             same_crash: conclusion.is_same_crash(),
             conclusion: Some(words_for(conclusion).0),
             detail: detail(run),
+            left_out: &run.left_out,
             build: Some(&run.build.digest),
             ran_at: Some(run.ran_at),
             source: run.loaded_from.as_deref(),
@@ -89,17 +91,22 @@ pub fn on_your_compiler(crash: &Crash, found: &Match) -> Option<String> {
     if let Some(sighting) =
         counted.filter(|sighting| is_same_build || is_your_version(crash, sighting.version.as_deref()))
     {
-        let how = if found.is_same_crash { "the same way" } else { "differently" };
+        let how = if found.is_same_crash { "crashed the same way" } else { "crashed differently" };
         let compiler = prose::compiler_named(sighting.tool.as_deref(), sighting.version.as_deref());
-        return Some(format!("this issue's reproducer crashes {how} on your {compiler}"));
+        return Some(if sighting.place == Place::Starter {
+            format!("its reproducer {how} when kb's authors ran it with {compiler}; nothing ran on your machine")
+        } else {
+            format!("its reproducer {how} in a stored run with {compiler}, which is your version")
+        });
     }
     let run = found.runs.iter().find(|run| is_your_version(crash, run.version.as_deref()))?;
     let compiler = prose::compiler_named(Some(&run.tool), run.version.as_deref());
-    match run.outcome {
-        Outcome::Clean => Some(format!("this issue's reproducer compiles on your {compiler}")),
-        Outcome::Crash => Some(format!("this issue's reproducer crashes differently on your {compiler}")),
-        _ => None,
-    }
+    let how = match run.outcome {
+        Outcome::Clean => "compiled",
+        Outcome::Crash => "crashed differently",
+        Outcome::Error | Outcome::Timeout => return None,
+    };
+    Some(format!("its reproducer {how} in a stored run with {compiler}, which is your version"))
 }
 
 /// A log may give only `19` or `19.1` of `19.1.7`.
@@ -124,6 +131,7 @@ pub(super) fn words_for(conclusion: Conclusion) -> (&'static str, &'static str) 
         Conclusion::CompilesWithGuess => {
             ("guessed-command", "compiles, which proves nothing: kb had to guess the command")
         }
+        Conclusion::CompilesInPart => ("left-out", "compiles, which proves nothing: kb had to leave something out"),
         Conclusion::Timeout => ("timeout", "ran out of time"),
         Conclusion::Error => ("error", "gives an error, not a crash"),
     }
@@ -137,10 +145,11 @@ pub(super) fn command(run: &Run) -> String {
     shlex::try_join(run.command.iter().map(String::as_str)).unwrap_or_default()
 }
 
-/// The crash's headline, or the error.
+/// The crash's headline, the error, or what a run that compiled did without.
 pub(super) fn detail(run: &Run) -> Option<String> {
     match run.outcome {
         Outcome::Crash => run.crash().map(|crash| crash.headline()),
+        Outcome::Clean if !run.left_out.is_empty() => Some(format!("without {}", run.left_out.join(", "))),
         _ => Some(run.log.clone()).filter(|log| !log.is_empty()),
     }
 }

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::io::{self, Write};
 
-use kb_index::Issue;
+use kb_index::{Issue, IssueId};
 use kb_matcher::Outcome;
 use kb_runner::{Conclusion, Replay};
 
@@ -13,6 +13,7 @@ use super::{answer, prose};
 
 /// Up to this many issues are each shown in full.
 const MAX_ISSUES_IN_FULL: usize = 10;
+const CELL_WIDTH: usize = 19;
 
 #[derive(Default)]
 pub struct ReplaySummary {
@@ -24,6 +25,7 @@ struct Row {
     group: Heading,
     details: Vec<(&'static str, String)>,
     compiler: Option<String>,
+    version: Option<String>,
     was_stored: bool,
     has_unfetched_link: bool,
 }
@@ -44,7 +46,11 @@ impl ReplaySummary {
         };
         let run = replayed.run();
         let details = run.map(|run| {
-            let label = if run.outcome == Outcome::Crash { "crash" } else { "error" };
+            let label = match run.outcome {
+                Outcome::Crash => "crash",
+                Outcome::Clean => "compiled",
+                Outcome::Error | Outcome::Timeout => "error",
+            };
             vec![
                 ("compiler", compiler(run)),
                 ("command", prose::shorten(&command(run), 400)),
@@ -57,6 +63,7 @@ impl ReplaySummary {
             group,
             details: details.unwrap_or_default(),
             compiler: run.map(compiler),
+            version: run.and_then(|run| run.build.version.clone()),
             was_stored: matches!(replayed, Replay::Stored(_)),
             has_unfetched_link: lacks_code && !kb_importers::unfetched_links(issue).is_empty(),
         });
@@ -106,7 +113,43 @@ impl ReplaySummary {
     }
 }
 
+/// One row for each issue, and one column for each of `summaries`, which are of the same issues on different releases.
+pub fn print_by_release(summaries: &[ReplaySummary], out: &mut dyn Write) -> io::Result<()> {
+    let mut by_issue: BTreeMap<&IssueId, Vec<&Row>> = BTreeMap::new();
+    for row in summaries.iter().flat_map(|summary| &summary.rows) {
+        by_issue.entry(&row.issue.id).or_default().push(row);
+    }
+    let id_width = by_issue.keys().map(|id| id.as_str().len()).max().unwrap_or(0);
+    let mut line = |id: &str, cells: Vec<String>| {
+        let cells: String = cells.iter().map(|cell| format!("  {cell:CELL_WIDTH$}")).collect();
+        writeln!(out, "{id:id_width$}{}", super::terminal::safe(cells.trim_end()))
+    };
+    let release =
+        |summary: &ReplaySummary| summary.rows.iter().find_map(|row| row.version.clone()).unwrap_or("?".to_owned());
+    line("", summaries.iter().map(release).collect())?;
+    by_issue.retain(|_, rows| rows.iter().any(|row| row.group != Heading::NoReproducer));
+    for (id, rows) in &by_issue {
+        line(id.as_str(), rows.iter().map(|row| row.group.name()).collect())?;
+    }
+    writeln!(out)?;
+    let seen: BTreeSet<&Heading> = by_issue.values().flatten().map(|row| &row.group).collect();
+    seen.iter().try_for_each(|heading| writeln!(out, "{:CELL_WIDTH$}  {}", heading.name(), heading.text()))?;
+    let without_code = summaries.first().map_or(0, |summary| summary.rows.len()) - by_issue.len();
+    if without_code > 0 {
+        writeln!(out, "no reproducer found in {}", prose::count(without_code as u64, "issue"))?;
+    }
+    Ok(())
+}
+
 impl Heading {
+    fn name(&self) -> String {
+        match self {
+            Self::Ran(conclusion) => words_for(*conclusion).0.to_owned(),
+            Self::NoTool(tool) => format!("no {tool}"),
+            Self::NoReproducer => "no reproducer".to_owned(),
+        }
+    }
+
     fn text(&self) -> String {
         match self {
             Self::Ran(conclusion) => words_for(*conclusion).1.to_owned(),

@@ -9,6 +9,8 @@ use serde::Deserialize;
 
 use super::Refusal;
 use super::refusal::rejection;
+use kb_crash::Scanner;
+
 use crate::logs::Log;
 
 pub(super) const PASTED: &str = "the pasted text";
@@ -62,7 +64,7 @@ impl Submission {
             // Files from two folders may have one name, and must still count as two.
             let copies = logs.iter().filter(|log| log.name.split(" (copy ").next() == Some(name)).count();
             let name = if copies == 0 { name.to_owned() } else { format!("{name} (copy {})", copies + 1) };
-            logs.extend(Log::read_each(name, bytes, room));
+            logs.extend(Log::read_each(Scanner::quoting, name, bytes, room));
             check_limits(&logs)?;
         }
         Ok(logs)
@@ -71,7 +73,7 @@ impl Submission {
 
 /// The body of an API request.
 pub(super) fn one_log(bytes: &[u8]) -> Result<Log, Refusal> {
-    let log = Log::read("-".to_owned(), bytes, MAX_TEXT_MIB << 20);
+    let log = Log::read(Scanner::quoting(), "-".to_owned(), bytes, MAX_TEXT_MIB << 20);
     check_limits(std::slice::from_ref(&log))?;
     match &log.error {
         Some(error) => Err(Refusal::new(StatusCode::BAD_REQUEST, format!("the log cannot be read: {error}"))),

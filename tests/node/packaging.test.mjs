@@ -48,7 +48,10 @@ test("a snapshot is written when the quota runs out, and the next run resumes", 
   assert.match((await snapshot({ IMPORT_TIME: "8" })).stderr, /the next run goes on/);
   assert.match(await load(), /^1 new/);
   remaining = 1000;
-  await snapshot({});
+  const commit = 'git -c user.name=a -c user.email=a@example.org commit --allow-empty -m "Fixes #1"';
+  await run("sh", ["-c", `git init -b main clone && cd clone && ${commit} && git tag llvmorg-19.1.0`]);
+  await snapshot({ CLONE: "clone" });
   assert.match(await load(), /^1 new/);
+  assert.match((await run(process.env.KB, ["show", "1"], { KB_DB: "loaded" })).stdout, /fixed +in 19\.1\.0/);
   assert.deepEqual(asked, ["start", "second", ["n2", "n1"]]);
 });

@@ -80,6 +80,11 @@ pub fn closed(issue: Value, day: &str) -> Value {
     with(issue, json!({ "state": "CLOSED", "closedAt": format!("{day}T12:00:00Z") }))
 }
 
+/// Closed, with a comment that says why.
+pub fn fixed(issue: Value, day: &str) -> Value {
+    commented(closed(issue, day), "Fixed on main.")
+}
+
 pub fn commented(issue: Value, comment: &str) -> Value {
     with(issue, json!({ "comments": [{ "body": comment }] }))
 }

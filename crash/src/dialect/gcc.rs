@@ -7,7 +7,7 @@ use regex::Regex;
 use super::cue::{Above, Cue, CueMatch, Dialect, Wrapped};
 use super::system;
 use crate::event::{Event, Message};
-use crate::{Compiler, Kind, layout};
+use crate::{Compiler, Disclaimer, Kind, layout};
 
 pub(super) const DIALECT: Dialect = Dialect {
     anchors: &["ler error"],
@@ -26,6 +26,8 @@ pub(super) const DIALECT: Dialect = Dialect {
         Cue::new("Preprocessed source stored into ", |found| found.after.split(" file").next().map(Event::Attachment))
             .only_describing(),
         Cue::new("there are active plugins", |_| Some(Event::Plugin)).only_describing(),
+        Cue::new("The bug is not reproducible", |_| Some(Event::Disclaimer(Disclaimer::Unrepeatable)))
+            .only_describing(),
         Cue::new("gcc version ", version).only_describing(),
         Cue::new("gcc (", version).only_describing(),
         Cue::new("g++ (", version).only_describing(),
@@ -102,6 +104,8 @@ fn internal_error<'a>(found: &CueMatch<'a>) -> Option<Event<'a>> {
         .strip_suffix(':')
         .filter(|place| place.ends_with(|c: char| c.is_ascii_digit()) && place.contains(':'))
         .map(str::to_owned);
+    message.diagnosed_at.clone_from(&message.input);
+    message.diagnosed_in = this_run(found.above).find_map(users_function).map(str::to_owned);
     let is_gccs = (is_gccs_wording && (is_printed || message.path.is_some()))
         || has_gccs_place
         || (is_printed && (message.running_pass.is_some() || has_gccs_trace()));
@@ -118,6 +122,13 @@ fn this_run(above: Above<'_>) -> impl Iterator<Item = &str> {
     above
         .nearest(FURTHEST_ABOVE)
         .take_while(|line| !line.contains(PHRASE) && !line.contains(BANNER) && !line.starts_with("```"))
+}
+
+/// `a.c: In function 'f':`, `a.cc: In instantiation of 'void f(T) [with T = int]':`
+fn users_function(line: &str) -> Option<&str> {
+    let (_, context) = line.split_once(": In ")?;
+    let name = context.split_once('\'')?.1.rsplit_once('\'')?.0;
+    name.split(" [with ").next()
 }
 
 /// `during GIMPLE pass: vect`

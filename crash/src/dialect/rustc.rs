@@ -9,7 +9,7 @@ use super::cue::{Around, Cue, CueMatch, Dialect};
 use crate::event::{Event, Message, Role};
 use crate::layout::leading_number;
 use crate::tables::RUST;
-use crate::{Compiler, Kind, toolchain};
+use crate::{Compiler, Disclaimer, Kind, toolchain};
 
 pub(super) const DIALECT: Dialect = Dialect {
     anchors: &["panicked", "wed its"],
@@ -25,6 +25,10 @@ pub(super) const DIALECT: Dialect = Dialect {
             found.after.split_whitespace().next().map(Event::ReportTo)
         })
         .with_margin(at_note),
+        Cue::new("please attach the file at `", |found| found.after.split('`').next().map(Event::Attachment))
+            .only_describing(),
+        Cue::new("using internal features is not supported", |_| Some(Event::Disclaimer(Disclaimer::InternalFeatures)))
+            .only_describing(),
         Cue::new("stack backtrace:", |_| None).only_describing().at_margin(),
         Cue::new("query stack during panic:", |_| None).at_margin(),
         Cue::new("rustc 1.", version).only_describing(),
@@ -86,6 +90,8 @@ fn internal_error<'a>(found: &CueMatch<'a>) -> Option<Event<'a>> {
     if let Some(rest) = take_place(&mut message, text) {
         message.text = Some(rest.to_owned());
     }
+    message.diagnosed_at =
+        found.lines_below(2).find_map(|line| line.trim_start().strip_prefix("--> ")).map(str::to_owned);
     let mut own_lines = found.lines_below(MAX_MESSAGE_LENGTH).take_while(|line| !line.contains(INTERNAL_ERROR));
     if RUST.echoes.matches(text) {
         (message.role, message.text) = (Role::Echo, None);

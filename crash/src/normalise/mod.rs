@@ -7,11 +7,12 @@ use crate::limits::{self, Limit};
 use crate::printed::Printed;
 use crate::{Compiler, Crash, Frame, Kind, command, function, pass, rust, symbol, toolchain, wording};
 
-pub(crate) fn crash(printed: Printed, limits: &mut Vec<Limit>) -> Option<Crash> {
+pub(crate) fn crash(mut printed: Printed, limits: &mut Vec<Limit>) -> Option<Crash> {
     if !ownership::is_compiler_crash(&printed) {
         tracing::debug!("skipped what starts at line {}: nothing shows that a compiler crashed there", printed.line);
         return None;
     }
+    let quoted = printed.take_quoted();
     let arguments = printed.command.as_deref().map(command::words).unwrap_or_default();
     let program = arguments.first().map(String::as_str);
     let (tool, version) = (tool(&printed, program), version(&printed, program));
@@ -68,6 +69,10 @@ pub(crate) fn crash(printed: Printed, limits: &mut Vec<Limit>) -> Option<Crash> 
         report_to: printed.report_to,
         reproducers,
         crash_file: crash_files.into_iter().next(),
+        disclaimer: printed.disclaimer,
+        diagnosed_at: message.diagnosed_at,
+        diagnosed_in: message.diagnosed_in,
+        quoted,
     })
 }
 

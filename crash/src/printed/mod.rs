@@ -1,11 +1,13 @@
 //! What a log printed about one crash, before anything is made of it.
 
+mod quoted;
 mod stack;
 
+pub(crate) use quoted::{NODE, Placed, Quotation};
 pub(crate) use stack::{PrintedFrame, Stack};
 
 use crate::event::{FailedStep, Message};
-use crate::{Compiler, Kind, command};
+use crate::{Compiler, Disclaimer, Kind, QuotedLine, command};
 
 /// The parts of one crash seen so far.
 #[derive(Debug, Default)]
@@ -24,6 +26,9 @@ pub(crate) struct Printed {
     /// The build tool's word is all that shows it.
     pub(crate) is_silent: bool,
     pub(crate) has_plugin: bool,
+    pub(crate) disclaimer: Option<Disclaimer>,
+    /// Its lines other than frames, if they are kept.
+    pub(crate) quoted: Vec<Placed>,
     pub(crate) has_dump: bool,
     pub(crate) has_signal: bool,
     /// The driver said `unable to execute command`.
@@ -57,6 +62,15 @@ pub(crate) struct Printed {
 }
 
 impl Printed {
+    /// All its lines that were kept, in the log's order.
+    pub(crate) fn take_quoted(&mut self) -> Vec<QuotedLine> {
+        let mut lines = std::mem::take(&mut self.quoted);
+        lines.extend(self.stack.frames.iter_mut().filter_map(|frame| frame.quoted.take()));
+        lines.sort_by_key(|(place, _)| *place);
+        lines.dedup_by_key(|(place, _)| *place);
+        lines.into_iter().map(|(_, line)| line).collect()
+    }
+
     pub(crate) fn begin_dump(&mut self) {
         (self.has_dump, self.frames_before_dump) = (true, self.stack.len());
     }

@@ -1,5 +1,6 @@
 //! One backtrace as it is being read. Names are demangled, and nothing is dropped.
 
+use super::Placed;
 use crate::function;
 use crate::layout::RawFrame;
 use crate::limits::{self, Limit};
@@ -28,6 +29,7 @@ pub(crate) struct PrintedFrame {
     pub(crate) offset_in_function: Option<u64>,
     /// Printed as `name (.cold)`.
     pub(crate) is_cold: bool,
+    pub(crate) quoted: Option<Placed>,
 }
 
 impl PrintedFrame {
@@ -118,6 +120,7 @@ impl Stack {
                 address: raw.address.filter(|&address| address != 0),
             },
             offset_in_function: raw.offset_in_symbol,
+            quoted: None,
             is_cold: raw.symbol.ends_with(".cold)") || raw.symbol.ends_with(".cold"),
         });
         printed.plausible_name().and_then(function::kind_told_by)

@@ -6,6 +6,7 @@
 
 mod command;
 mod entry;
+mod lines;
 mod options;
 mod paths;
 mod pipeline;
@@ -35,7 +36,7 @@ impl Crash {
         let files = &FileNames::new(self, names);
         let pass = |pass: &Option<String>| pass.as_deref().map(pipeline::running_pass);
         let program = command::program(self);
-        Self {
+        let masked = Self {
             line: self.line,
             compiler: self.compiler,
             kind: self.kind,
@@ -63,7 +64,12 @@ impl Crash {
             report_to: None,
             reproducers: self.reproducers.iter().map(|path| files.of(path)).collect(),
             crash_file: None,
-        }
+            disclaimer: self.disclaimer,
+            diagnosed_at: None,
+            diagnosed_in: None,
+            quoted: Vec::new(),
+        };
+        Self { quoted: lines::rebuild(self, &masked, files), ..masked }
     }
 
     /// A failed check prints the compiler's own source text. Any other message is formatted, and may quote anything.

@@ -7,4 +7,5 @@ mod words;
 pub use search_words::{PublicWords, UpstreamName};
 pub use signs::ForeignSign;
 pub(crate) use signs::is_public_repository;
+pub(crate) use words::UPSTREAM;
 pub(crate) use words::Vocabulary;

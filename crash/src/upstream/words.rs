@@ -35,6 +35,7 @@ pub(crate) struct Upstream {
     pub(crate) repositories: Patterns,
     pub(super) version_words: Patterns,
     triple_words: Patterns,
+    pub(crate) words_of_death: Patterns,
     option_words: Patterns,
     pub(super) extension_endings: Vec<String>,
     namespaces: Patterns,

@@ -95,7 +95,7 @@ impl Loader<'_> {
 
     fn take_source(&mut self, source: Source) -> Result<()> {
         let key = ItemKey::source(&source.name);
-        if source.kind == SourceKind::Export || (!self.is_users && self.writer.is_forgotten(key)) {
+        if source.is_users_choice() || (!self.is_users && self.writer.is_forgotten(key)) {
             return Ok(());
         }
         self.present.insert(key);

@@ -10,7 +10,7 @@ use serde::Deserialize;
 use crate::error::{Error, Result};
 use crate::records::{AddedLog, links};
 use crate::store::Store;
-use crate::{Fact, Issue, IssueId, Origin, Report, Run, Source, SourceKind};
+use crate::{Fact, FixCommit, Issue, IssueId, Origin, Report, Run, Source, SourceKind};
 
 /// What stayed out of an export because it is not known to be public.
 #[derive(Clone, Debug, Default)]
@@ -34,6 +34,8 @@ pub(super) struct Selection<'a> {
     chosen: BTreeSet<IssueId>,
     /// The chosen issues that had a record left out. A run may have taken its code or its command from that.
     incomplete: BTreeSet<IssueId>,
+    /// Those that a public issue names as its fix.
+    pull_requests: BTreeSet<IssueId>,
     pub(super) left_out: LeftOut,
 }
 
@@ -44,13 +46,14 @@ struct Relations {
     is_about_crash: bool,
     original: Option<IssueId>,
     absorbed: Vec<IssueId>,
+    pull_request: Option<IssueId>,
 }
 
 impl<'a> Selection<'a> {
     /// Fails if the store has no issue of a `named` repository.
     pub(super) fn of(store: &Store, named: &'a [String]) -> Result<Self> {
-        let mut selection =
-            Self { named, chosen: BTreeSet::new(), incomplete: BTreeSet::new(), left_out: LeftOut::default() };
+        let (chosen, incomplete, pull_requests, left_out) = Default::default();
+        let mut selection = Self { named, chosen, incomplete, pull_requests, left_out };
         let mut all = Relations::of_all(store)?;
         if let Some(name) = named.iter().find(|name| !all.iter().any(|links| is_in(&links.ids[0], name))) {
             return Err(Error::UnknownRepository(name.clone()));
@@ -64,6 +67,7 @@ impl<'a> Selection<'a> {
             }
             is_public
         });
+        selection.pull_requests = all.iter().filter_map(|links| links.pull_request.clone()).collect();
         selection.chosen = about_crashes(all);
         Ok(selection)
     }
@@ -87,9 +91,12 @@ impl<'a> Selection<'a> {
         let runs: Vec<&Fact> =
             facts.iter().filter(|fact| fact.kind == Run::KIND && self.chosen.contains(&fact.issue)).collect();
         let rebuilt = |fact: &&Fact| Some(public_run(Run::deserialize(&fact.data).ok()?)?.to_fact(fact.issue.clone()));
-        let public: Vec<Fact> =
+        let mut public: Vec<Fact> =
             runs.par_iter().filter(|fact| !self.incomplete.contains(&fact.issue)).filter_map(rebuilt).collect();
         self.left_out.runs = (runs.len() - public.len()) as u64;
+        public.extend(
+            facts.iter().filter(|fact| self.is_public_fix(fact)).map(|fact| Fact { loaded_from: None, ..fact.clone() }),
+        );
         public
     }
 
@@ -106,6 +113,14 @@ impl<'a> Selection<'a> {
             )
         };
         trackers.into_iter().filter_map(best_source).collect()
+    }
+
+    /// Those of issues that are not published go too, for the starter set's sake. A fork's commits stay out.
+    fn is_public_fix(&self, fact: &Fact) -> bool {
+        let is_needed = fact.kind == FixCommit::OF_ISSUE
+            || (fact.kind == FixCommit::OF_PULL_REQUEST && self.pull_requests.contains(&fact.issue));
+        let is_public = |id: &IssueId| id.compiler().is_some() || self.is_named(id);
+        is_needed && is_public(&fact.issue) && IssueId::tracker(&fact.key, 1).as_ref().is_some_and(is_public)
     }
 
     fn is_named(&self, id: &IssueId) -> bool {
@@ -136,7 +151,7 @@ fn public_run(run: Run) -> Option<Run> {
 
 fn public_log(crash: &Crash, command: &[String]) -> String {
     let mut public = crash.shareable(Names::Dropped);
-    public.command = Some(command.join(" "));
+    public.command = public.command.map(|_| command.join(" "));
     let target = public.target.as_ref().map(|target| format!("Target: {target}\n\n")).unwrap_or_default();
     format!("{target}{}\n", public.to_log(LogSize::Whole))
 }
@@ -184,8 +199,9 @@ impl Relations {
         let is_about_crash = !issue.runs.is_empty()
             || texts.any(|text| kb_crash::speaks_of_crash(text))
             || !issue.sightings().is_empty();
-        let id = issue.summary.id;
+        let (pull_request, id) = (issue.summary.closing_pull_request(), issue.summary.id);
         Self {
+            pull_request,
             absorbed: links::stated_duplicates(&id, &issue.comments),
             ids: [Some(id.clone()), links::migrated_from(&id, &issue.body)].into_iter().flatten().collect(),
             is_about_crash,

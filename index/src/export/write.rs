@@ -7,7 +7,7 @@ use super::public::{LeftOut, Selection};
 use super::{ExportLine, FORMAT};
 use crate::error::{Error, Result};
 use crate::store::{Maker, Store};
-use crate::{Fact, Note, Report, SourceKind};
+use crate::{Fact, Note, Report};
 
 /// Stands for the name of a loaded export, which may be a private address.
 const ELSEWHERE: &str = "another export";
@@ -56,7 +56,7 @@ pub(crate) fn write(store: &Store, scope: &Scope, output: impl Write, name: &Pat
     })?;
 
     let (mut notes, mut facts, mut sources) = (store.all_notes()?, store.facts(None)?, store.sources()?);
-    sources.retain(|source| source.kind != SourceKind::Export);
+    sources.retain(|source| !source.is_users_choice());
     if let Some(selection) = &mut selection {
         selection.left_out.notes = std::mem::take(&mut notes).len() as u64;
         facts = selection.public_facts(facts);

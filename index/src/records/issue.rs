@@ -4,7 +4,7 @@ use jiff::Timestamp;
 use kb_crash::Crash;
 use serde::{Deserialize, Serialize};
 
-use super::{AddedLog, Fact, IssueId, Place, Run, ShortLink, Sighting, Status};
+use super::{AddedLog, Fact, FixCommit, IssueId, Place, Run, ShortLink, Sighting, Status};
 
 /// Everything known about an issue.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -43,6 +43,9 @@ pub struct Summary {
     pub title: String,
     /// Open or closed, and why.
     pub status: Status,
+    /// The commit that a clone shows to fix it. It is looked up for each answer, and never indexed.
+    #[serde(skip)]
+    pub commit: Option<FixCommit>,
 }
 
 impl Issue {

@@ -87,15 +87,32 @@ pub(crate) fn migrated_from(id: &IssueId, body: &str) -> Option<IssueId> {
     Some(IssueId::bugzilla(cell.trim_start().strip_prefix('[')?.split(']').next()?.parse().ok()?))
 }
 
+/// How that bug was resolved, which came over only as a row of the body: `| Resolution | WONTFIX |`.
+pub(super) fn migrated_resolution<'a>(id: &IssueId, body: &'a str) -> Option<&'a str> {
+    migrated_from(id, body)?;
+    let (_, cell) = body[..body.floor_char_boundary(400)].split_once("| Resolution |")?;
+    Some(cell.split('|').next()?.trim())
+}
+
+/// Whether a sentence is a guess, a question or a denial.
+pub(super) fn is_hedged(sentence: &str) -> bool {
+    HEDGE.is_match(sentence)
+}
+
 /// Lines that are neither quoted nor code.
-fn own_words(comment: &str) -> impl Iterator<Item = &str> {
+pub(super) fn own_words(comment: &str) -> impl Iterator<Item = &str> {
     comment.split("```").step_by(2).flat_map(str::lines).map(str::trim).filter(|line| !line.starts_with('>'))
 }
 
-fn reference(from: &IssueId, word: &str) -> Option<IssueId> {
+/// A word without the punctuation around it. Of a Markdown link, the address.
+pub(super) fn bare_reference(word: &str) -> String {
     let word = word.replace("&#8203;", "").replace('\u{200b}', "");
     let word = word.split_once("](").map_or(word.as_str(), |(_, url)| url);
-    let word = word.trim_matches(|c: char| ".,;:!()<>*".contains(c));
+    word.trim_matches(|c: char| ".,;:!()<>*`".contains(c)).to_owned()
+}
+
+fn reference(from: &IssueId, word: &str) -> Option<IssueId> {
+    let word = &bare_reference(word);
     match word.trim_start_matches('#').parse() {
         Ok(number) if word.starts_with('#') || from.repository().ends_with("bugzilla") => from.sibling(number),
         // On GitHub, Bugzilla's sentence with a bare number was never renumbered.

@@ -3,7 +3,7 @@
 
 use rustc_hash::FxHashSet;
 
-use super::{Issue, IssueId, Origin, Place, Report, Resolution, State, Status, Summary, links, versions};
+use super::{Issue, IssueId, Origin, Place, Report, Resolution, State, Status, Summary, fix, links, versions};
 
 const LABELS_OF_NO_FIX: [&str; 5] = ["wontfix", "invalid", "obsolete", "worksforme", "incomplete"];
 
@@ -41,7 +41,8 @@ impl Issue {
         let (body, labels) = (merged.body.unwrap_or_default(), merged.labels.unwrap_or_default());
         let made_up_title = || kb_crash::read(&body).crashes.first().map(kb_crash::Crash::headline);
         let summary = Summary {
-            status: with_what_people_said(status, &id, &comments, &labels),
+            status: with_what_people_said(status, &id, &body, &comments, &labels),
+            commit: None,
             title: merged.title.or_else(|| is_users.then(made_up_title)?).unwrap_or_default(),
             url: url.or_else(|| id.default_url()),
             id,
@@ -146,7 +147,13 @@ fn thread(newest_first: &mut [Report]) -> Vec<String> {
 }
 
 /// Adds what the tracker's own fields leave to comments and labels.
-fn with_what_people_said(mut status: Status, id: &IssueId, comments: &[String], labels: &[String]) -> Status {
+fn with_what_people_said(
+    mut status: Status,
+    id: &IssueId,
+    body: &str,
+    comments: &[String],
+    labels: &[String],
+) -> Status {
     let is_mark_undone = status.is_unmarked || status.resolution == Some(Resolution::Reopened);
     if status.duplicate_of.is_none() && !is_mark_undone {
         status.duplicate_of = links::stated_original(id, comments);
@@ -154,10 +161,15 @@ fn with_what_people_said(mut status: Status, id: &IssueId, comments: &[String], 
     status.duplicate_of.take_if(|original| original == id);
     // LLVM closes everything as completed, and says otherwise with a label.
     if status.is_fixed() && status.fix.is_none() {
-        if labels.iter().any(|label| label == "duplicate") {
+        let migrated = links::migrated_resolution(id, body);
+        if labels.iter().any(|label| label == "duplicate") || migrated == Some("DUPLICATE") {
             status.resolution = Some(Resolution::Duplicate);
-        } else if labels.iter().any(|label| LABELS_OF_NO_FIX.contains(&label.as_str())) {
+        } else if labels.iter().any(|label| LABELS_OF_NO_FIX.contains(&label.as_str()))
+            || migrated.is_some_and(|resolution| resolution != "FIXED")
+        {
             status.resolution = Some(Resolution::NotPlanned);
+        } else {
+            status.fix = fix::stated_fix(id, comments);
         }
     }
     status

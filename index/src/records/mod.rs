@@ -1,6 +1,7 @@
 //! What a store holds, as plain values: ids, what each source says, and the issue that this adds
 //! up to. Nothing here touches a file. The serde names are the store's and the export's format.
 
+mod commit;
 mod decision;
 mod fact;
 mod fix;
@@ -18,6 +19,7 @@ mod source;
 mod subject;
 pub(crate) mod versions;
 
+pub use commit::{FixCommit, History};
 pub(crate) use decision::{AddedLog, Dismissal};
 pub use fact::{Fact, Gap, GapCause, Note, Unfinished};
 pub use id::IssueId;

@@ -1,11 +1,32 @@
 //! What happened when an issue's reproducer was compiled, and code that was fetched to that end.
 
+use std::sync::LazyLock;
+
 use jiff::Timestamp;
 use kb_crash::{Compiler, Crash, Version};
 use kb_matcher::{Outcome, RunSummary};
+use regex::Regex;
 use serde::{Deserialize, Serialize};
 
 use super::{Fact, IssueId};
+
+/// `repro.c:3:1: error: expected ';'`, `LLVM ERROR: Unsupported calling convention`
+static ORDINARY_ERROR: LazyLock<Regex> = LazyLock::new(|| {
+    let pattern = r"^(?:repro\.(?:c|cpp|mm?|cl|cu|hlsl):\d+:\d+: |fatal )?((?:error|LLVM ERROR): .+)";
+    Regex::new(pattern).expect("a fixed pattern")
+});
+
+const NOT_ABOUT_THE_CODE: [&str; 9] = [
+    "not found",
+    "Semantic errors in",
+    "failed to create",
+    "unknown argument",
+    "unknown target",
+    "invalid value",
+    "create target",
+    "unsupported option",
+    "unable to open",
+];
 
 /// One compiler's try at an issue's reproducer. An issue keeps the latest run of each build.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -19,6 +40,9 @@ pub struct Run {
     pub command: Vec<String>,
     /// The issue gives no command for this source, so kb chose one.
     pub is_guessed: bool,
+    /// What of the issue's own command or input was not used, and may matter.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub left_out: Vec<String>,
     /// The crash, or else a line that says what went wrong.
     pub log: String,
     /// A digest of all that was to be tried, and with which builds. While it holds, so does the outcome.
@@ -81,7 +105,18 @@ impl Run {
     /// A run that has just ended.
     pub fn new(build: Build, command: Vec<String>, outcome: Outcome, log: String) -> Self {
         let (inputs, ran_at) = (String::new(), Timestamp::now());
-        Self { build, outcome, command, is_guessed: false, log, inputs, time_limit_ms: 0, ran_at, loaded_from: None }
+        Self {
+            build,
+            outcome,
+            command,
+            is_guessed: false,
+            left_out: Vec::new(),
+            log,
+            inputs,
+            time_limit_ms: 0,
+            ran_at,
+            loaded_from: None,
+        }
     }
 
     /// Its crash, if it printed one.
@@ -93,8 +128,21 @@ impl Run {
         Some(crash)
     }
 
-    pub(crate) fn summary(&self) -> RunSummary {
-        RunSummary { tool: self.build.tool.clone(), version: self.build.version.clone(), outcome: self.outcome }
+    /// As much of it as matching needs.
+    pub fn summary(&self) -> RunSummary {
+        RunSummary {
+            tool: self.build.tool.clone(),
+            version: self.build.version.clone(),
+            has_assertions: self.build.has_assertions,
+            outcome: self.outcome,
+            error: self.ordinary_error().map(str::to_owned),
+        }
+    }
+
+    /// The compiler's complaint about the code. A limit of kb's, a missing header or IR of another release is none.
+    pub fn ordinary_error(&self) -> Option<&str> {
+        let found = ORDINARY_ERROR.captures(&self.log).filter(|_| self.outcome == Outcome::Error)?;
+        Some(found.get(1)?.as_str()).filter(|error| !NOT_ABOUT_THE_CODE.iter().any(|words| error.contains(words)))
     }
 
     pub(crate) fn to_fact(&self, issue: IssueId) -> Fact {

@@ -49,6 +49,13 @@ pub enum SourceKind {
     Files,
     /// An export at a URL. No export passes this on: only the user chooses which files a sync loads.
     Export,
+    /// A clone on this machine, which is read for its fixes. No export passes this on.
+    Git {
+        /// The repository, as its issues' ids name it.
+        repository: String,
+        /// Its whole path.
+        folder: String,
+    },
     /// A tracker's crashes as an export brought them, with no cursor.
     Crashes {
         /// The repository, as its issues' ids name it.
@@ -79,7 +86,7 @@ impl Source {
                     .find(|compiler| compiler.mailing_list.as_deref() == list)
                     .map(|compiler| compiler.tracker.as_str())
             }
-            SourceKind::Files | SourceKind::Export | SourceKind::Unknown(_) => None,
+            SourceKind::Files | SourceKind::Export | SourceKind::Git { .. } | SourceKind::Unknown(_) => None,
         }
     }
 
@@ -102,9 +109,14 @@ impl Source {
         }
     }
 
-    /// Whether there is a server to ask.
+    /// Whether there is a server to ask, or a clone to read.
     pub fn is_syncable(&self) -> bool {
-        matches!(self.kind, SourceKind::Github { .. } | SourceKind::Mail { .. } | SourceKind::Export)
+        matches!(self.kind, SourceKind::Github { .. } | SourceKind::Mail { .. }) || self.is_users_choice()
+    }
+
+    /// Whether only the user may choose it, since a sync would load or read whatever it names.
+    pub(crate) fn is_users_choice(&self) -> bool {
+        matches!(self.kind, SourceKind::Export | SourceKind::Git { .. })
     }
 
     pub(crate) fn is_of(&self, tracker: &str) -> bool {
@@ -123,7 +135,7 @@ impl Source {
         match self.kind {
             SourceKind::Github { is_filtered, .. } | SourceKind::Mail { is_filtered, .. } => !is_filtered,
             SourceKind::Crashes { is_whole, .. } => is_whole,
-            SourceKind::Files | SourceKind::Export | SourceKind::Unknown(_) => false,
+            SourceKind::Files | SourceKind::Export | SourceKind::Git { .. } | SourceKind::Unknown(_) => false,
         }
     }
 }

@@ -18,7 +18,7 @@ impl Issue {
 
     /// The families of targets that its labels name, as `backend:RISC-V` does, or the tags of its title, as in `[AArch64] …`
     /// and `MIPS: …`.
-    fn backends(&self) -> impl Iterator<Item = &'static str> {
+    pub fn backends(&self) -> impl Iterator<Item = &'static str> {
         let title = &self.summary.title;
         let bracketed = title.split('[').skip(1).filter_map(|rest| Some(rest.split_once(']')?.0));
         let tags = bracketed.chain(title.split_once(':').map(|(tag, _)| tag));

@@ -43,6 +43,10 @@ pub struct Match {
     pub evidence: Evidence,
     /// Whether the crashed compiler can hold the issue's fix.
     pub outlook: Option<FixOutlook>,
+    /// It is more likely right than wrong, so its fix is worth telling of.
+    pub is_likely: bool,
+    /// A sentence of the thread that names an option as a way round the bug. Nobody has checked it.
+    pub workaround: Option<String>,
     /// Notes on the issue and on its duplicates.
     pub notes: Vec<Note>,
 }
@@ -107,8 +111,9 @@ impl KnowledgeBase {
             // The hits of a search cannot say how common a message is.
             let spread = |message| if fetched.is_empty() { corpus.spread(message) } else { Ok(None) };
             let mut matches = Vec::new();
-            for (placed, evidence) in placed.iter().zip(Placed::evidence(&placed, crash, spread)?) {
+            for (placed, mut evidence) in placed.iter().zip(Placed::evidence(&placed, crash, spread)?) {
                 let (record, head) = (&issues[placed.candidate].record, issues[placed.candidate].head());
+                query.name_title_words(&mut evidence, &record.summary.title);
                 let duplicates: Vec<IssueId> =
                     corpus.duplicates(head)?.iter().map(|duplicate| duplicate.summary.id.clone()).collect();
                 matches.push(Match {
@@ -120,6 +125,8 @@ impl KnowledgeBase {
                     runs: record.runs.clone(),
                     evidence,
                     outlook: placed.outlook,
+                    is_likely: placed.is_likely(),
+                    workaround: head.workaround.clone().or(record.workaround.clone()).filter(|_| placed.is_likely()),
                     notes: self.notes_on_all(std::iter::once(&head.summary.id).chain(&duplicates))?,
                     duplicates,
                 });

@@ -51,7 +51,8 @@ impl Proposed {
         let standing = Standing {
             id: own.id.clone(),
             family: head.id.clone(),
-            fix: self.head().fix,
+            landing: head.commit.as_ref().map(|commit| commit.landing.clone()),
+            closing: self.head().closing,
             differs_from: corpus.dismissals.others_than(&head.id).to_vec(),
             progress: head.status.progress(),
             tracker: head.id.compiler(),
@@ -154,10 +155,17 @@ impl Candidates {
             // The user's own run of a release comes first.
             record.runs.extend(further.runs);
         }
-        let survivor = match corpus.survivor(&record)? {
+        let mut survivor = match corpus.survivor(&record)? {
             None => in_runs(record.summary.status.duplicate_of.as_ref())?,
             survivor => survivor,
         };
+        if !corpus.fixes.is_empty() {
+            for Record { summary, alias, .. } in
+                std::iter::once(&mut record).chain(survivor.as_mut().map(Arc::make_mut))
+            {
+                corpus.fixes.apply(summary, alias.as_ref())?;
+            }
+        }
         let profiles = std::mem::take(&mut record.profiles);
         let issue = Proposed { record, survivor: survivor.filter(|survivor| filter.admits(&survivor.summary)) };
         let ids = [&issue.record.summary.id, &issue.head().summary.id];

@@ -65,7 +65,7 @@ impl KnowledgeBase {
     pub fn likely_duplicates(&self, filter: &DupeFilter) -> Result<Vec<Pair>> {
         let dismissals = self.dismissals()?;
         self.browsed()?.read(|view| {
-            let corpus = &Corpus::new(vec![view], None).with_dismissals(dismissals);
+            let corpus = &Corpus::new(vec![view], None).with_decisions(dismissals, &self.fixes);
             let own = filter.of.as_ref().map(|id| corpus.record(id)).transpose()?.flatten();
             let patterns = match &filter.of {
                 Some(_) => own.iter().flat_map(|record| pattern_clues(record)).collect(),

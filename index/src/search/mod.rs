@@ -12,6 +12,7 @@ pub use snippet::Snippet;
 
 use crate::derived::IndexView;
 use crate::error::Result;
+use crate::match_record::Record;
 use crate::{IssueId, KnowledgeBase, Summary};
 use conditions::{Order, Search};
 
@@ -103,7 +104,8 @@ impl KnowledgeBase {
         for ((_, score, _), document) in
             searcher.search_with_statistics_provider(&query, &ranked, view)?.into_iter().skip(offset)
         {
-            let summary = view.load(document)?.summary;
+            let Record { mut summary, alias, .. } = view.load(document)?;
+            self.fixes.apply(&mut summary, alias.as_ref())?;
             let notes = self.notes(&summary.id)?;
             let snippet =
                 self.issue(&summary.id)?.map(|issue| Snippet::of(&issue, &notes, &parsed.marked)).unwrap_or_default();

@@ -69,6 +69,32 @@ impl Store {
         Ok(facts)
     }
 
+    pub(crate) fn has_facts(&self, kind: &str) -> Result<bool> {
+        self.run(|connection| connection.prepare_cached("SELECT 1 FROM facts WHERE kind = ?")?.exists([kind]))
+    }
+
+    /// The facts of one kind that hold about just this id.
+    pub(crate) fn facts_on(&self, id: &IssueId, kind: &str) -> Result<Vec<Fact>> {
+        // The plus sign keeps SQLite from choosing the index of kinds.
+        let sql = format!("{FACTS} WHERE issue = ? AND +kind = ?");
+        let all =
+            self.run(|connection| connection.prepare_cached(&sql)?.query_map([id.as_str(), kind], fact)?.collect())?;
+        Ok(holding(all, |_| 0))
+    }
+
+    /// Makes `facts` the user's only ones of this kind and key.
+    pub(crate) fn replace_own_facts(
+        &mut self,
+        kind: &str,
+        key: &str,
+        mut facts: impl Iterator<Item = Fact>,
+    ) -> Result<()> {
+        self.transact(|connection| {
+            connection.execute("DELETE FROM facts WHERE kind = ? AND key = ? AND loaded_from = ''", [kind, key])?;
+            facts.try_for_each(|fact| save(connection, &fact).map(drop))
+        })
+    }
+
     /// The facts of one kind, as the type that holds it. One that does not fit is from a later kb.
     pub(crate) fn facts_as<T: DeserializeOwned>(&self, kind: &str) -> Result<Vec<T>> {
         Ok(self.facts(Some(kind))?.into_iter().filter_map(|fact| serde_json::from_value(fact.data).ok()).collect())

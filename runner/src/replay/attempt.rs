@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 use std::time::Duration;
 
 use kb_crash::Kind;
-use kb_index::Run;
+use kb_index::{Build, Run};
 use kb_matcher::Outcome;
 use regex::Regex;
 
@@ -16,6 +16,8 @@ use crate::limits::{self, Ending};
 use crate::program::Program;
 use crate::sandbox::{Finished, Job, Sandbox};
 
+/// From this release on, a fatal error with no stack dump blames the input, and is no bug.
+const FIRST_WITH_USAGE_ERRORS: u16 = 21;
 const MAX_REPAIRS: usize = 4;
 const MAX_LOG_LENGTH: usize = 40 << 10;
 const MAX_REASON_LENGTH: usize = 200;
@@ -42,10 +44,10 @@ pub(super) fn attempt(
             input: Some((&reproducer.file_name(), &reproducer.code)),
             time_limit,
         })?;
-        let (outcome, log) = judge(&finished);
+        let (outcome, log) = judge(&finished, &program.build);
         tracing::debug!("{}: {}", command.join(" "), outcome.as_str());
         let mut run = Run::new(program.build.clone(), command, outcome, without_home(&log, &program.path));
-        run.is_guessed = reproducer.is_guessed;
+        (run.is_guessed, run.left_out) = (reproducer.is_guessed, reproducer.command.left_out.clone());
         io::Result::Ok((run, finished.output))
     };
     let mut tried = reproducer.clone();
@@ -65,7 +67,7 @@ pub(super) fn attempt(
 }
 
 /// The outcome, and the crash or else a reason.
-fn judge(Finished { ending, output }: &Finished) -> (Outcome, String) {
+fn judge(Finished { ending, output }: &Finished, build: &Build) -> (Outcome, String) {
     let error = |reason: &str| (Outcome::Error, reason[..reason.floor_char_boundary(MAX_REASON_LENGTH)].to_owned());
     let is_fault = match *ending {
         Ending::Exit(0) => return (Outcome::Clean, String::new()),
@@ -84,13 +86,22 @@ fn judge(Finished { ending, output }: &Finished) -> (Outcome, String) {
     // clang's driver outlives its compiler, and says so in a line that no diagnostic starts with.
     let has_died =
         is_fault || output.lines().any(|line| line.starts_with("PLEASE submit") || line.starts_with("Stack dump:"));
-    match crashes.first().filter(|crash| has_died || crash.kind == Kind::FatalError) {
+    let tells_usage_errors = build.version().is_some_and(|version| version.major() >= FIRST_WITH_USAGE_ERRORS);
+    // flang gives up in the same way on valid code that it cannot compile yet.
+    let is_bug = |crash: &kb_crash::Crash| !tells_usage_errors || crash.source_file.is_some();
+    match crashes.first().filter(|crash| has_died || (crash.kind == Kind::FatalError && is_bug(crash))) {
         Some(crash) if crash.message.as_deref().is_some_and(|message| MISUSE.is_match(message)) => {
             error(crash.message.as_deref().unwrap_or_default())
         }
         Some(crash) => (Outcome::Crash, from_line(output, crash)),
         None if is_fault => (Outcome::Crash, String::new()),
-        None => error(output.lines().find(|line| line.contains("error")).or(output.lines().next()).unwrap_or_default()),
+        None => error(
+            output
+                .lines()
+                .find(|line| line.contains("error") || line.contains("ERROR"))
+                .or(output.lines().next())
+                .unwrap_or_default(),
+        ),
     }
 }
 

@@ -5,6 +5,8 @@ use crate::rules::{OptionSet, RULES, Tool, program_name};
 
 const MAX_OPTIONS: usize = 400;
 const MAX_OPTION_LENGTH: usize = 4096;
+const MAX_LEFT_OUT: usize = 16;
+const MAX_LEFT_OUT_LENGTH: usize = 80;
 
 /// A command that is safe to run: no word of it names a file, a folder or a program.
 #[derive(Clone, Debug, PartialEq)]
@@ -12,6 +14,8 @@ pub(super) struct SafeCommand {
     pub(super) tool: &'static Tool,
     /// Each is one word, or several that belong together, such as `-mllvm -global-isel`.
     pub(super) options: Vec<Vec<String>>,
+    /// The reporter's options that are not among them, and that may matter.
+    pub(super) left_out: Vec<String>,
     /// What the command says that its input is.
     pub(super) language: Option<Language>,
     /// Where clang stops. It is always before the link.
@@ -53,7 +57,8 @@ impl SafeCommand {
 
     /// `is_frontend` says that the words are for `clang -cc1`, although that is not among them.
     pub(super) fn with_options(tool: &'static Tool, words: &[String], mut is_frontend: bool) -> Self {
-        let mut command = Self { tool, options: Vec::new(), language: None, stage: Stage::Object };
+        let mut command =
+            Self { tool, options: Vec::new(), left_out: Vec::new(), language: None, stage: Stage::Object };
         let mut words = words.iter().map(String::as_str).peekable();
         let mut input_language = None;
         while let Some(word) = words.next().filter(|_| command.options.len() < MAX_OPTIONS) {
@@ -63,30 +68,63 @@ impl SafeCommand {
                 command.language = Some(language);
             } else if word == "-o" {
                 words.next();
+            } else if word.starts_with('@') {
+                command.leave_out(word);
             } else if !word.starts_with('-') {
                 input_language =
                     word.rsplit_once('.').and_then(|(_, ending)| Language::named(ending)).or(input_language);
             } else if tool.options != OptionSet::Driver {
-                command.options.extend(allowed(tool.options, word, &mut words));
+                let option = allowed(tool.options, word, &mut words);
+                command.take(option, word);
             } else if word == "-cc1" {
                 is_frontend = true;
             } else if let Some(stage) = Stage::chosen_by(word) {
                 command.stage = if command.stage == Stage::Ir { Stage::Ir } else { stage };
             } else {
-                command.options.extend(clang_option(word, &mut words, is_frontend));
+                let passed_on = words.peek().copied().filter(|_| word == "-mllvm" || word.starts_with("-X"));
+                let option = clang_option(word, &mut words, is_frontend);
+                // What is meant for another program is not for the driver either.
+                if option.is_none() && !["-mllvm", "-Xclang"].contains(&word) && passed_on.is_some() {
+                    words.next();
+                }
+                command.take(option, passed_on.unwrap_or(word));
             }
         }
         command.language = command.language.or(input_language);
         let implied = command.options.iter().find_map(|option| RULES.target_implied_by(&option[0]));
-        implied.into_iter().for_each(|target| command.default_target(target));
+        if let Some(target) = implied.filter(|_| tool.options == OptionSet::Driver) {
+            command.default_target(target);
+        }
         command
+    }
+
+    fn take(&mut self, option: Option<Vec<String>>, word: &str) {
+        match option {
+            Some(option) => self.options.push(option),
+            None => self.leave_out(word),
+        }
+    }
+
+    fn leave_out(&mut self, word: &str) {
+        let is_noise = RULES.options.values().filter_map(|list| list.ignored.as_ref()).any(|noise| noise.matches(word));
+        // Any build may have `-include`, and yet it brings in code.
+        let is_ordinary = kb_crash::is_ordinary_option(word) && !word.starts_with("-i");
+        let matters = !is_noise && !is_ordinary && !RULES.immaterial.is_match(word);
+        if matters && self.left_out.len() < MAX_LEFT_OUT {
+            self.left_out.push(word[..word.floor_char_boundary(MAX_LEFT_OUT_LENGTH)].to_owned());
+        }
     }
 
     /// Compiles for `target`, unless the command names one.
     pub(super) fn default_target(&mut self, target: &str) {
-        if self.tool.options == OptionSet::Driver && !self.has("--target=") {
-            self.options.extend(allowed(OptionSet::Driver, &format!("--target={target}"), &mut std::iter::empty()));
-        }
+        let option = match self.tool.options {
+            OptionSet::Driver if !self.has("--target=") => format!("--target={target}"),
+            OptionSet::Llvm if !["-mtriple", "--mtriple", "-march", "--march"].iter().any(|name| self.has(name)) => {
+                format!("-mtriple={target}")
+            }
+            _ => return,
+        };
+        self.options.extend(allowed(self.tool.options, &option, &mut std::iter::empty()));
     }
 
     /// Optimised if it was not, and the other way round. What one build stops at, the other may pass.

@@ -14,7 +14,7 @@ pub enum Conclusion {
     SomeCrash,
     /// It crashes somewhere else.
     OtherCrash,
-    /// It compiles, with the issue's own command, on a compiler that would have shown the bug.
+    /// It compiles, although it crashed an older release, or with the issue's own command on a compiler that would have shown the bug.
     NoLongerCrashes,
     /// It compiles, but the issue shows a check that this build leaves out.
     CompilesUnchecked,
@@ -22,6 +22,8 @@ pub enum Conclusion {
     CompilesOnOlder,
     /// It compiles, but kb had to guess the command.
     CompilesWithGuess,
+    /// It compiles, but kb had to leave out part of the issue's command or input.
+    CompilesInPart,
     /// It gives an error. For invalid code that is the fix, and otherwise the reproducer is incomplete.
     Error,
     /// It did not finish in time.
@@ -49,6 +51,11 @@ impl Conclusion {
     }
 
     fn of_clean(issue: &Issue, run: &Run) -> Self {
+        // Each run makes the same tries, so whatever crashed the older release has been tried again.
+        let is_older_crash = |other: &&Run| other.outcome == Outcome::Crash && run.summary().follows(&other.summary());
+        if issue.own_runs().iter().any(is_older_crash) {
+            return Self::NoLongerCrashes;
+        }
         let reported = issue.crashes();
         // An assertion is often quoted apart from its stack, which alone reads as a plain fault.
         let mut texts = issue.texts().chain([issue.summary.title.as_str()]);
@@ -72,6 +79,7 @@ impl Conclusion {
         match (is_new_enough, run.is_guessed) {
             (false, _) => Self::CompilesOnOlder,
             (true, true) => Self::CompilesWithGuess,
+            (true, false) if !run.left_out.is_empty() => Self::CompilesInPart,
             (true, false) => Self::NoLongerCrashes,
         }
     }

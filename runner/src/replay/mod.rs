@@ -43,7 +43,7 @@ pub enum Replay {
 /// A toolchain and a sandbox to run it in.
 pub struct Replayer<'a> {
     folders: Vec<PathBuf>,
-    sandbox: Sandbox,
+    sandbox: &'a Sandbox,
     time_limit: Duration,
     /// For each tool of the allow-list, looked for when an issue first needs it.
     programs: Vec<OnceLock<Option<Program>>>,
@@ -65,7 +65,7 @@ impl<'a> Replayer<'a> {
     /// `warn` is told of a tool that is there and does not work.
     pub fn new(
         folder: Option<&Path>,
-        sandbox: Sandbox,
+        sandbox: &'a Sandbox,
         time_limit: Duration,
         warn: &'a (dyn Fn(&str) + Sync),
     ) -> Result<Self> {
@@ -82,23 +82,34 @@ impl<'a> Replayer<'a> {
         Ok(Self { folders, sandbox, time_limit, programs: RULES.tools.iter().map(|_| OnceLock::new()).collect(), warn })
     }
 
-    /// Replays `issues` on every core, and stores each run as it ends. `take` gets them in the order given, and
-    /// `on_progress` how many are done.
+    /// Replays `issues` with each of `replayers`, on every core, and stores an issue's runs as they end. `take` gets the issues
+    /// in the order given, with those runs among their own, and `on_progress` how many are done.
     pub fn run<E: From<Error>>(
-        &self,
+        replayers: &[Self],
         knowledge: &KnowledgeBase,
         writer: &mut Writer,
         issues: &[IssueId],
         on_progress: impl Fn(u64),
-        mut take: impl FnMut(Issue, Replay) -> std::result::Result<(), E>,
+        mut take: impl FnMut(Issue, Vec<Replay>) -> std::result::Result<(), E>,
     ) -> std::result::Result<(), E> {
         // These workers only wait, and the index needs the shared ones meanwhile.
         let workers = rayon::ThreadPoolBuilder::new()
             .build()
             .map_err(|error| Error::NotStarted("a thread".to_owned(), error.to_string()))?;
-        let replay = |id: &IssueId| knowledge.issue(id)?.map(|issue| Ok((self.replay(&issue)?, issue))).transpose();
+        let replay = |id: &IssueId| {
+            let Some(mut issue) = knowledge.issue(id)? else { return Ok(None) };
+            let replays: Vec<Replay> =
+                replayers.iter().map(|replayer| replayer.replay(&issue)).collect::<Result<_>>()?;
+            for run in replays.iter().filter_map(Replay::run) {
+                issue.runs.retain(|earlier| {
+                    (&earlier.build.tool, &earlier.build.digest) != (&run.build.tool, &run.build.digest)
+                });
+                issue.runs.push(run.clone());
+            }
+            Ok(Some((replays, issue)))
+        };
         std::thread::scope(|scope| {
-            let (sender, receiver) = mpsc::channel::<(usize, Result<Option<(Replay, Issue)>>)>();
+            let (sender, receiver) = mpsc::channel::<(usize, Result<Option<(Vec<Replay>, Issue)>>)>();
             scope.spawn(move || {
                 let all = issues.iter().enumerate().par_bridge();
                 workers.install(|| all.try_for_each(|(index, id)| sender.send((index, replay(id))).ok()))
@@ -106,8 +117,12 @@ impl<'a> Replayer<'a> {
             let (mut waiting, mut next) = (BTreeMap::new(), 0);
             for (done, (index, result)) in (1..).zip(receiver) {
                 let result = result?;
-                if let Some((Replay::Ran(run), issue)) = &result {
-                    writer.add_run(&issue.summary.id, run).map_err(Error::from)?;
+                if let Some((replays, issue)) = &result {
+                    for replayed in replays {
+                        if let Replay::Ran(run) = replayed {
+                            writer.add_run(&issue.summary.id, run).map_err(Error::from)?;
+                        }
+                    }
                 }
                 on_progress(done);
                 waiting.insert(index, result);
@@ -148,7 +163,7 @@ impl<'a> Replayer<'a> {
     fn most_telling_run(&self, runnable: &[(&Reproducer, &Program)]) -> Result<Run> {
         let mut first = None;
         for (reproducer, program) in runnable {
-            let run = attempt::attempt(reproducer, program, &self.sandbox, self.time_limit)
+            let run = attempt::attempt(reproducer, program, self.sandbox, self.time_limit)
                 .map_err(|error| Error::NotStarted(program.path.display().to_string(), error.to_string()))?;
             if run.log.starts_with("bwrap:") {
                 self.sandbox.check()?;
@@ -165,7 +180,7 @@ impl<'a> Replayer<'a> {
 
     fn program(&self, tool: &Tool) -> Option<&Program> {
         let find = || {
-            let found = Program::find(tool, &self.folders, &self.sandbox);
+            let found = Program::find(tool, &self.folders, self.sandbox);
             found.inspect_err(|reason| (self.warn)(reason)).ok().flatten()
         };
         self.programs[RULES.tools.iter().position(|other| other == tool)?].get_or_init(find).as_ref()
@@ -176,7 +191,11 @@ fn digest(runnable: &[(&Reproducer, &Program)]) -> String {
     let mut hasher = Xxh3::new();
     for (reproducer, program) in runnable {
         let has_names = program.symbolizer.is_some().to_string();
-        for part in reproducer.command().iter().chain([&reproducer.code, &program.build.digest, &has_names]) {
+        for part in reproducer.command().iter().chain(&reproducer.command.left_out).chain([
+            &reproducer.code,
+            &program.build.digest,
+            &has_names,
+        ]) {
             hasher.update(part.as_bytes());
             hasher.update(&[0]);
         }

@@ -38,6 +38,22 @@ static SENTENCE: LazyLock<Regex> =
 static REDUCED: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r"(?i)reduc|minimal|minimi[sz]|simplified|simpler|smaller|shorter").expect("valid"));
 
+/// `As a workaround, this version compiles fine:`
+static WORKS: LazyLock<Regex> = LazyLock::new(|| {
+    let pattern = r"(?i)work-?around|\b(compiles|works|builds)( just)? (fine|ok|okay|well|correctly|successfully)|\b(does not|doesn't|no longer|not|no|avoids? the|without) crash\w*|^\W*(this|the following)( one| version| code)? (works|compiles)\W*$";
+    Regex::new(pattern).expect("valid")
+});
+/// `This works fine in GCC, but crashes clang:`
+static FAILS: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r"(?i)crash|assert|segfault|\bICE\b|fail|\bbut\b|\bgcc\b|g\+\+|msvc|reproduc|trigger").expect("valid")
+});
+/// `Target: aarch64-unknown-linux-gnu`
+static TARGET_LINE: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r"(?m)^Target: ([a-z][\w.]*-[\w.-]+)").expect("valid"));
+/// `https://github.com/user-attachments/files/1/repro.zip`
+static ATTACHMENT: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r"https://github\.com/\S*/files/\d+/").expect("valid"));
+
 #[derive(Clone, Debug, PartialEq)]
 pub(super) struct Code {
     pub(super) code: String,
@@ -55,23 +71,22 @@ pub(super) struct Passage {
     pub(super) commands: Vec<SafeCommand>,
     /// Options that the prose mentions, as in "crashes at -O2".
     pub(super) loose_options: Vec<String>,
+    /// What its crash or its `Target:` line says the reporter compiled for.
+    pub(super) target: Option<String>,
+    /// It links a file that was uploaded to the tracker.
+    pub(super) has_attachment: bool,
 }
 
 impl Passage {
     pub(super) fn read(text: &str) -> Self {
         let text = text.replace("\r\n", "\n").replace('\u{a0}', " ");
-        let mut passage = Self::default();
+        let mut passage = Self { has_attachment: ATTACHMENT.is_match(&text), ..Self::default() };
         for crash in kb_crash::read(&text).crashes {
             let words = crash.command.as_deref().map(kb_crash::command_words).unwrap_or_default();
-            if let Some(mut command) = SafeCommand::read(&words) {
-                crash
-                    .target
-                    .iter()
-                    .filter(|target| !is_usual_target(target))
-                    .for_each(|target| command.default_target(target));
-                passage.commands.push(command);
-            }
+            passage.commands.extend(SafeCommand::read(&words));
+            passage.target = passage.target.or(crash.target);
         }
+        passage.target = passage.target.or_else(|| Some(TARGET_LINE.captures(&text)?[1].to_owned()));
         let text = HTML_WRAPPER.replace_all(&text, "\n");
         let text = CROWDED_FENCE.replace_all(&text, "$1\n$2");
         let (mut prose_start, mut events) = (0, Parser::new(&text).into_offset_iter());
@@ -84,7 +99,9 @@ impl Passage {
             let prose = text.get(prose_start..range.start).unwrap_or_default();
             passage.read_prose(prose);
             let introduction = &prose[prose.ceil_char_boundary(prose.len().saturating_sub(INTRODUCTION))..];
-            passage.read_block(&code, tag.trim(), REDUCED.is_match(introduction));
+            if !is_said_to_work(introduction) {
+                passage.read_block(&code, tag.trim(), REDUCED.is_match(introduction));
+            }
             prose_start = range.end;
         }
         passage.read_prose(text.get(prose_start..).unwrap_or_default());
@@ -212,7 +229,9 @@ fn commands_in(line: &str) -> Vec<SafeCommand> {
     commands
 }
 
-/// The target that reporters leave unsaid.
-fn is_usual_target(target: &str) -> bool {
-    target.starts_with("x86_64") && target.contains("linux")
+/// Whether the last sentence before a block presents it as the code that does not crash.
+fn is_said_to_work(introduction: &str) -> bool {
+    let sentence =
+        introduction.trim_end().rsplit('\n').next().and_then(|line| line.rsplit(". ").next()).unwrap_or_default();
+    WORKS.is_match(sentence) && !FAILS.is_match(&WORKS.replace_all(sentence, ""))
 }

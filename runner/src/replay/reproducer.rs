@@ -43,6 +43,8 @@ impl Reproducer {
         let mut passages: Vec<Passage> = texts.take(MAX_TEXTS).map(|text| Passage::read(text)).collect();
         passages.extend(issue.short_links.iter().flat_map(|link| &link.panes).map(passage_of));
         passages.push(Passage { sources: Vec::new(), ..Passage::read(&issue.summary.title) });
+        let of_backend = issue.backends().find_map(|backend| RULES.backends.get(backend));
+        passages.push(Passage { target: of_backend.cloned(), ..Passage::default() });
         Self::pair(&passages)
     }
 
@@ -166,7 +168,20 @@ impl Candidate<'_> {
             guessed.push(SafeCommand::with_options(language.usual_tool(), &[], false));
         }
         guessed.extend(given.first().and_then(SafeCommand::at_other_level));
-        let mut reproducers: Vec<Reproducer> = given.into_iter().map(|command| self.with(command, false)).collect();
+        let target = nearest_first().find_map(|passage| passage.target.as_deref());
+        // IR may name its own.
+        let target = target.filter(|target| !is_this_machines(target) && !self.source.code.contains("target triple"));
+        let for_target = |command: &SafeCommand| {
+            let mut command = command.clone();
+            if let Some(target) = target {
+                command.default_target(target);
+            }
+            command
+        };
+        let mut reproducers: Vec<Reproducer> =
+            given.iter().map(|command| self.with(for_target(command), false)).collect();
+        // The target's headers may be missing, and most bugs of the front end show on any.
+        guessed.extend(given.into_iter().take(1).filter(|_| target.is_some()));
         let language = reproducers.first().map_or(language, |first| first.language);
         guessed.extend(language.guesses().iter().filter_map(|line| SafeCommand::read(&kb_crash::command_words(line))));
         for mut command in guessed {
@@ -176,7 +191,7 @@ impl Candidate<'_> {
             {
                 command.options.extend((!command.options.contains(&need.add)).then(|| need.add.clone()));
             }
-            reproducers.push(self.with(command, true));
+            reproducers.extend([self.with(for_target(&command), true), self.with(command, true)]);
         }
         // Reporters on Compiler Explorer often leave C code in a C++ editor.
         if self.source.language == Language::C && language == Language::Cpp {
@@ -185,7 +200,9 @@ impl Candidate<'_> {
         reproducers
     }
 
-    fn with(&self, command: SafeCommand, is_guessed: bool) -> Reproducer {
+    fn with(&self, mut command: SafeCommand, is_guessed: bool) -> Reproducer {
+        // The code in the text may then be only the part that the reporter suspects.
+        command.left_out.extend(self.home.has_attachment.then(|| "the attached files".to_owned()));
         let own = self.source.language;
         let by_standard = (command.has("-std=c++") || command.has("-std=gnu++")).then_some(Language::Cpp);
         let is_plain = |language: Language| matches!(language, Language::C | Language::Cpp);
@@ -197,6 +214,11 @@ impl Candidate<'_> {
         let language = named.filter(|&named| is_plain(own) || (own.is_c_family() && !is_plain(named))).unwrap_or(own);
         Reproducer { code: self.source.code.clone(), language, command, is_guessed }
     }
+}
+
+/// A compiler for this machine needs no option for it.
+fn is_this_machines(target: &str) -> bool {
+    target.starts_with(std::env::consts::ARCH) && target.contains("linux")
 }
 
 /// llvm-project's bot repeats the body in a comment, with its markup escaped.
@@ -214,7 +236,9 @@ fn passage_of(pane: &Pane) -> Passage {
     };
     let mut command = SafeCommand::with_options(tool, &kb_crash::command_words(&pane.options), false);
     command.language = command.language.or(Some(source.language));
-    RULES.target_implied_by(&pane.compiler).into_iter().for_each(|target| command.default_target(target));
+    if let Some(target) = RULES.target_implied_by(&pane.compiler).filter(|_| !source.code.contains("target triple")) {
+        command.default_target(target);
+    }
     source.commands.insert(0, command);
     Passage { sources: vec![source], ..Passage::default() }
 }

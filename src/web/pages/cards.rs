@@ -7,7 +7,7 @@ use maud::{Markup, html};
 use super::breakable;
 use super::links::{Links, issue_path, outside_link};
 use crate::output::prose::StackRow;
-use crate::output::{findings, prose, replay};
+use crate::output::{findings, fix, prose, replay};
 
 const MAX_FACT_LENGTH: usize = 600;
 
@@ -64,8 +64,7 @@ pub(super) fn match_card(
                 @if let Some(seen) = findings::sighting(found) { dt { "seen" } dd { (links.text(&seen, None)) } }
                 @if let Some(run) = replay::on_your_compiler(crash, found).filter(|_| is_users) { dt { "replay" } dd { (run) } }
                 @if let Some(url) = &found.issue.url { dt { "tracker" } dd { (outside_link(url)) } }
-                @if let Some(fix) = &found.issue.status.fix { dt { "fix" } dd { (links.text(fix, Some(&found.issue.id))) } }
-                @if let Some(outlook) = prose::outlook(crash, found).filter(|_| is_users) { dt { "version" } dd { (outlook) } }
+                @for (label, text) in fix::lines(is_users.then_some(crash), found) { dt { (label) } dd { (links.text(&text, Some(&found.issue.id))) } }
                 @if !found.duplicates.is_empty() { dt { "duplicates" } dd { @for id in &found.duplicates { (links.id(id)) " " } } }
                 @for note in &found.notes { dt { "note" } dd.note { (links.text(&prose::note(note), Some(&found.issue.id))) } }
             }

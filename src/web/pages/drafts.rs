@@ -2,13 +2,13 @@
 
 use kb_crash::Crash;
 use kb_index::KnowledgeBase;
-use kb_matcher::Verdict;
+
 use maud::{Markup, html};
 
 use super::remark;
 use crate::draft::{Draft, DraftOptions, Plan};
 use crate::lookup::Assessment;
-use crate::output::{coverage, markdown};
+use crate::output::{coverage, markdown, prose};
 use crate::web::Refusal;
 
 /// Nothing, where the verdict's own advice is all there is to say. `index` tells the page's drafts apart.
@@ -34,10 +34,10 @@ pub(super) fn next_step(
             h2 { @if assessment.answer.has_nothing_close() { "Report it" } @else { "If it is none of these, report it" } }
             (form(&draft, index))
         },
-        Plan::Advise(advice) if assessment.answer.verdict == Verdict::Known => {
-            html! { h2 { "Nothing to report yet" } @for line in &advice { p { (remark(line)) } } }
+        Plan::Advise { heading, steps } if steps != prose::advice(crash, &assessment.answer) => {
+            html! { h2 { (heading) } @for line in &steps { p { (remark(line)) } } }
         }
-        Plan::Advise(_) => Markup::default(),
+        Plan::Advise { .. } => Markup::default(),
     })
 }
 
@@ -55,6 +55,7 @@ fn form(draft: &Draft, index: usize) -> Markup {
                 input id=(title_id) type="text" readonly value=(title);
             }
             (copyable(if draft.title.is_some() { "Report" } else { "Comment" }, &draft.body, index, draft.url.as_deref().map(|url| (destination, url))))
+            @if let Some(place) = draft.where_to_file() { p { (place) } }
             p.hint { "Folders and most options are left out; file and function names are not. Nothing is posted until you submit it." }
         }
     }

@@ -14,7 +14,7 @@ use maud::{Markup, html};
 use super::cards::{crash_facts, issue_heading, match_card, state};
 use super::links::{Links, outside_link, search_path};
 use super::{Page, remark, search};
-use crate::output::{findings, prose, replay};
+use crate::output::{findings, fix, prose, replay};
 use crate::web::app::reference_in;
 use crate::web::{App, Refusal};
 
@@ -58,7 +58,8 @@ fn stored(knowledge: &KnowledgeBase, issue: &Issue) -> Page {
         dl.facts {
             @if let Some(url) = &summary.url { dt { "tracker" } dd { (outside_link(url)) } }
             @if let Some(time) = issue.created_at { dt { "opened" } dd { (time.strftime("%F")) } }
-            @if let Some(fix) = &summary.status.fix { dt { "fix" } dd { (linked(fix)) } }
+            @if let Some(fixed) = fix::by_commit(summary) { dt { "fixed" } dd { (fixed) } }
+            @if let Some(url) = fix::url(summary) { dt { "fix" } dd { (linked(&url)) } }
             @if let Some(original) = &summary.status.duplicate_of { dt { "duplicate of" } dd { (links.id(original)) } }
             @for note in &notes { dt { "note" } dd.note { (linked(&prose::note(note))) } }
         }

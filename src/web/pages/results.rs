@@ -11,7 +11,7 @@ use super::{breakable, drafts, remark, sentence};
 use crate::groups;
 use crate::logs::Log;
 use crate::lookup::{self, Assessment};
-use crate::output::{coverage, pattern, prose};
+use crate::output::{coverage, fix, pattern, prose};
 use crate::web::Refusal;
 use crate::web::uploads::PASTED;
 
@@ -121,8 +121,8 @@ fn section(
     let shown = answer.worth_reading();
     let theirs = shown.iter().map(|found| knowledge.matched_crash(found)).collect::<Result<Vec<_>, _>>()?;
     let known = answer.known();
-    let meaning =
-        std::iter::once(prose::meaning(assessment)).chain(known.and_then(|found| prose::outlook(crash, found)));
+    let meaning = std::iter::once(prose::meaning(assessment))
+        .chain(known.and_then(|found| Some(format!("fixed: {}", fix::outlook(crash, found)?))));
     let next_step = drafts::next_step(knowledge, crash, assessment, index)?;
     Ok(html! {
         section.crash id=(format!("crash-{index}")) {
