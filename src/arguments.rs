@@ -18,6 +18,7 @@ use crate::output::terminal;
     after_help = "Examples:
   kb match crash.log                    is this crash known, and is it fixed?
   kb match --online crash.log           the same, from all of GitHub's issues
+  kb try -- clang -O2 -c a.c            find an option or a release that builds it
   kb import github llvm/llvm-project    fill the store (needs a token)
   kb report crash.log                   draft the bug report
   kb cluster logs/                      group many failed builds by bug
@@ -43,6 +44,8 @@ pub struct Arguments {
 pub enum Command {
     /// Find the known issues for each crash in a log
     Match(commands::match_logs::Options),
+    /// Run your own compile command, and find an option or a release that builds it
+    Try(commands::try_command::Options),
     /// Show what kb reads from a log
     Extract(commands::extract::Options),
     /// Check for duplicates, then draft the issue or the comment
@@ -90,6 +93,7 @@ impl Arguments {
         let out = &mut terminal::stdout();
         let status = match self.command {
             Command::Match(options) => commands::match_logs::run(&options, context, out),
+            Command::Try(options) => commands::try_command::run(&options, context, out),
             Command::Extract(options) => commands::extract::run(&options, context, out),
             Command::Report(options) => commands::report::run(&options, context, out),
             Command::Cluster(options) => commands::cluster::run(&options, context, out),

@@ -27,4 +27,5 @@ mod serve;
 mod snapshots;
 mod support;
 mod triage;
+mod trying;
 mod workflows;

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::support::fixtures::{Build, RELEASE, TRUNK, closed, commented, crash, fixed, id, issue, issues, with};
+use crate::support::fixtures::{Build, RELEASE, TRUNK, closed, commented, crash, id, issue, issues, with};
 use crate::support::http::{Message, Reply, Server};
 use crate::support::{Run, Sandbox, TOKEN};
 

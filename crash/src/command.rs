@@ -56,7 +56,8 @@ pub(crate) fn makes(command: &str, target: &str) -> bool {
     words().any(is_target) || (is_compiled_file(target) && !words().any(is_compiled_file) && has_its_source())
 }
 
-pub(crate) fn is_source_file(path: &str) -> bool {
+/// Whether `path` ends as a compiler's input does.
+pub fn is_source_file(path: &str) -> bool {
     ending(path).is_some_and(|ending| TOOLS.source_endings.matches(&ending))
 }
 

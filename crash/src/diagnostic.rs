@@ -18,6 +18,36 @@ const AFTERMATH: [&str; 7] = [
     "returned 1 exit status",
 ];
 
+/// These blame an option, a missing file, or one that another release made.
+const NOT_ABOUT_THE_CODE: [&str; 20] = [
+    "not found",
+    "no such file",
+    "unknown argument",
+    "unknown target",
+    "invalid value",
+    "create target",
+    "unsupported option",
+    "unsupported argument",
+    "unable to open",
+    "unknown command line",
+    "unknown warning option",
+    "unrecognized command",
+    "pch file",
+    "ast file",
+    "precompiled",
+    "incompatible version of rustc",
+    "can't find crate",
+    "invalid linker",
+    "linker command failed",
+    "unknown pass name",
+];
+
+/// Whether a compiler's `error` finds fault with the code that it was given.
+pub fn is_about_the_code(error: &str) -> bool {
+    let error = error.to_ascii_lowercase();
+    !NOT_ABOUT_THE_CODE.iter().any(|words| error.contains(words))
+}
+
 /// The first compile error among whole lines.
 pub(crate) fn first_error(bytes: &[u8]) -> Option<String> {
     let (mut lines, mut from) = (Vec::new(), 0);

@@ -50,9 +50,10 @@ mod version;
 mod wording;
 mod write;
 
-pub use command::{is_option, is_ordinary_option, words as command_words};
+pub use command::{is_option, is_ordinary_option, is_source_file, words as command_words};
 pub use compiler::{Compiler, CompilerInfo, Hints, Releases, ReportForm, Site};
 pub use crash::{Crash, Disclaimer, Frame, Kind, Part, QuotedLine, Reading};
+pub use diagnostic::is_about_the_code;
 pub use excerpt::excerpt;
 pub use function::{FrameRole, FunctionName};
 pub use identity::Identity;

@@ -52,6 +52,8 @@ impl Crash {
         let mut placed = self.diagnosed_at.iter().chain(token).chain(own_entries()).filter_map(|text| position(text));
         let whole_file = || {
             let module = innermost_first().find_map(|entry| Some(MODULE.captures(entry)?[1].to_owned()));
+            // A linker makes up a name for all its inputs together.
+            let module = module.filter(|name| name != "ld-temp.o");
             let sources = self.command.as_deref().map(command::inputs).unwrap_or_default();
             let only_source = <[String; 1]>::try_from(sources).ok().map(|[source]| source);
             only_source.filter(|file| command::is_source_file(file)).or(module).map(|file| (file, None))

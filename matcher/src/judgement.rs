@@ -8,11 +8,13 @@ use crate::candidate::Candidate;
 use crate::clue::Clue;
 use crate::evidence::{Evidence, Finding, Spread};
 use crate::features::{Feature, Features};
+use crate::fix::Release;
 use crate::outlook::FixOutlook;
 use crate::pattern::{self, Hole, Membership, Pattern};
 use crate::profile::Profile;
 use crate::query::Query;
 use crate::rank::{Ranked, rank, scored};
+use crate::runs::{Outcome, RunSummary};
 use crate::same;
 use crate::verdict::{Doubt, Lead, Verdict};
 use crate::weights::WEIGHTS;
@@ -47,6 +49,32 @@ pub struct Placed {
     doubt: Option<Doubt>,
     features: Features,
     profile: Option<Profile>,
+}
+
+impl Doubt {
+    /// What runs of the user's own input say against a match. `own` are those on releases after theirs, and a crash among them
+    /// is the same as theirs. `issues` are the runs of the match's reproducer.
+    pub fn from_own_runs(own: &[RunSummary], issues: &[RunSummary], outlook: Option<FixOutlook>) -> Option<Self> {
+        let has_fix = |release: Release| match outlook {
+            Some(FixOutlook::GoneIn(first) | FixOutlook::FixedIn(first)) => release >= first,
+            Some(FixOutlook::FixedLater { major }) => release.major() >= major,
+            Some(FixOutlook::Backported { major, .. }) => release.major() > major,
+            _ => false,
+        };
+        let despite_fix = || own.iter().find(|run| run.outcome == Outcome::Crash && run.release().is_some_and(has_fix));
+        let run = RunSummary::first_unlike(own, issues).or_else(despite_fix)?;
+        Some(if run.outcome == Outcome::Crash {
+            Self::CrashesOn(run.release()?)
+        } else {
+            Self::CompilesOn(run.release()?)
+        })
+    }
+
+    /// What is left of `chance` after such a doubt. One bug can go either way with another input, so its odds fall to a
+    /// quarter, and not to nothing. That figure is a judgement, and was not fitted.
+    pub fn lowered(chance: f32) -> f32 {
+        (chance / (4.0 - 3.0 * chance)).min(WEIGHTS.doubted)
+    }
 }
 
 impl Judgement {

@@ -146,6 +146,7 @@ mod tests {
             tool: "clang".into(),
             version: Some(version.to_owned()),
             has_assertions: version.ends_with("+asserts"),
+            reproducer: None,
             outcome,
             error: (outcome == Refused).then(|| "error: no".to_owned()),
         };

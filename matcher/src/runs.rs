@@ -13,6 +13,8 @@ pub struct RunSummary {
     pub version: Option<String>,
     /// That build checks assertions.
     pub has_assertions: bool,
+    /// Which of the issue's sources and commands it was, if that was recorded.
+    pub reproducer: Option<u64>,
     /// How it ended.
     pub outcome: Outcome,
     /// Its complaint, if it refused the code itself.
@@ -57,16 +59,35 @@ impl RunSummary {
         Release::parse(self.version.as_deref()?)
     }
 
-    /// Whether this is a later release of the tool that made `crash`, and would have shown that crash too.
+    /// Whether this is a later release of the tool that made `crash`, with the same input, and would have shown that crash too.
     pub fn follows(&self, crash: &Self) -> bool {
         let is_later = crash.release().zip(self.release()).is_some_and(|(theirs, ours)| theirs < ours);
-        is_later && self.tool == crash.tool && (self.has_assertions || !crash.has_assertions)
+        let is_same_input = self.reproducer.zip(crash.reproducer).is_none_or(|(ours, theirs)| ours == theirs);
+        is_later && is_same_input && self.tool == crash.tool && (self.has_assertions || !crash.has_assertions)
     }
 
     /// The newest release that the reproducer crashed.
     pub fn last_crash(runs: &[Self]) -> Option<&Self> {
         let crashes = runs.iter().filter(|run| run.outcome == Outcome::Crash && run.release().is_some());
         crashes.max_by_key(|run| (run.release(), !run.has_assertions))
+    }
+
+    /// The first of `own`, the runs of the user's input on releases after theirs, that does not end as the issue's reproducer
+    /// does on the same major release.
+    pub fn first_unlike<'a>(own: &'a [Self], issues: &[Self]) -> Option<&'a Self> {
+        let major = |run: &Self| run.release().map(Release::major);
+        own.iter().find(|ours| {
+            let mut alike = issues.iter().filter(|theirs| major(theirs) == major(ours));
+            alike.any(|theirs| match (ours.outcome, theirs.outcome) {
+                (Outcome::Clean, Outcome::Crash) => ours.has_assertions || !theirs.has_assertions,
+                // That a reproducer compiles shows nothing unless it crashed before.
+                (Outcome::Crash, Outcome::Clean) => {
+                    Self::last_crash(issues).is_some_and(|crash| theirs.follows(crash))
+                        && (theirs.has_assertions || !ours.has_assertions)
+                }
+                _ => false,
+            })
+        })
     }
 
     /// The run that says how the bug stands: the first to compile since the last crash, or else the newest to refuse the

@@ -5,6 +5,7 @@
 use std::collections::BTreeMap;
 
 use crate::features::{Feature, Features, flag};
+use crate::fix::Release;
 use crate::pattern::{self, Hole, Membership, Pattern};
 use crate::profile::Profile;
 use crate::query::Query;
@@ -49,6 +50,10 @@ pub enum Doubt {
     /// The compiler always checks itself, as GCC and rustc do. On rustc's tracker, no agreement between two logs shows one bug
     /// nine times in ten.
     CheckedCompiler,
+    /// The user's input compiles on this release, which the issue's reproducer crashes.
+    CompilesOn(Release),
+    /// The user's input crashes this release, which has the issue's fix.
+    CrashesOn(Release),
 }
 
 /// The issue that an answer leads with: the home of the best-fitting pattern.

@@ -19,6 +19,9 @@ pub enum Error {
     /// The user named something else than a toolchain's folder.
     #[error("{0} is no folder\n  give the one that holds clang, opt and llc")]
     NoFolder(std::path::PathBuf),
+    /// The user's command is not one that kb can run, and why.
+    #[error("{0}")]
+    Command(String),
     /// What could not be started, and why.
     #[error("cannot run {0}: {1}")]
     NotStarted(String, String),

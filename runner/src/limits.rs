@@ -7,9 +7,17 @@ use std::time::Duration;
 #[cfg(unix)]
 use rustix::process::{Pid, Resource, Rlimit, Signal, getrlimit, kill_process_group, setrlimit};
 
-pub(crate) const MAX_MEMORY_BYTES: u64 = 2 << 30;
-pub(crate) const MAX_OUTPUT_BYTES: u64 = 8 << 20;
 pub(crate) const MAX_WRITTEN_BYTES: u64 = 64 << 20;
+
+#[derive(Clone, Copy)]
+#[cfg_attr(not(unix), allow(dead_code))]
+pub(crate) struct Limits {
+    pub(crate) time: Duration,
+    pub(crate) memory_bytes: u64,
+    pub(crate) output_bytes: u64,
+    /// The code is a stranger's. The user's own keeps the stack that their build has, and may make files of any size.
+    is_strict: bool,
+}
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[cfg_attr(not(unix), allow(dead_code))]
@@ -23,38 +31,50 @@ pub(crate) enum Ending {
     TooMuchOutput,
 }
 
-/// Has `command` start in a process group of its own, with hard limits.
-#[cfg(unix)]
-pub(crate) fn apply(command: &mut Command, time_limit: Duration) -> io::Result<()> {
-    use std::os::unix::process::CommandExt;
-    let limits = [
-        (Resource::Data, MAX_MEMORY_BYTES),
-        // The usual default. With less, a stack overflow would be this machine's and not the bug's.
-        (Resource::Stack, 8 << 20),
-        (Resource::Fsize, MAX_WRITTEN_BYTES),
-        // In case kb is killed before it can keep the time.
-        (Resource::Cpu, 2 * time_limit.as_secs() + 10),
-        // Linux takes 1 to mean that not even a crash reporter gets the core.
-        (Resource::Core, 1),
-    ];
-    let set_all = move || {
-        for (resource, wanted) in limits {
-            let limit = Some(wanted.min(getrlimit(resource).maximum.unwrap_or(u64::MAX)));
-            setrlimit(resource, Rlimit { current: limit, maximum: limit })?;
+impl Limits {
+    pub(crate) fn for_strangers(time: Duration) -> Self {
+        Self { time, memory_bytes: 2 << 30, output_bytes: 8 << 20, is_strict: true }
+    }
+
+    pub(crate) fn for_user(time: Duration, memory_bytes: u64) -> Self {
+        Self { time, memory_bytes, output_bytes: 64 << 20, is_strict: false }
+    }
+
+    /// Has `command` start in a process group of its own, with hard limits.
+    #[cfg(unix)]
+    pub(crate) fn apply(self, command: &mut Command) -> io::Result<()> {
+        use std::os::unix::process::CommandExt;
+        let cores = if self.is_strict { 1 } else { std::thread::available_parallelism()?.get() as u64 };
+        let mut limits = vec![
+            (Resource::Data, self.memory_bytes),
+            // In case kb is killed before it can keep the time.
+            (Resource::Cpu, 2 * cores * self.time.as_secs() + 10),
+            // Linux takes 1 to mean that not even a crash reporter gets the core.
+            (Resource::Core, 1),
+        ];
+        if self.is_strict {
+            // The usual stack. With less, an overflow would be this machine's and not the bug's.
+            limits.extend([(Resource::Stack, 8 << 20), (Resource::Fsize, MAX_WRITTEN_BYTES)]);
         }
+        let set_all = move || {
+            for &(resource, wanted) in &limits {
+                let limit = Some(wanted.min(getrlimit(resource).maximum.unwrap_or(u64::MAX)));
+                setrlimit(resource, Rlimit { current: limit, maximum: limit })?;
+            }
+            Ok(())
+        };
+        // SAFETY: `set_all` makes system calls only, and neither allocates nor locks.
+        unsafe { command.process_group(0).pre_exec(set_all) };
         Ok(())
-    };
-    // SAFETY: `set_all` makes system calls only, and neither allocates nor locks.
-    unsafe { command.process_group(0).pre_exec(set_all) };
-    Ok(())
+    }
+
+    #[cfg(not(unix))]
+    pub(crate) fn apply(self, _: &mut Command) -> io::Result<()> {
+        Err(io::Error::other("kb cannot limit a compiler on this system"))
+    }
 }
 
-#[cfg(not(unix))]
-pub(crate) fn apply(_: &mut Command, _: Duration) -> io::Result<()> {
-    Err(io::Error::other("kb cannot limit a compiler on this system"))
-}
-
-/// Kills a process that was started with [`apply`], and all its descendants, unless they are gone already.
+/// Kills a process that was started with [`Limits::apply`], and all its descendants, unless they are gone already.
 #[cfg_attr(not(unix), allow(unused_variables))]
 pub(crate) fn kill_group(leader: u32) {
     #[cfg(unix)]

@@ -11,8 +11,9 @@ use xxhash_rust::xxh3::Xxh3;
 
 use crate::limits::Ending;
 use crate::needs::{header_folders, with_libraries};
+use crate::process::Finished;
 use crate::rules::{OptionSet, Tool};
-use crate::sandbox::{Finished, Sandbox};
+use crate::sandbox::Sandbox;
 use crate::toolchain::{files_named, search_path};
 
 /// `Debian clang version 19.1.7 (3~deb12u1)`, `LLVM version 20.0.0git`
@@ -56,7 +57,7 @@ impl Program {
         }
         // A folder is mounted before what is in it.
         visible.sort();
-        let Finished { ending, output } = sandbox.ask_version(path, &visible)?;
+        let Finished { ending, output, .. } = sandbox.ask_version(path, &visible)?;
         let Some(version) = VERSION_LINE.captures(&output).filter(|_| ending == Ending::Exit(0)) else {
             let said = output.lines().next().unwrap_or_default();
             return Err(io::Error::other(format!(

@@ -4,16 +4,15 @@
 //! own toolchain, all read-only, and can write only to a small folder in memory.
 
 use std::ffi::OsString;
-use std::io::{self, Read};
+use std::io;
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
+use std::process::Command;
 use std::time::Duration;
 
-use wait_timeout::ChildExt;
-
 use crate::error::{Error, Result};
-use crate::limits::{self, Ending, MAX_OUTPUT_BYTES, MAX_WRITTEN_BYTES};
+use crate::limits::{Ending, Limits, MAX_WRITTEN_BYTES};
 use crate::needs::with_libraries;
+use crate::process::{self, Finished};
 use crate::scratch::Scratch;
 use crate::toolchain::{files_named, search_path};
 
@@ -41,12 +40,6 @@ pub(crate) struct Job<'a> {
     pub(crate) time_limit: Duration,
 }
 
-pub(crate) struct Finished {
-    pub(crate) ending: Ending,
-    /// Both streams.
-    pub(crate) output: String,
-}
-
 impl Sandbox {
     /// Fails unless bubblewrap is there and works.
     pub fn bubblewrap() -> Result<Self> {
@@ -68,7 +61,7 @@ impl Sandbox {
     pub(crate) fn check(&self) -> Result<()> {
         let Some(program) = &self.bubblewrap else { return Ok(()) };
         let reason = match self.ask_version(program, &with_libraries(program)) {
-            Ok(Finished { ending: Ending::Exit(0), output }) if output.starts_with("bubblewrap") => return Ok(()),
+            Ok(Finished { ending: Ending::Exit(0), output, .. }) if output.starts_with("bubblewrap") => return Ok(()),
             Ok(Finished { output, .. }) => output.lines().next().unwrap_or("it says nothing").to_owned(),
             Err(error) => error.to_string(),
         };
@@ -100,30 +93,8 @@ impl Sandbox {
             Some(symbolizer) => command.env("LLVM_SYMBOLIZER_PATH", symbolizer),
             None => command.env("LLVM_DISABLE_SYMBOLIZATION", "1"),
         };
-        let (reader, writer) = io::pipe()?;
-        command.stdin(Stdio::null()).stdout(writer.try_clone()?).stderr(writer);
-        limits::apply(&mut command, job.time_limit)?;
-        let mut child = folder.start(|| {
-            job.input.map_or(Ok(()), |(name, text)| std::fs::write(folder.path().join(name), text))?;
-            command.spawn()
-        })?;
-        // `command` still holds the pipe's writing end, and reading would never finish while that is open.
-        drop(command);
-        std::thread::scope(|scope| {
-            let output = scope.spawn(|| {
-                let mut output = Vec::new();
-                reader.take(MAX_OUTPUT_BYTES + 1).read_to_end(&mut output).map(|_| output)
-            });
-            let status = child.wait_timeout(job.time_limit);
-            limits::kill_group(child.id());
-            let status = child.wait().and(status)?;
-            let output = output.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))?;
-            let ending = match status {
-                _ if output.len() as u64 > MAX_OUTPUT_BYTES => Ending::TooMuchOutput,
-                None => Ending::OutOfTime,
-                Some(status) => status.into(),
-            };
-            Ok(Finished { ending, output: String::from_utf8_lossy(&output).into_owned() })
+        process::run(command, &folder, Limits::for_strangers(job.time_limit), || {
+            job.input.map_or(Ok(()), |(name, text)| std::fs::write(folder.path().join(name), text))
         })
     }
 }

@@ -22,7 +22,7 @@ impl Scratch {
         #[cfg(unix)]
         watch_for_signals()?;
         let mut in_use = in_use();
-        let folder = tempfile::Builder::new().prefix("kb-replay").tempdir()?;
+        let folder = tempfile::Builder::new().prefix("kb-").tempdir()?;
         in_use.insert(folder.path().to_owned(), None);
         Ok(Self(folder))
     }

@@ -7,7 +7,7 @@ use kb_crash::Crash;
 use crate::rules::{RULES, program_name};
 
 /// Distributions name a release's programs `clang-19` and the like. These are looked for.
-const MAJORS: std::ops::RangeInclusive<u16> = 10..=40;
+pub(crate) const MAJORS: std::ops::RangeInclusive<u16> = 5..=40;
 
 /// The programs of one installed LLVM, known by one of them.
 #[derive(Clone, Debug, PartialEq, Eq)]

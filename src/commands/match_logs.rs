@@ -157,6 +157,17 @@ fn print(
             writeln!(out)?;
         }
         last_lines.iter().try_for_each(|(label, value)| field(out, 2, label, value))?;
+        if let Some(command) = super::try_command::suggestion(crash) {
+            let place = crash
+                .folder
+                .as_ref()
+                .map_or("where it was compiled".to_owned(), |folder| format!("in {}", safe(folder)));
+            writeln!(
+                out,
+                "\n  to find an option or a release that builds it, run this {place}:\n    {}",
+                safe(&command)
+            )?;
+        }
         if let Some(command) = super::replay::suggestion(crash, answer, knowledge)? {
             writeln!(
                 out,

@@ -11,6 +11,7 @@ pub mod manual;
 pub mod match_logs;
 pub mod note;
 mod online;
+mod own_command;
 pub mod rebuild;
 pub mod replay;
 pub mod report;
@@ -20,6 +21,7 @@ pub mod serve;
 pub mod show;
 pub mod stats;
 pub mod sync;
+pub mod try_command;
 
 use std::io::Write;
 use std::path::PathBuf;

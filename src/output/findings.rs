@@ -50,6 +50,14 @@ pub fn sentence_about(issue: &str, finding: &Finding) -> String {
         Finding::Doubt(Doubt::CheckedCompiler) => {
             "unsure, because in this compiler separate bugs often leave the same log".to_owned()
         }
+        Finding::Doubt(Doubt::CompilesOn(release)) => {
+            format!(
+                "it may be another bug: your file compiles with {release}, which the issue's reproducer still crashes"
+            )
+        }
+        Finding::Doubt(Doubt::CrashesOn(release)) => {
+            format!("it may be another bug: your file still crashes {release}, in which the issue is fixed")
+        }
         Finding::Doubt(Doubt::AlreadyFixed) => {
             "unsure, because the issue was closed before your compiler was made".to_owned()
         }

@@ -1,7 +1,7 @@
 //! Whether an issue is fixed, by what, and what that means for the user's compiler. Each sentence says what it rests on.
 
-use jiff::Timestamp;
 use jiff::tz::TimeZone;
+use jiff::{Timestamp, ToSpan};
 use kb_crash::{Compiler, Crash};
 use kb_index::{FixCommit, Match, Resolution, State, Summary};
 use kb_matcher::{FixOutlook, Outcome, Release, RunSummary};
@@ -128,9 +128,14 @@ fn compiler(run: &RunSummary) -> String {
     prose::compiler_named(Some(&run.tool), run.version.as_deref())
 }
 
-fn release_or_main(compiler: Compiler, major: u16) -> Option<String> {
+/// The newest major release that should be out by today.
+pub fn latest_major(compiler: Compiler) -> Option<u16> {
     let today = Timestamp::now().to_zoned(TimeZone::UTC).date();
-    let is_released =
-        (today - compiler.info().releases.as_ref()?.branch_day(major)).get_days() > DAYS_FROM_BRANCH_TO_RELEASE;
+    let branched_by = today.saturating_sub(DAYS_FROM_BRANCH_TO_RELEASE.days());
+    Some(compiler.info().releases.as_ref()?.first_after(branched_by)? - 1)
+}
+
+fn release_or_main(compiler: Compiler, major: u16) -> Option<String> {
+    let is_released = major <= latest_major(compiler)?;
     Some(if is_released { format!("{major} or later") } else { format!("a build of main, or {major} once it is out") })
 }

@@ -253,7 +253,7 @@ impl<'a> LogJson<'a> {
 }
 
 impl<'a> CrashJson<'a> {
-    fn new(crash: &'a Crash, assessment: Option<&'a Assessment>) -> Self {
+    pub fn new(crash: &'a Crash, assessment: Option<&'a Assessment>) -> Self {
         Self {
             line: crash.line,
             kind: crash.kind.as_str(),

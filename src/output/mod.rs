@@ -2,6 +2,7 @@
 //! function that makes it harmless: `terminal::safe`, `json::line` and `markdown::code`.
 
 pub mod answer;
+pub mod build_systems;
 pub mod coverage;
 pub mod diagnostics;
 pub mod findings;
@@ -15,3 +16,5 @@ pub mod prose;
 pub mod replay;
 pub mod replay_summary;
 pub mod terminal;
+pub mod trial;
+pub mod trial_json;

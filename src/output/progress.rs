@@ -33,6 +33,12 @@ impl Progress {
         }
     }
 
+    /// Says what is being done before there is anything to count.
+    pub fn begin(&self, work: &'static str) {
+        self.bar.set_message(work);
+        self.bar.enable_steady_tick(Duration::from_secs(1));
+    }
+
     pub fn show(&self, event: Event<'_>) {
         match event {
             Event::Stage(name) => {

@@ -1,6 +1,8 @@
 //! A scratch folder with a store, and ways to run `kb` in it.
 
 pub mod archive;
+#[cfg(target_os = "linux")]
+pub mod compilers;
 pub mod fixtures;
 pub mod http;
 pub mod served;

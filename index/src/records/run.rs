@@ -16,17 +16,8 @@ static ORDINARY_ERROR: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(pattern).expect("a fixed pattern")
 });
 
-const NOT_ABOUT_THE_CODE: [&str; 9] = [
-    "not found",
-    "Semantic errors in",
-    "failed to create",
-    "unknown argument",
-    "unknown target",
-    "invalid value",
-    "create target",
-    "unsupported option",
-    "unable to open",
-];
+/// flang's last words, which say nothing by themselves.
+const SUMMARIES: [&str; 2] = ["Semantic errors in", "failed to create"];
 
 /// One compiler's try at an issue's reproducer. An issue keeps the latest run of each build.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -43,6 +34,9 @@ pub struct Run {
     /// What of the issue's own command or input was not used, and may matter.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub left_out: Vec<String>,
+    /// A digest of the one source and command that this is the outcome of. An issue may have several.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub reproducer: String,
     /// The crash, or else a line that says what went wrong.
     pub log: String,
     /// A digest of all that was to be tried, and with which builds. While it holds, so does the outcome.
@@ -111,6 +105,7 @@ impl Run {
             command,
             is_guessed: false,
             left_out: Vec::new(),
+            reproducer: String::new(),
             log,
             inputs,
             time_limit_ms: 0,
@@ -134,6 +129,7 @@ impl Run {
             tool: self.build.tool.clone(),
             version: self.build.version.clone(),
             has_assertions: self.build.has_assertions,
+            reproducer: u64::from_str_radix(&self.reproducer, 16).ok(),
             outcome: self.outcome,
             error: self.ordinary_error().map(str::to_owned),
         }
@@ -142,7 +138,8 @@ impl Run {
     /// The compiler's complaint about the code. A limit of kb's, a missing header or IR of another release is none.
     pub fn ordinary_error(&self) -> Option<&str> {
         let found = ORDINARY_ERROR.captures(&self.log).filter(|_| self.outcome == Outcome::Error)?;
-        Some(found.get(1)?.as_str()).filter(|error| !NOT_ABOUT_THE_CODE.iter().any(|words| error.contains(words)))
+        Some(found.get(1)?.as_str())
+            .filter(|error| kb_crash::is_about_the_code(error) && !SUMMARIES.iter().any(|words| error.contains(words)))
     }
 
     pub(crate) fn to_fact(&self, issue: IssueId) -> Fact {

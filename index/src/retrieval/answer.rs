@@ -1,7 +1,7 @@
 //! The whole path from a crash to its verdict and matches.
 
 use kb_crash::Crash;
-use kb_matcher::{Evidence, FixOutlook, Judgement, Placed, Progress, Query, RunSummary, Verdict};
+use kb_matcher::{Doubt, Evidence, Finding, FixOutlook, Judgement, Placed, Progress, Query, RunSummary, Verdict};
 
 use super::candidates::Candidates;
 use super::pattern::Pattern;
@@ -66,6 +66,20 @@ impl Match {
 impl Answer {
     /// No answer has more matches, whatever limit is asked for.
     pub const MAX_MATCHES: usize = 1000;
+
+    /// Lowers the chance of each match that the user's own input speaks against, and drops its advice. `own` are that input's runs
+    /// on later releases; a crash among them is the same crash.
+    pub fn weigh_own_runs(&mut self, own: &[RunSummary]) {
+        for (place, found) in self.matches.iter_mut().enumerate() {
+            let Some(doubt) = Doubt::from_own_runs(own, &found.runs, found.outlook) else { continue };
+            found.evidence.findings.push(Finding::Doubt(doubt));
+            (found.score, found.outlook, found.is_likely) = (Doubt::lowered(found.score), None, false);
+            if place == 0 && self.verdict == Verdict::Known {
+                self.verdict = Verdict::Related;
+            }
+        }
+        self.matches[..self.worth_reading].sort_by(|a, b| b.score.total_cmp(&a.score));
+    }
 
     /// The first match, if the verdict is [`Verdict::Known`].
     pub fn known(&self) -> Option<&Match> {

@@ -5,19 +5,17 @@ use std::path::Path;
 use std::sync::LazyLock;
 use std::time::Duration;
 
-use kb_crash::Kind;
+use kb_crash::Version;
 use kb_index::{Build, Run};
 use kb_matcher::Outcome;
 use regex::Regex;
 
 use super::repair::repair;
 use super::reproducer::Reproducer;
-use crate::limits::{self, Ending};
+use crate::process::{Fate, Finished};
 use crate::program::Program;
-use crate::sandbox::{Finished, Job, Sandbox};
+use crate::sandbox::{Job, Sandbox};
 
-/// From this release on, a fatal error with no stack dump blames the input, and is no bug.
-const FIRST_WITH_USAGE_ERRORS: u16 = 21;
 const MAX_REPAIRS: usize = 4;
 const MAX_LOG_LENGTH: usize = 40 << 10;
 const MAX_REASON_LENGTH: usize = 200;
@@ -67,41 +65,18 @@ pub(super) fn attempt(
 }
 
 /// The outcome, and the crash or else a reason.
-fn judge(Finished { ending, output }: &Finished, build: &Build) -> (Outcome, String) {
+fn judge(finished: &Finished, build: &Build) -> (Outcome, String) {
     let error = |reason: &str| (Outcome::Error, reason[..reason.floor_char_boundary(MAX_REASON_LENGTH)].to_owned());
-    let is_fault = match *ending {
-        Ending::Exit(0) => return (Outcome::Clean, String::new()),
-        Ending::OutOfTime => return (Outcome::Timeout, String::new()),
-        Ending::TooMuchOutput => {
-            return error(&format!("over kb's limit of {} MiB of output", limits::MAX_OUTPUT_BYTES >> 20));
-        }
-        Ending::Killed(signal) => return error(&format!("killed by signal {signal}")),
-        Ending::Fault => true,
-        Ending::Exit(_) => false,
-    };
-    let crashes = kb_crash::read(output).crashes;
-    if crashes.iter().any(kb_crash::Crash::ran_out_of_memory) || output.contains("std::bad_alloc") {
-        return error(&format!("over kb's limit of {} GiB of memory", limits::MAX_MEMORY_BYTES >> 30));
-    }
-    // clang's driver outlives its compiler, and says so in a line that no diagnostic starts with.
-    let has_died =
-        is_fault || output.lines().any(|line| line.starts_with("PLEASE submit") || line.starts_with("Stack dump:"));
-    let tells_usage_errors = build.version().is_some_and(|version| version.major() >= FIRST_WITH_USAGE_ERRORS);
-    // flang gives up in the same way on valid code that it cannot compile yet.
-    let is_bug = |crash: &kb_crash::Crash| !tells_usage_errors || crash.source_file.is_some();
-    match crashes.first().filter(|crash| has_died || (crash.kind == Kind::FatalError && is_bug(crash))) {
-        Some(crash) if crash.message.as_deref().is_some_and(|message| MISUSE.is_match(message)) => {
-            error(crash.message.as_deref().unwrap_or_default())
-        }
-        Some(crash) => (Outcome::Crash, from_line(output, crash)),
-        None if is_fault => (Outcome::Crash, String::new()),
-        None => error(
-            output
-                .lines()
-                .find(|line| line.contains("error") || line.contains("ERROR"))
-                .or(output.lines().next())
-                .unwrap_or_default(),
-        ),
+    match finished.fate(Some(build.version().map_or(0, Version::major))) {
+        Fate::Compiled => (Outcome::Clean, String::new()),
+        Fate::OutOfTime => (Outcome::Timeout, String::new()),
+        Fate::Stopped(reason) => error(&reason),
+        Fate::Refused => error(finished.complaint()),
+        Fate::Crashed(None) => (Outcome::Crash, String::new()),
+        Fate::Crashed(Some(crash)) => match crash.message.as_deref().filter(|message| MISUSE.is_match(message)) {
+            Some(misuse) => error(misuse),
+            None => (Outcome::Crash, from_line(&finished.output, &crash)),
+        },
     }
 }
 

@@ -32,6 +32,11 @@ pub(super) enum Stage {
     Object,
 }
 
+/// The options among `words` that the allow-list has for `tool`, each with the words that belong to it.
+pub(crate) fn allowed_options(tool: &str, words: &[String]) -> Vec<Vec<String>> {
+    SafeCommand::with_options(RULES.tool(tool), words, false).options
+}
+
 impl SafeCommand {
     /// `None` unless the first of `words` is an allowed tool.
     pub(super) fn read(words: &[String]) -> Option<Self> {

@@ -51,7 +51,6 @@ impl Conclusion {
     }
 
     fn of_clean(issue: &Issue, run: &Run) -> Self {
-        // Each run makes the same tries, so whatever crashed the older release has been tried again.
         let is_older_crash = |other: &&Run| other.outcome == Outcome::Crash && run.summary().follows(&other.summary());
         if issue.own_runs().iter().any(is_older_crash) {
             return Self::NoLongerCrashes;

@@ -16,8 +16,9 @@ use std::time::Duration;
 use kb_index::{Issue, IssueId, KnowledgeBase, Run, Writer};
 use kb_matcher::Outcome;
 use rayon::iter::{ParallelBridge, ParallelIterator};
-use xxhash_rust::xxh3::Xxh3;
+use xxhash_rust::xxh3::{Xxh3, xxh3_64};
 
+pub(crate) use command::allowed_options;
 pub use conclusion::Conclusion;
 pub use reproducer::Reproducer;
 
@@ -98,13 +99,15 @@ impl<'a> Replayer<'a> {
             .map_err(|error| Error::NotStarted("a thread".to_owned(), error.to_string()))?;
         let replay = |id: &IssueId| {
             let Some(mut issue) = knowledge.issue(id)? else { return Ok(None) };
-            let replays: Vec<Replay> =
-                replayers.iter().map(|replayer| replayer.replay(&issue)).collect::<Result<_>>()?;
-            for run in replays.iter().filter_map(Replay::run) {
-                issue.runs.retain(|earlier| {
-                    (&earlier.build.tool, &earlier.build.digest) != (&run.build.tool, &run.build.digest)
-                });
-                issue.runs.push(run.clone());
+            let mut replays: Vec<Replay> = Vec::new();
+            for replayer in replayers {
+                replays.push(replayer.replay(&mut issue)?);
+            }
+            // A crash on a later one decides which reproducer the earlier ones speak of.
+            for (replayer, replayed) in replayers.iter().zip(&mut replays).rev().skip(1) {
+                if let again @ Replay::Ran(_) = replayer.replay(&mut issue)? {
+                    *replayed = again;
+                }
             }
             Ok(Some((replays, issue)))
         };
@@ -135,7 +138,8 @@ impl<'a> Replayer<'a> {
         })
     }
 
-    fn replay(&self, issue: &Issue) -> Result<Replay> {
+    /// A new run takes its place among the issue's.
+    fn replay(&self, issue: &mut Issue) -> Result<Replay> {
         let reproducers = Reproducer::all_in(issue);
         let Some(likeliest) = reproducers.first() else { return Ok(Replay::NoReproducer) };
         let runnable: Vec<(&Reproducer, &Program)> = reproducers
@@ -147,31 +151,51 @@ impl<'a> Replayer<'a> {
             return Ok(Replay::NoTool(likeliest.command.tool.name.clone()));
         }
         let (inputs, time_limit_ms) = (digest(&runnable), self.time_limit.as_millis() as u64);
+        let crashes = issue.runs.iter().filter(|run| run.outcome == Outcome::Crash);
+        let crashed = crashes.max_by_key(|run| run.build.version()).map(|run| run.reproducer.clone());
+        let crashed =
+            crashed.filter(|crashed| runnable.iter().any(|(reproducer, _)| digest_of(reproducer) == *crashed));
+        let is_of_crashed = |run: &Run| {
+            matches!(run.outcome, Outcome::Crash | Outcome::Timeout)
+                || crashed.as_ref().is_none_or(|crashed| *crashed == run.reproducer)
+        };
         let still_holds = |run: &&Run| {
-            run.inputs == inputs && (run.outcome != Outcome::Timeout || run.time_limit_ms >= time_limit_ms)
+            run.inputs == inputs
+                && is_of_crashed(run)
+                && (run.outcome != Outcome::Timeout || run.time_limit_ms >= time_limit_ms)
         };
         if let Some(run) = issue.runs.iter().find(still_holds) {
             return Ok(Replay::Stored(run.clone()));
         }
-        let mut run = self.most_telling_run(&runnable)?;
+        let mut run = self.most_telling_run(&runnable, crashed.as_deref())?;
         (run.inputs, run.time_limit_ms) = (inputs, time_limit_ms);
+        issue
+            .runs
+            .retain(|earlier| (&earlier.build.tool, &earlier.build.digest) != (&run.build.tool, &run.build.digest));
+        issue.runs.push(run.clone());
         Ok(Replay::Ran(run))
     }
 
-    /// The first crash. Without one, the likeliest reproducer speaks: another may be a fragment, or a
-    /// counterexample that was never meant to crash.
-    fn most_telling_run(&self, runnable: &[(&Reproducer, &Program)]) -> Result<Run> {
+    /// The first crash. Without one, the reproducer that `crashed` another release speaks, or else the likeliest: any other
+    /// may be a fragment, or a counterexample that was never meant to crash.
+    fn most_telling_run(&self, runnable: &[(&Reproducer, &Program)], crashed: Option<&str>) -> Result<Run> {
         let mut first = None;
         for (reproducer, program) in runnable {
-            let run = attempt::attempt(reproducer, program, self.sandbox, self.time_limit)
+            let mut run = attempt::attempt(reproducer, program, self.sandbox, self.time_limit)
                 .map_err(|error| Error::NotStarted(program.path.display().to_string(), error.to_string()))?;
+            run.reproducer = digest_of(reproducer);
             if run.log.starts_with("bwrap:") {
                 self.sandbox.check()?;
             }
             match run.outcome {
                 Outcome::Crash => return Ok(run),
                 // The other tries would probably take as long.
-                Outcome::Timeout => return Ok(first.unwrap_or(run)),
+                Outcome::Timeout => {
+                    return Ok(first
+                        .filter(|first: &Run| crashed.is_none_or(|own| own == first.reproducer))
+                        .unwrap_or(run));
+                }
+                _ if crashed == Some(&run.reproducer) => first = Some(run),
                 _ => _ = first.get_or_insert(run),
             }
         }
@@ -185,6 +209,10 @@ impl<'a> Replayer<'a> {
         };
         self.programs[RULES.tools.iter().position(|other| other == tool)?].get_or_init(find).as_ref()
     }
+}
+
+fn digest_of(reproducer: &Reproducer) -> String {
+    format!("{:016x}", xxh3_64(format!("{:?} {}", reproducer.command(), reproducer.code).as_bytes()))
 }
 
 fn digest(runnable: &[(&Reproducer, &Program)]) -> String {

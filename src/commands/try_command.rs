@@ -1,0 +1,91 @@
+//! `kb try`
+
+use std::io::Write;
+use std::time::Duration;
+
+use anyhow::Result;
+use kb_crash::Crash;
+use kb_importers::Event;
+use kb_index::{Filter, KnowledgeBase};
+use kb_runner::{Installed, Toolchain};
+
+use super::import::parse_seconds;
+use super::online::{self, OnlineOptions, Warnings};
+use super::own_command::OwnCommand;
+use super::{Context, Exit};
+use crate::lookup::Assessment;
+use crate::output::progress::Progress;
+use crate::output::trial::{self, Tried};
+use crate::output::{json, trial_json};
+
+const MATCHES: usize = 5;
+
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  kb try -- clang++ -O2 -c table.cpp -o table.o
+  kb try -p build src/table.cpp          take the command from compile_commands.json
+  kb try /tmp/table-1a2b3c.sh            the script that clang left; it is only read
+  kb try --with ~/llvm-main/bin -- clang -O2 -c a.c
+
+Your folders stay as they are: all that the compiler writes goes to a temporary one.
+Exits with 0 if there is a way out, 1 if there is none or no crash, and 2 if kb could not run the command.")]
+pub struct Options {
+    #[command(flatten)]
+    own: OwnCommand,
+    /// How long all runs may take together; the likeliest come first
+    #[arg(long, value_name = "SECONDS", default_value = "600", value_parser = parse_seconds)]
+    budget: Duration,
+    #[command(flatten)]
+    online: OnlineOptions,
+}
+
+pub fn run(options: &Options, context: &Context, out: &mut dyn Write) -> Result<Exit> {
+    let knowledge = context.knowledge()?;
+    let tried = try_out(&options.own, options.budget, &options.online, &knowledge)?;
+    if context.json {
+        json::line(out, &trial_json::TrialJson::new(&tried))?;
+    } else {
+        trial::print(out, &tried)?;
+    }
+    out.flush()?;
+    Warnings::default().say(tried.assessment.as_slice(), online::to_stderr)?;
+    Ok(Exit::of(tried.has_way_out(), false))
+}
+
+/// Confirms the crash, matches it, and tries other releases and options.
+pub(super) fn try_out(
+    own: &OwnCommand,
+    budget: Duration,
+    online: &OnlineOptions,
+    knowledge: &KnowledgeBase,
+) -> Result<Tried> {
+    let mut online = online.start()?;
+    let progress = Progress::named("trying");
+    progress.begin("running your command");
+    let trial = own.start(budget).inspect_err(|_| _ = progress.finish())?;
+    let assess = |crash: &Crash| match &mut online {
+        Some(online) => online.assess(knowledge, crash, &Filter::default(), MATCHES),
+        None => Ok(Assessment::offline(knowledge, crash, &Filter::default(), MATCHES)?),
+    };
+    let mut assessment = trial.first.crash.as_ref().map(assess).transpose()?;
+    let suggested = assessment.as_ref().and_then(|assessment| assessment.answer.matches.first()?.workaround.as_deref());
+    let findings = trial.search(&own.with, suggested, &|done, total| progress.show(Event::Counted { done, total }));
+    progress.finish();
+    let findings = findings?;
+    if let Some(assessment) = &mut assessment {
+        assessment.answer.weigh_own_runs(&findings.runs_after(trial.command.compiler.release()));
+    }
+    Ok(Tried { trial, findings, assessment })
+}
+
+/// The command that tries `crash`'s own, if its compiler is on this machine. It is only ever printed.
+pub(crate) fn suggestion(crash: &Crash) -> Option<String> {
+    let words = crash.arguments();
+    let program = words.first().filter(|program| kb_runner::Family::named(program).is_some() && words.len() > 1)?;
+    Installed::locate(program, "/".as_ref())?;
+    // The same name may be another release here.
+    if crash.major().is_some() && crash.tool.as_deref() != Some("lld") {
+        Toolchain::of(crash)?;
+    }
+    shlex::try_join(["kb", "try", "--"].into_iter().chain(words.iter().map(String::as_str))).ok()
+}
