@@ -226,8 +226,9 @@ fn opt_llc_and_a_link_get_their_own_kinds_of_options() {
     project.write("series.c", SERIES).run("clang-19 -O3 -fno-slp-vectorize -flto -fPIC -c series.c").expect(0, &[]);
     let by_opt = project.harmless("try -- opt-19 -passes=sroa,slp-vectorizer series.o -o out.bc", 0);
     assert_eq!(changes(&by_opt)[0], "with -vectorize-slp=false");
+    project.run("clang-19 -O2 -flto=thin -fPIC -c series.c").expect(0, &[]);
     let by_link =
-        project.harmless("try -- clang-19 -O3 -flto -fuse-ld=lld -shared series.o -o a.so -Wl,--save-temps", 0);
+        project.harmless("try -- clang-19 -O3 -flto=thin -fuse-ld=lld -shared series.o -o a.so -Wl,--save-temps", 0);
     assert_eq!(by_link["stage"], "link");
     project.run(&line(&by_link["workarounds"][0]["command"])).expect(0, &[]);
 

@@ -16,7 +16,7 @@ fn main() -> Result<(), Box<dyn Error>> {
     let mut cases = Vec::new();
     if arguments.peek().is_none() {
         let folder = tempfile::tempdir()?;
-        let logs = accuracy::from_starter_set(Writer::open(folder.path(), "the scorer", &|_| ())?)?;
+        let logs = accuracy::from_starter_set(Writer::open(folder.path(), "the scorer", &|_| ())?, 0)?;
         cases = accuracy::cases(0, &KnowledgeBase::open(folder.path(), StarterSet::LeftOut, &|| ())?, &logs)?;
     }
     for store in 0.. {

@@ -12,8 +12,10 @@ use crate::retrieval::Candidates;
 use crate::starter::StarterIssue;
 use crate::{Fetched, Filter, IssueId, KnowledgeBase, Run, Writer};
 
-/// Every fifth issue of the starter set is left out of the store, to stand for a bug that nobody has reported.
-const ONE_UNSEEN_IN: usize = 5;
+/// Every fifth issue of the starter set is left out of the store, to stand for a bug that nobody has reported. A fold says
+/// which fifth.
+
+pub const FOLDS: usize = 5;
 
 /// A log, and which issues are its bug.
 #[derive(Deserialize)]
@@ -43,7 +45,7 @@ pub fn cases(store: usize, knowledge: &KnowledgeBase, logs: &[LabelledLog]) -> R
 /// Fills a store from the starter set, and returns logs to ask it with. An issue whose reproducer crashed several
 /// releases shows the log of one and is asked for with another's. Some issues are left out, as bugs that nobody has reported.
 /// An issue is right if its own reproducer left the very same log on that release.
-pub fn from_starter_set(mut writer: Writer) -> Result<Vec<LabelledLog>> {
+pub fn from_starter_set(mut writer: Writer, fold: usize) -> Result<Vec<LabelledLog>> {
     let (mut reports, mut logs) = (Vec::new(), Vec::new());
     let runs_of = |issue: StarterIssue| issue.runs.into_iter().map(move |run| (issue.report.id.number(), run));
     let (owners, crashes): (Vec<u64>, Vec<Crash>) =
@@ -55,7 +57,7 @@ pub fn from_starter_set(mut writer: Writer) -> Result<Vec<LabelledLog>> {
         let same = firsts.iter().zip(&owners).filter(|(first, _)| own.is_some_and(|own| firsts[own] == **first));
         Vec::from_iter(same.map(|(_, &owner)| owner))
     };
-    for (place, mut issue) in StarterIssue::all().enumerate() {
+    for (place, mut issue) in (fold..).zip(StarterIssue::all()) {
         issue.runs.retain(|run| run.outcome == Outcome::Crash);
         let (bug, number) = (issue.report.id.to_string(), issue.report.id.number());
         let labelled = |set: &str, run: &Run| LabelledLog {
@@ -65,7 +67,7 @@ pub fn from_starter_set(mut writer: Writer) -> Result<Vec<LabelledLog>> {
             log: format!("{}{}\n", run.log, run.build.version_line),
         };
         logs.extend(issue.runs.iter().map(|run| labelled("clusters", run)));
-        if place % ONE_UNSEEN_IN == 0 {
+        if place % FOLDS == 0 {
             logs.extend(
                 issue
                     .runs
