@@ -14,7 +14,6 @@ use crate::{Fetched, Filter, IssueId, KnowledgeBase, Run, Writer};
 
 /// Every fifth issue of the starter set is left out of the store, to stand for a bug that nobody has reported. A fold says
 /// which fifth.
-
 pub const FOLDS: usize = 5;
 
 /// A log, and which issues are its bug.
