@@ -46,6 +46,8 @@ pub enum Command {
     Match(commands::match_logs::Options),
     /// Run your own compile command, and find an option or a release that builds it
     Try(commands::try_command::Options),
+    /// Make a small, public test case of your crash, and the report for it
+    Reduce(commands::reduce::Options),
     /// Show what kb reads from a log
     Extract(commands::extract::Options),
     /// Check for duplicates, then draft the issue or the comment
@@ -94,6 +96,7 @@ impl Arguments {
         let status = match self.command {
             Command::Match(options) => commands::match_logs::run(&options, context, out),
             Command::Try(options) => commands::try_command::run(&options, context, out),
+            Command::Reduce(options) => commands::reduce::run(&options, context, out),
             Command::Extract(options) => commands::extract::run(&options, context, out),
             Command::Report(options) => commands::report::run(&options, context, out),
             Command::Cluster(options) => commands::cluster::run(&options, context, out),

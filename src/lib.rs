@@ -23,6 +23,7 @@
 
 mod arguments;
 mod baseline;
+mod case_folder;
 mod caveats;
 mod commands;
 mod dates;

@@ -22,6 +22,9 @@ pub enum Error {
     /// The user's command is not one that kb can run, and why.
     #[error("{0}")]
     Command(String),
+    /// A scratch folder could not be used.
+    #[error("cannot work in the temporary folder: {0}")]
+    Scratch(#[from] std::io::Error),
     /// What could not be started, and why.
     #[error("cannot run {0}: {1}")]
     NotStarted(String, String),

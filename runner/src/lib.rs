@@ -1,5 +1,5 @@
 //! Everything that starts a compiler: finding the user's toolchains, limits, the sandbox, replaying issues' reproducers, and
-//! trying the user's own command.
+//! trying and reducing the user's own command.
 //!
 //! An issue is a stranger's input. Its command is only read: kb builds its own from an allow-list,
 //! and runs that in a sandbox. Nothing is linked, and nothing that was compiled is run. The user's command is theirs, and
@@ -18,6 +18,7 @@ mod limits;
 mod needs;
 mod process;
 mod program;
+mod reduce;
 mod replay;
 mod rules;
 mod sandbox;
@@ -26,9 +27,10 @@ mod toolchain;
 mod trial;
 
 pub use error::Error;
+pub use reduce::{Case, Reduced, Reduction, Step, Stop, write_script};
 pub use replay::{Conclusion, Replay, Replayer, Reproducer};
 pub use sandbox::Sandbox;
 pub use toolchain::Toolchain;
 pub use trial::{
-    Attempt, Budget, Change, Family, Findings, Installed, OtherRelease, Stage, Trial, UserCommand, Workaround,
+    Attempt, Budget, Change, Family, Findings, Installed, OtherRelease, Reach, Stage, Trial, UserCommand, Workaround,
 };

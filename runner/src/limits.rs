@@ -23,8 +23,8 @@ pub(crate) struct Limits {
 #[cfg_attr(not(unix), allow(dead_code))]
 pub(crate) enum Ending {
     Exit(i32),
-    /// It died of its own doing, as of a segmentation fault or an abort.
-    Fault,
+    /// Of its own doing, by this signal: a segmentation fault, an abort or their like.
+    Fault(i32),
     /// By this signal, from outside.
     Killed(i32),
     OutOfTime,
@@ -83,6 +83,17 @@ pub(crate) fn kill_group(leader: u32) {
     }
 }
 
+impl Ending {
+    /// As a shell gives it.
+    pub(crate) fn status(self) -> i32 {
+        match self {
+            Self::Exit(code) => code,
+            Self::Fault(signal) | Self::Killed(signal) => 128 + signal,
+            Self::OutOfTime | Self::TooMuchOutput => -1,
+        }
+    }
+}
+
 impl From<ExitStatus> for Ending {
     fn from(status: ExitStatus) -> Self {
         let code = status.code().unwrap_or(1);
@@ -95,7 +106,7 @@ impl From<ExitStatus> for Ending {
                 Some(Signal::XCPU) => Self::OutOfTime,
                 Some(Signal::XFSZ) => Self::TooMuchOutput,
                 Some(Signal::ILL | Signal::TRAP | Signal::ABORT | Signal::BUS | Signal::FPE | Signal::SEGV) => {
-                    Self::Fault
+                    Self::Fault(number)
                 }
                 _ => Self::Killed(number),
             };

@@ -51,6 +51,7 @@ pub(crate) fn run(
         });
         let status = child.wait_timeout(limits.time);
         limits::kill_group(child.id());
+        folder.forget_process();
         let status = child.wait().and(status)?;
         let output = output.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))?;
         let ending = match status {
@@ -73,7 +74,7 @@ impl Finished {
                 return Fate::Stopped(format!("over kb's limit of {} MiB of output", limits.output_bytes >> 20));
             }
             Ending::Killed(signal) => return Fate::Stopped(format!("killed by signal {signal}")),
-            Ending::Fault => true,
+            Ending::Fault(_) => true,
             Ending::Exit(_) => false,
         };
         let mut scanner = Scanner::quoting();

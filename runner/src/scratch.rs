@@ -6,6 +6,7 @@
 use std::collections::BTreeMap;
 use std::io;
 use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use tempfile::TempDir;
@@ -15,7 +16,20 @@ type InUse = BTreeMap<PathBuf, Option<u32>>;
 
 static IN_USE: Mutex<InUse> = Mutex::new(BTreeMap::new());
 
+/// The next signal only ends the compilers.
+static IS_DEFERRED: AtomicBool = AtomicBool::new(false);
+static WAS_INTERRUPTED: AtomicBool = AtomicBool::new(false);
+
 pub(crate) struct Scratch(TempDir);
+
+/// From now on the first Ctrl-C ends only what is running, so that kb can keep its work. The second ends kb.
+pub(crate) fn defer_interrupt() {
+    IS_DEFERRED.store(true, Ordering::SeqCst);
+}
+
+pub(crate) fn was_interrupted() -> bool {
+    WAS_INTERRUPTED.load(Ordering::SeqCst)
+}
 
 impl Scratch {
     pub(crate) fn new() -> io::Result<Self> {
@@ -38,6 +52,11 @@ impl Scratch {
     ) -> io::Result<std::process::Child> {
         let mut in_use = in_use();
         start().inspect(|child| _ = in_use.insert(self.path().to_owned(), Some(child.id())))
+    }
+
+    /// Says that its process has ended, so that its number may be another's.
+    pub(crate) fn forget_process(&self) {
+        in_use().insert(self.path().to_owned(), None);
     }
 }
 
@@ -67,7 +86,14 @@ fn watch_for_signals() -> io::Result<()> {
     let hang_up = io::IsTerminal::is_terminal(&io::stderr()).then_some(SIGHUP);
     let mut signals = signal_hook::iterator::Signals::new([SIGINT, SIGTERM].into_iter().chain(hang_up))?;
     std::thread::spawn(move || {
-        let Some(signal) = signals.forever().next() else { return };
+        let ends_kb = |_: &i32| {
+            if IS_DEFERRED.load(Ordering::SeqCst) && !WAS_INTERRUPTED.swap(true, Ordering::SeqCst) {
+                in_use().values().flatten().copied().for_each(crate::limits::kill_group);
+                return false;
+            }
+            true
+        };
+        let Some(signal) = signals.forever().find(ends_kb) else { return };
         let in_use = in_use();
         for (folder, group) in in_use.iter() {
             group.iter().copied().for_each(crate::limits::kill_group);

@@ -13,6 +13,7 @@ pub mod note;
 mod online;
 mod own_command;
 pub mod rebuild;
+pub mod reduce;
 pub mod replay;
 pub mod report;
 pub mod same;

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::{Result, bail};
-use kb_runner::{Budget, Trial, UserCommand};
+use kb_runner::{Budget, UserCommand};
 
 use super::import::parse_seconds;
 
@@ -35,9 +35,9 @@ pub struct OwnCommand {
 }
 
 impl OwnCommand {
-    /// Runs it, to see whether it crashes. All further runs must end within `total`.
-    pub(super) fn start(&self, total: Duration) -> Result<Trial> {
-        let commands = match (&self.build, &self.file) {
+    /// There may be several ways in which it compiles the file.
+    pub(super) fn commands(&self) -> Result<Vec<UserCommand>> {
+        Ok(match (&self.build, &self.file) {
             (Some(build), Some(source)) => UserCommand::in_database(build, source)?,
             (None, Some(source)) if kb_crash::is_source_file(&source.to_string_lossy()) => {
                 bail!(
@@ -47,10 +47,12 @@ impl OwnCommand {
             }
             (None, Some(script)) => UserCommand::in_script(script)?,
             (_, None) => vec![UserCommand::new(self.command.clone(), std::env::current_dir()?)?],
-        };
+        })
+    }
+
+    /// All runs must end within `total`.
+    pub(super) fn budget(&self, total: Duration) -> Result<Budget> {
         let jobs = self.jobs.map_or_else(std::thread::available_parallelism, Ok)?.get();
-        let budget =
-            Budget { time_limit: self.time_limit, memory_bytes: u64::from(self.memory_limit) << 30, total, jobs };
-        Ok(Trial::start(commands, budget)?)
+        Ok(Budget { time_limit: self.time_limit, memory_bytes: u64::from(self.memory_limit) << 30, total, jobs })
     }
 }

@@ -7,13 +7,14 @@ use anyhow::Result;
 use kb_crash::Crash;
 use kb_importers::Event;
 use kb_index::{Filter, KnowledgeBase};
-use kb_runner::{Installed, Toolchain};
+use kb_runner::{Budget, Installed, Reach, Toolchain, Trial, UserCommand};
 
 use super::import::parse_seconds;
 use super::online::{self, OnlineOptions, Warnings};
 use super::own_command::OwnCommand;
 use super::{Context, Exit};
 use crate::lookup::Assessment;
+use crate::online::Online;
 use crate::output::progress::Progress;
 use crate::output::trial::{self, Tried};
 use crate::output::{json, trial_json};
@@ -41,7 +42,8 @@ pub struct Options {
 
 pub fn run(options: &Options, context: &Context, out: &mut dyn Write) -> Result<Exit> {
     let knowledge = context.knowledge()?;
-    let tried = try_out(&options.own, options.budget, &options.online, &knowledge)?;
+    let mut bench = Bench { with: &options.own.with, knowledge: &knowledge, online: options.online.start()? };
+    let tried = bench.try_out(options.own.commands()?, options.own.budget(options.budget)?, true)?;
     if context.json {
         json::line(out, &trial_json::TrialJson::new(&tried))?;
     } else {
@@ -52,30 +54,45 @@ pub fn run(options: &Options, context: &Context, out: &mut dyn Write) -> Result<
     Ok(Exit::of(tried.has_way_out(), false))
 }
 
-/// Confirms the crash, matches it, and tries other releases and options.
-pub(super) fn try_out(
-    own: &OwnCommand,
-    budget: Duration,
-    online: &OnlineOptions,
-    knowledge: &KnowledgeBase,
-) -> Result<Tried> {
-    let mut online = online.start()?;
-    let progress = Progress::named("trying");
-    progress.begin("running your command");
-    let trial = own.start(budget).inspect_err(|_| _ = progress.finish())?;
-    let assess = |crash: &Crash| match &mut online {
-        Some(online) => online.assess(knowledge, crash, &Filter::default(), MATCHES),
-        None => Ok(Assessment::offline(knowledge, crash, &Filter::default(), MATCHES)?),
-    };
-    let mut assessment = trial.first.crash.as_ref().map(assess).transpose()?;
-    let suggested = assessment.as_ref().and_then(|assessment| assessment.answer.matches.first()?.workaround.as_deref());
-    let findings = trial.search(&own.with, suggested, &|done, total| progress.show(Event::Counted { done, total }));
-    progress.finish();
-    let findings = findings?;
-    if let Some(assessment) = &mut assessment {
-        assessment.answer.weigh_own_runs(&findings.runs_after(trial.command.compiler.release()));
+/// What a command is tried with.
+pub(super) struct Bench<'a> {
+    pub(super) with: &'a [String],
+    pub(super) knowledge: &'a KnowledgeBase,
+    pub(super) online: Option<Online<'static>>,
+}
+
+impl Bench<'_> {
+    /// Confirms the crash, matches it, and tries other releases.
+    pub(super) fn try_out(&mut self, commands: Vec<UserCommand>, budget: Budget, tries_options: bool) -> Result<Tried> {
+        let progress = Progress::named("trying");
+        progress.begin("running the command");
+        let tried = self.run(commands, budget, tries_options, &progress);
+        progress.finish();
+        tried
     }
-    Ok(Tried { trial, findings, assessment })
+
+    fn run(
+        &mut self,
+        commands: Vec<UserCommand>,
+        budget: Budget,
+        tries_options: bool,
+        progress: &Progress,
+    ) -> Result<Tried> {
+        let trial = Trial::start(commands, budget)?;
+        let assess = |crash: &Crash| match &mut self.online {
+            Some(online) => online.assess(self.knowledge, crash, &Filter::default(), MATCHES),
+            None => Ok(Assessment::offline(self.knowledge, crash, &Filter::default(), MATCHES)?),
+        };
+        let mut assessment = trial.first.crash.as_ref().map(assess).transpose()?;
+        let suggested =
+            assessment.as_ref().and_then(|assessment| assessment.answer.matches.first()?.workaround.as_deref());
+        let reach = if tries_options { Reach::Options { suggested } } else { Reach::Releases };
+        let findings = trial.search(self.with, reach, &|done, total| progress.show(Event::Counted { done, total }))?;
+        if let Some(assessment) = &mut assessment {
+            assessment.answer.weigh_own_runs(&findings.runs_after(trial.command.compiler.release()));
+        }
+        Ok(Tried { trial, findings, assessment })
+    }
 }
 
 /// The command that tries `crash`'s own, if its compiler is on this machine. It is only ever printed.

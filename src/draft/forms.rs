@@ -81,18 +81,20 @@ fn in_plain_text(crash: &Crash, related: &[&Match], size: Size) -> String {
         true => "(please attach the preprocessed source, which -freport-bug saves)\n",
         false => "(please attach the preprocessed source that the log names)\n",
     };
-    if !related.is_empty() {
-        body += "\nPossibly related:\n";
-    }
+    plain(&(body + &related_in_plain_text(related, size))) + "\n"
+}
+
+pub(super) fn related_in_plain_text(related: &[&Match], size: Size) -> String {
+    let mut body = if related.is_empty() { "" } else { "\nPossibly related:\n" }.to_owned();
     for Match { issue, .. } in related {
         let (url, title) =
             (issue.url.as_deref().unwrap_or(issue.id.as_str()), prose::shorten(&issue.title, size.width.min(120)));
         body += &format!("{url} ({}) {}\n", prose::state(&issue.status), title.replace('\n', " "));
     }
-    plain(&body) + "\n"
+    body
 }
 
-fn related_list(related: &[&Match], size: Size) -> String {
+pub(super) fn related_list(related: &[&Match], size: Size) -> String {
     let mut body = String::new();
     if !related.is_empty() {
         body += "\n**Possibly related:**\n";

@@ -2,8 +2,10 @@
 //! posts anything.
 
 mod destination;
+mod explorer;
 mod forms;
 mod quotation;
+mod reduced;
 
 use kb_crash::{Crash, Disclaimer, LogSize, Names, Site};
 use kb_index::{Answer, Match, Place};
@@ -13,6 +15,7 @@ use crate::output::{fix, markdown, prose};
 use destination::Destination;
 use forms::version;
 use quotation::{Quotation, Size};
+pub use reduced::Worth;
 
 const MAX_TITLE_LENGTH: usize = 240;
 /// The whole draft, and then what its link may hold: that gives up frames and long lines until it fits.
@@ -107,10 +110,15 @@ impl Draft {
         let title = prose::shorten(&crash.headline(), MAX_TITLE_LENGTH);
         let related = related(answer, &destination);
         let body = |size| forms::issue_body(&crash, &related, size);
+        Self::to(destination, title, largest(body), SIZES.into_iter().map(body))
+    }
+
+    /// `shorter` are the bodies for its link, longest first.
+    fn to(destination: Destination, title: String, body: String, shorter: impl Iterator<Item = String>) -> Self {
         Self {
-            url: destination.link(&title, SIZES.into_iter().map(body)),
+            url: destination.link(&title, shorter),
             is_prefilled: matches!(destination, Destination::Tracker(_)),
-            body: largest(body),
+            body,
             title: Some(title),
             addressee: if let Destination::Described(words) = destination { Some(words) } else { None },
         }
@@ -193,6 +201,12 @@ fn differences(ours: &Crash, report: &Crash) -> Vec<&'static str> {
 /// The crash in its compiler's own layout, without its user's folders and options, for a file that others will read.
 pub fn public_log(crash: &Crash) -> String {
     crash.shareable(Names::Kept { user: own_user_name().as_deref() }).to_log(LogSize::Short { frames: 60, width: 8000 })
+}
+
+/// The crash's own lines, masked, for a file that others will read.
+pub fn quoted_log(crash: &Crash) -> String {
+    let masked = crash.shareable(Names::Kept { user: own_user_name().as_deref() });
+    forms::plain(&Quotation::of(&masked, SIZES[0]).to_plain_text()) + "\n"
 }
 
 /// The name of whoever runs kb, which a file's name may hold.

@@ -21,7 +21,13 @@ pub fn code(text: &str) -> String {
 }
 
 pub fn block(text: &str) -> String {
-    let text = text.lines().map(safe).collect::<Vec<_>>().join("\n");
+    block_keeping_tabs(&text.replace('\t', " "))
+}
+
+/// For code, which must come out as it went in.
+pub fn block_keeping_tabs(text: &str) -> String {
+    let text =
+        Vec::from_iter(text.lines().map(|line| Vec::from_iter(line.split('\t').map(safe)).join("\t"))).join("\n");
     let fence = "`".repeat(longest_backticks(&text).max(2) + 1);
     format!("{fence}\n{text}\n{fence}\n")
 }

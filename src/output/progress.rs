@@ -23,6 +23,13 @@ impl Progress {
         Self::named("importing")
     }
 
+    /// With no bar, for [`Self::say`].
+    pub fn in_words(work: &'static str) -> Self {
+        let progress = Self::named(work);
+        ProgressStyle::with_template("{prefix}: {msg}").into_iter().for_each(|style| progress.bar.set_style(style));
+        progress
+    }
+
     pub fn named(work: &'static str) -> Self {
         let style =
             ProgressStyle::with_template("{prefix} {bar:24} {msg}").unwrap_or_else(|_| ProgressStyle::default_bar());
@@ -37,6 +44,13 @@ impl Progress {
     pub fn begin(&self, work: &'static str) {
         self.bar.set_message(work);
         self.bar.enable_steady_tick(Duration::from_secs(1));
+    }
+
+    /// Says how work stands that cannot be counted.
+    pub fn say(&self, text: &str) {
+        let text = format!("{text}, after {}", HumanDuration(self.bar.elapsed()));
+        self.log_now_and_then(&text);
+        self.bar.set_message(text);
     }
 
     pub fn show(&self, event: Event<'_>) {
@@ -82,13 +96,17 @@ impl Progress {
             self.bar.reset_eta();
         }
         let text = if is_first { amount() } else { format!("{}, {} left", amount(), HumanDuration(self.bar.eta())) };
+        self.log_now_and_then(&text);
+        self.bar.set_message(text);
+    }
+
+    fn log_now_and_then(&self, text: &str) {
         if let Some(mut last_line) =
             self.last_line.lock().ok().filter(|last_line| last_line.elapsed() > BETWEEN_LOG_LINES)
         {
             *last_line = Instant::now();
             self.log(&format!("{}: {text}", self.bar.prefix()));
         }
-        self.bar.set_message(text);
     }
 
     fn log(&self, text: &str) {

@@ -196,19 +196,29 @@ fn print_releases(out: &mut dyn Write, tried: &Tried) -> io::Result<()> {
     })
 }
 
-/// What another release does, in words.
-pub fn result(other: &OtherRelease) -> String {
-    let error = other.attempt.stopped.as_ref().or(other.attempt.error.as_ref());
-    let error = prose::shorten(error.map_or("", String::as_str), MAX_ERROR_LENGTH);
+/// What another release does, with its error.
+fn result(other: &OtherRelease) -> String {
+    let error = other
+        .attempt
+        .stopped
+        .as_ref()
+        .or(other.attempt.error.as_ref())
+        .filter(|_| other.attempt.outcome == Outcome::Error);
+    let error = error.map(|error| format!(": {}", prose::shorten(error, MAX_ERROR_LENGTH)));
+    format!("{}{}", result_in_short(other), error.unwrap_or_default())
+}
+
+/// The same without the error, which may quote the user's code.
+pub fn result_in_short(other: &OtherRelease) -> &'static str {
     match (other.attempt.outcome, other.is_same_crash) {
-        (Outcome::Clean, _) => "compiles".to_owned(),
-        (Outcome::Timeout, _) => "ran out of time".to_owned(),
-        (Outcome::Error, _) if other.attempt.stopped.is_some() => format!("was stopped: {error}"),
-        (Outcome::Error, _) if other.rejection().is_some() => format!("rejects the code: \"{error}\""),
-        (Outcome::Error, _) => format!("cannot take this command: \"{error}\""),
-        (Outcome::Crash, Some(true)) => "crashes the same way".to_owned(),
-        (Outcome::Crash, Some(false)) => "crashes differently".to_owned(),
-        (Outcome::Crash, None) => "crashes; the logs cannot tell if in the same way".to_owned(),
+        (Outcome::Clean, _) => "compiles",
+        (Outcome::Timeout, _) => "ran out of time",
+        (Outcome::Error, _) if other.attempt.stopped.is_some() => "was stopped",
+        (Outcome::Error, _) if other.rejection().is_some() => "rejects the code",
+        (Outcome::Error, _) => "cannot take this command",
+        (Outcome::Crash, Some(true)) => "crashes the same way",
+        (Outcome::Crash, Some(false)) => "crashes differently",
+        (Outcome::Crash, None) => "crashes; the logs cannot tell if in the same way",
     }
 }
 
@@ -221,7 +231,7 @@ pub fn described(Change { removed, added }: &Change) -> String {
     }
 }
 
-pub fn stage_name(stage: Stage) -> &'static str {
+fn stage_name(stage: Stage) -> &'static str {
     match stage {
         Stage::FrontEnd => "the front end",
         Stage::Optimiser => "the optimiser",

@@ -34,7 +34,7 @@ pub struct UserCommand {
     pub(super) lead: usize,
 
     /// What the words before the compiler set.
-    pub(super) environment: Vec<(String, String)>,
+    pub(crate) environment: Vec<(String, String)>,
 }
 
 /// A way to alter a command.
@@ -74,6 +74,11 @@ impl UserCommand {
         let environment = words[..position].iter().filter_map(|word| assignment(word)).collect();
         let command = Self { folder, words, compiler, arguments, original_source: None, lead, environment };
         command.check().map(|()| command)
+    }
+
+    /// Another command, with the variables that this one sets.
+    pub fn with_its_environment(&self, words: Vec<String>, folder: PathBuf) -> Result<Self> {
+        Ok(Self { environment: self.environment.clone(), ..Self::new(words, folder)? })
     }
 
     /// The files that it compiles.
@@ -125,7 +130,7 @@ impl UserCommand {
         sources.iter().map(with_only).collect()
     }
 
-    pub(super) fn has(&self, word: &str) -> bool {
+    pub(crate) fn has(&self, word: &str) -> bool {
         self.arguments.iter().any(|own| own == word)
     }
 
@@ -177,7 +182,7 @@ impl UserCommand {
     }
 
     /// rustup's `+nightly`, if it has one.
-    pub(super) fn toolchain_word(&self) -> Option<&String> {
+    pub(crate) fn toolchain_word(&self) -> Option<&String> {
         self.words[..self.lead].last().filter(|word| word.starts_with('+'))
     }
 
@@ -202,7 +207,7 @@ impl UserCommand {
 }
 
 impl Change {
-    pub(super) fn adding(words: &str) -> Self {
+    pub(crate) fn adding(words: &str) -> Self {
         Self { removed: Vec::new(), added: words.split(' ').map(str::to_owned).collect() }
     }
 

@@ -65,7 +65,7 @@ pub struct Installed {
     pub version_line: String,
     /// It says that it checks assertions.
     pub has_assertions: bool,
-    pub(super) symbolizer: Option<PathBuf>,
+    pub(crate) symbolizer: Option<PathBuf>,
 }
 
 impl Family {
@@ -150,7 +150,7 @@ impl Installed {
     }
 
     /// Its name without a folder or a version: `clang++`, `aarch64-linux-gnu-gcc`. For `cc`, that of what it is.
-    pub(super) fn plain_name(&self) -> String {
+    pub fn plain_name(&self) -> String {
         let path = self.path.to_string_lossy();
         match (program_name(&path), self.family) {
             ("cc" | "gcc", Family::Clang) => "clang",
@@ -160,6 +160,14 @@ impl Installed {
             (name, _) => name,
         }
         .to_owned()
+    }
+
+    /// Another program of the same release, such as `llc`.
+    pub(crate) fn companion(&self, name: &str) -> Option<PathBuf> {
+        let beside = self.path.canonicalize().ok()?.with_file_name(name).canonicalize().ok();
+        let mut named = on_path(&format!("{name}-{}", self.release().major()), &search_path()).into_iter();
+        // The name on `PATH` is the one to show, if it is the same file.
+        named.find(|path| beside.is_none() || path.canonicalize().ok() == beside).or(beside)
     }
 
     /// The programs that may be its other releases, each file once, and the newest first where names tell.

@@ -9,7 +9,7 @@ mod installed;
 mod outputs;
 mod recorded;
 mod search;
-mod tables;
+pub(crate) mod tables;
 
 use std::time::{Duration, Instant};
 
@@ -21,7 +21,7 @@ pub use attempt::Attempt;
 pub(crate) use attempt::Run;
 pub use command::{Change, UserCommand};
 pub use installed::{Family, Installed};
-pub use search::{Findings, OtherRelease, Workaround};
+pub use search::{Findings, OtherRelease, Reach, Workaround};
 
 use crate::error::{Error, Result};
 use crate::limits::Limits;
@@ -68,7 +68,7 @@ pub struct Trial {
     pub first: Attempt,
     /// How often it compiled before it crashed, or how often it was run without a crash.
     pub clean_runs: u32,
-    budget: Budget,
+    pub(crate) budget: Budget,
     started: Instant,
 }
 
@@ -118,6 +118,11 @@ impl Trial {
         last.ok_or_else(|| Error::Command("there is no command to run".to_owned()))
     }
 
+    /// Gives it `total` for further runs, from now on.
+    pub fn restart(&mut self, total: Duration) {
+        (self.budget.total, self.started) = (total, Instant::now());
+    }
+
     /// Runs the command with `change`, on its own compiler.
     pub(crate) fn run<'a>(&'a self, change: &'a Change) -> Run<'a> {
         let time =
@@ -162,7 +167,7 @@ impl Trial {
         }
     }
 
-    fn is_in_linker(&self, crash: &Crash) -> bool {
+    pub(crate) fn is_in_linker(&self, crash: &Crash) -> bool {
         let is_elsewhere = match self.command.compiler.family {
             Family::Clang => {
                 crash.tool.as_deref() != Some("clang")
@@ -173,7 +178,7 @@ impl Trial {
         self.command.links() && (self.command.sources().is_empty() || is_elsewhere)
     }
 
-    fn time_left(&self) -> Duration {
+    pub(crate) fn time_left(&self) -> Duration {
         self.budget.total.saturating_sub(self.started.elapsed())
     }
 }

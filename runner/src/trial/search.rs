@@ -18,6 +18,18 @@ use crate::error::{Error, Result};
 /// would by chance.
 const RUNS_IF_INTERMITTENT: u32 = 10;
 
+/// What to try.
+#[derive(Clone, Copy)]
+pub enum Reach<'a> {
+    /// Only other releases.
+    Releases,
+    /// Other options too.
+    Options {
+        /// A sentence of the matched issue's thread, which may name some.
+        suggested: Option<&'a str>,
+    },
+}
+
 /// What the search found.
 #[derive(Debug, Default)]
 pub struct Findings {
@@ -117,17 +129,19 @@ impl OtherRelease {
 }
 
 impl Trial {
-    /// `with` are further compilers, and `suggested` is a sentence of the matched issue's thread. `on_progress` is told how many
-    /// tries are done, of how many.
+    /// `with` are further compilers. `on_progress` is told how many tries are done, of how many.
     pub fn search(
         &self,
         with: &[String],
-        suggested: Option<&str>,
+        reach: Reach<'_>,
         on_progress: &(dyn Fn(u64, u64) + Sync),
     ) -> Result<Findings> {
         let named = with.iter().map(|name| self.command.compiler.named_by_user(name)).collect::<Result<Vec<_>>>()?;
         let Some(crash) = &self.first.crash else { return Ok(Findings::default()) };
-        let mut candidates = candidates::all(&self.command, crash, self.is_in_linker(crash), suggested);
+        let mut candidates = match reach {
+            Reach::Releases => Vec::new(),
+            Reach::Options { suggested } => candidates::all(&self.command, crash, self.is_in_linker(crash), suggested),
+        };
         // No option mends the code. One can still keep a warning from being an error.
         if let Some(error) = &self.first.error {
             candidates.retain(|candidate| error.contains("-Werror") && candidate.change.added == ["-w"]);

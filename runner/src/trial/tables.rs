@@ -7,7 +7,7 @@ use serde::Deserialize;
 use super::Stage;
 use crate::rules::{Pattern, Whole};
 
-pub(super) static OUTPUTS: LazyLock<Outputs> =
+pub(crate) static OUTPUTS: LazyLock<Outputs> =
     LazyLock::new(|| toml::from_str(include_str!("../../data/outputs.toml")).expect("data/outputs.toml is valid"));
 pub(super) static WORKAROUNDS: LazyLock<Workarounds> = LazyLock::new(|| {
     toml::from_str(include_str!("../../data/workarounds.toml")).expect("data/workarounds.toml is valid")
@@ -15,13 +15,13 @@ pub(super) static WORKAROUNDS: LazyLock<Workarounds> = LazyLock::new(|| {
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-pub(super) struct Outputs {
-    pub(super) carriers: Vec<String>,
-    pub(super) separate: Whole,
+pub(crate) struct Outputs {
+    pub(crate) carriers: Vec<String>,
+    pub(crate) separate: Whole,
     pub(super) separate_in_preprocessor: Whole,
-    pub(super) joined: Pattern,
-    pub(super) joined_for_cl: Pattern,
-    pub(super) dropped: Whole,
+    pub(crate) joined: Pattern,
+    pub(crate) joined_for_cl: Pattern,
+    pub(crate) dropped: Whole,
     pub(super) dropped_when_linking: Whole,
     pub(super) refused_for_gcc: Whole,
 }
