@@ -21,6 +21,7 @@ mod patterns;
 mod privacy;
 mod published;
 mod records;
+mod reducing;
 mod replay;
 mod search;
 mod serve;

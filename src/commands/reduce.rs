@@ -81,7 +81,7 @@ pub fn run(options: &Options, context: &Context, out: &mut dyn Write) -> Result<
     }
     if worth != Worth::Filing {
         terminal::note(&format!(
-            "{reason}\n  kb reduces it all the same; Ctrl-C stops that, and --only-new would have"
+            "{reason}\n  kb reduces it all the same: press Ctrl-C to stop, or give --only-new next time"
         ));
     }
     if original.findings.crashes < original.findings.runs {

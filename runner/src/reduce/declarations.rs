@@ -31,16 +31,26 @@ const DIRECTIVE: &str = "#";
 /// A declaration, a member, or a function's body.
 pub(super) struct Piece<'a> {
     pub(super) bytes: Range<usize>,
-    /// What takes its place when it is cut.
-    pub(super) stand_in: &'static str,
+
     /// The place in the list of the piece that it lies in.
     pub(super) parent: Option<usize>,
     /// Code needs it without naming it, as with a constructor or a body.
     pub(super) comes_with_parent: bool,
-    /// It is a namespace or `extern "C"`, whose members can be named from outside.
-    pub(super) is_open: bool,
+    pub(super) kind: Kind,
     pub(super) declares: Vec<&'a str>,
     pub(super) uses: Vec<&'a str>,
+    /// The names in its parameters, or in the arguments of the template that it specialises.
+    pub(super) takes: Vec<&'a str>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Kind {
+    /// Also `extern "C"`. What lies in it can be named from outside.
+    Namespace,
+    Class,
+    Function,
+    Body,
+    Other,
 }
 
 /// The pieces of `text`, in order, each before those that lie in it.
@@ -49,6 +59,25 @@ pub(super) fn pieces(text: &str) -> Vec<Piece<'_>> {
     reader.partners = partners(&reader.tokens);
     reader.read_all(0..reader.tokens.len(), None, None);
     reader.pieces
+}
+
+/// Where `text` has attributes and other words that a declaration can usually do without.
+pub(super) fn trimmings(text: &str) -> Vec<Range<usize>> {
+    let tokens = tokens(text);
+    let (partners, word) = (partners(&tokens), |place: usize| tokens.get(place).map_or("", |token| token.text));
+    let (mut found, mut place) = (Vec::new(), 0);
+    while place < tokens.len() {
+        let last = match (word(place), word(place + 1)) {
+            ("[", "[") => Some(partners[place]),
+            ("__attribute__" | "__declspec" | "noexcept" | "throw" | "__asm__", "(") => Some(partners[place + 1]),
+            ("private" | "protected", ":") => Some(place + 1),
+            ("noexcept" | "__extension__" | "inline" | "constexpr" | "explicit" | "__restrict", _) => Some(place),
+            _ => None,
+        };
+        found.extend(last.map(|last| tokens[place].start..tokens[last].start + tokens[last].text.len()));
+        place = last.unwrap_or(place) + 1;
+    }
+    found
 }
 
 struct Token<'a> {
@@ -93,6 +122,7 @@ fn is_name(word: &str) -> bool {
 #[derive(Default)]
 struct Shape<'a> {
     declares: Vec<&'a str>,
+    takes: Vec<&'a str>,
     /// The name that is declared if no other follows.
     last_name: Option<&'a str>,
     /// The rest of this declarator names other things.
@@ -152,10 +182,12 @@ impl<'a> Reader<'a> {
             let mut next = self.partners[place] + 1;
             match word {
                 ";" => break,
-                "<" if is_name(before) && !shape.has_value => angles += 1,
+                "<" if is_name(before) => angles += 1,
                 ">" if angles > 0 => angles -= 1,
                 "{" if self.ends_at_braces(place, angles, &mut shape) => return (next.min(rest.end), shape),
-                _ if angles > 0 => {}
+                _ if angles > 0 => {
+                    shape.takes.extend(Some(word).filter(|_| shape.key.is_some() && !shape.is_past_name))
+                }
                 "operator" if !shape.is_past_name => {
                     (shape.is_operator, shape.is_qualified, shape.last_name) = (true, before == "::", None);
                     next =
@@ -203,6 +235,7 @@ impl<'a> Reader<'a> {
         {
             shape.last_name = inside.find_map(|at| Some(self.word(at)).filter(|word| is_name(word)));
         }
+        shape.takes = self.names_in(place..self.partners[place]);
         shape.has_parameters = true;
         shape.end_name();
     }
@@ -239,7 +272,12 @@ impl<'a> Reader<'a> {
         let body = shape.body.filter(|_| class.is_some() || !shape.is_qualified).map(|start| start..tokens.end);
         let inner = shape.members.clone().or(body.clone()).unwrap_or(0..0);
         let uses = self.names_in(tokens.clone().filter(|at| !inner.contains(at)));
-        let is_open = shape.key == Some("namespace") && shape.members.is_some();
+        let kind = match shape.key {
+            _ if shape.has_parameters => Kind::Function,
+            Some("namespace") if shape.members.is_some() => Kind::Namespace,
+            Some("struct" | "class" | "union") => Kind::Class,
+            _ => Kind::Other,
+        };
         let is_assertion = uses.iter().any(|word| ["static_assert", "_Static_assert"].contains(word));
         let is_field = !shape.has_parameters
             && shape.key.is_none()
@@ -249,33 +287,25 @@ impl<'a> Reader<'a> {
             class.is_some() && !is_assertion && (is_field || is_special || shape.declares.is_empty());
         let name = shape.declares.first().copied().unwrap_or_default();
         // One block of a namespace is enough for its name, and `extern template` only saves the compiler work.
-        let is_reopened =
-            is_open && self.pieces.iter().any(|earlier| earlier.is_open && earlier.declares == shape.declares);
+        let is_same_namespace = |earlier: &Piece<'_>| earlier.kind == kind && earlier.declares == shape.declares;
+        let is_reopened = kind == Kind::Namespace && self.pieces.iter().any(is_same_namespace);
         if is_assertion || is_reopened || (first, self.word(tokens.start + 1)) == ("extern", "template") {
             shape.declares.clear();
         }
-        let bytes = self.bytes(&tokens);
-        self.pieces.push(Piece {
-            bytes,
-            stand_in: "",
-            parent,
-            comes_with_parent,
-            is_open,
-            declares: shape.declares,
-            uses,
-        });
+        let (bytes, declares, takes) = (self.bytes(&tokens), shape.declares, shape.takes);
+        self.pieces.push(Piece { bytes, parent, comes_with_parent, kind, declares, uses, takes });
         if let Some(members) = shape.members {
-            self.read_all(members, Some(place), (!is_open).then_some(name));
+            self.read_all(members, Some(place), (kind != Kind::Namespace).then_some(name));
         } else if let Some(body) = body {
-            let (bytes, uses) = (self.bytes(&body), self.names_in(body));
+            let (bytes, uses, declares, takes) = (self.bytes(&body), self.names_in(body), Vec::new(), Vec::new());
             self.pieces.push(Piece {
                 bytes,
-                stand_in: ";",
                 parent: Some(place),
                 comes_with_parent: true,
-                is_open,
-                declares: Vec::new(),
+                kind: Kind::Body,
+                declares,
                 uses,
+                takes,
             });
         }
     }
@@ -300,6 +330,7 @@ impl<'a> Reader<'a> {
 #[cfg(test)]
 mod tests {
     use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
 
     use super::*;
 
@@ -313,7 +344,7 @@ mod tests {
             ("enum class colour : int { red = 1, green };", &["colour", "red", "green"]),
             ("int table[] = {1, 2}, more = a < b;", &["table", "more"]),
             ("template <class T, class U = pair<T, int>> struct list<T *> final : base<U> {};", &["list"]),
-            ("template <class T> using alias = typename other<T>::type;", &["alias"]),
+            ("template <class T, class U> using alias = typename other<T, U>::type;", &["alias"]),
             ("template <class T> bool operator<(const list<T> &a, const list<T> &b) { return a.x < b.x; }", &["list"]),
             ("template <class T> [[nodiscard]] map<T, T> make(T t) noexcept(true) { return {}; }", &["make"]),
             ("static_assert(sizeof(int) == 4);", &[]),
@@ -339,9 +370,9 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(ProptestConfig { rng_seed: proptest::test_runner::RngSeed::Fixed(1), ..ProptestConfig::default() })]
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
         #[test]
-        fn any_text_gives_pieces_that_lie_in_their_parents(text in "([][(){};:,=<>#\"é\n ]|a |struct |enum |namespace |operator|public){0,40}") {
+        fn any_text_gives_pieces_that_lie_in_their_parents(text in "([\\]\\[(){};:,=<>#\"é\n ]|a |struct |enum |namespace |operator|public){0,40}") {
             let pieces = pieces(&text);
             for piece in &pieces {
                 let around = piece.parent.map_or(0..text.len(), |parent| pieces[parent].bytes.clone());

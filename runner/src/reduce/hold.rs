@@ -38,8 +38,8 @@ pub(super) struct Hold {
 enum Sign {
     /// A log that `kb same` can compare. Naming its frames is slow, so that is done only if it takes names.
     Log { text: String, names_frames: bool },
-    /// With no stack to go by: how the compiler ends, and in which stage.
-    Death { status: i32, signal: Option<&'static str>, has_frames: bool, stage: Option<Stage> },
+    /// With no stack to go by: how the compiler ends, and in which stage and pass.
+    Death { status: i32, signal: Option<&'static str>, has_frames: bool, stage: Option<Stage>, pass: Option<String> },
 }
 
 /// Where a script finds what it runs.
@@ -73,6 +73,7 @@ impl Hold {
                 signal: NAMES_OF_SIGNALS.into_iter().find(|name| unnamed.output.contains(name)),
                 has_frames: unnamed.output.contains("#0 0x") || unnamed.output.contains("Stack dump without symbol"),
                 stage: workshop.stage,
+                pass: workshop.crash.pass.clone().filter(|pass| unnamed.output.contains(pass)),
             },
         };
         let is_valid = workshop.trial.first.error.is_none();
@@ -127,6 +128,10 @@ impl Hold {
         let words = |words: &[String]| words.iter().map(|word| format!(" {}", quoted(word))).collect::<String>();
         let (options, strict) = (words(&case.arguments()), words(&self.strict_options));
         let mut quiet = words(&super::quiet_options(case));
+        if !self.strict_options.is_empty() {
+            // Most tries break the code, and this ends those early.
+            quiet += " -Wfatal-errors";
+        }
         quiet += match case.family() {
             _ if case.is_cl() => " \"/Fo$file.obj\"",
             Some(Family::Opt) => "",
@@ -153,13 +158,16 @@ impl Hold {
                     "[ $status != 0 ] && printed | {kb} same --quiet{no_errors} \"$(dirname \"$0\")/crash.log\" - || exit 1"
                 );
             }
-            Sign::Death { status, signal, has_frames, stage } => {
+            Sign::Death { status, signal, has_frames, stage, pass } => {
                 _ = writeln!(script, "[ $status = {status} ] || exit 1");
-                script.extend(signal.map(|name| format!("printed | grep -q '{name}' || exit 1\n")));
+                let words = signal.iter().copied().chain(pass.as_deref());
+                script.extend(words.map(|words| format!("printed | grep -qF -e {} || exit 1\n", quoted(words))));
                 script.extend(
                     (!has_frames).then_some("printed | grep -q '#0 0x\\|Stack dump without symbol' && exit 1\n"),
                 );
-                script.extend(self.is_valid.then_some("printed | grep -q \"^$file:.* error: \" && exit 1\n"));
+                script.extend(self.is_valid.then_some(
+                    "printed | grep -v 'internal compiler error' | grep -q \"^$file:.* error: \" && exit 1\n",
+                ));
                 if let Some(stage) = stage.filter(|_| {
                     case.family() == Some(Family::Clang) && !case.is_ir() && !case.has("-cc1") && !case.is_cl()
                 }) {

@@ -214,6 +214,11 @@ impl Workshop<'_> {
             let holds = |text: String| {
                 let smaller = Case { text, ..case.clone() };
                 hold.holds(&smaller, self).inspect(|holds| {
+                    tracing::debug!(
+                        "{} lines: {}",
+                        smaller.lines(),
+                        if *holds { "the crash" } else { "not the crash" }
+                    );
                     if *holds {
                         (self.on_step)(Step::Reducing { with: "kb", lines: smaller.lines() });
                     }
@@ -226,7 +231,6 @@ impl Workshop<'_> {
             )?;
             self.take(case, Case { text, ..case.clone() })?;
             (self.on_step)(Step::Reached(case));
-            tracing::debug!("without needless declarations:\n{}", case.text);
         }
         if stop().is_some() {
             return Ok(stop());

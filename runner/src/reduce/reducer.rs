@@ -53,15 +53,8 @@ impl Reducer {
         match self {
             Self::Cvise(_) => {
                 std::fs::write(scratch.path().join("passes.json"), CVISE_PASSES)?;
-                command.args([
-                    "--n",
-                    &jobs,
-                    "--tidy",
-                    "--shaddap",
-                    "--skip-key-off",
-                    "--pass-group-file",
-                    "passes.json",
-                ]);
+                // Not `--shaddap`, with which it keeps trying a pass whose own clang has this crash too.
+                command.args(["--n", &jobs, "--tidy", "--skip-key-off", "--pass-group-file", "passes.json"]);
                 command.args(["--clang-delta-std", "c++20"].iter().filter(|_| case.name.ends_with(".cpp"))).arg(test)
             }
             Self::Creduce(_) => command.args(["--n", &jobs, "--tidy", "--skip-key-off"]).arg(test),
