@@ -25,24 +25,7 @@ inputs:
     description: "comment: the lowest chance at which a `related` issue is named"
     default: "0.7"
 
+# Only a JavaScript action gets the runner's Node in a job that has a container.
 runs:
-  using: composite
-  steps:
-    - name: Build kb, unless it is installed
-      shell: bash
-      run: |
-        if ! command -v kb > /dev/null; then
-          rustup toolchain install stable --profile minimal
-          cargo +stable install --locked --path "$GITHUB_ACTION_PATH"
-        fi
-    # An issue's text is read from the event's file, and is never part of a command.
-    - shell: bash
-      run: node "$GITHUB_ACTION_PATH/action/main.mjs"
-      env:
-        INPUT_MODE: ${{ inputs.mode }}
-        INPUT_LOGS: ${{ inputs.logs }}
-        INPUT_BASELINE: ${{ inputs.baseline }}
-        INPUT_SNAPSHOT: ${{ inputs.snapshot }}
-        INPUT_TOKEN: ${{ inputs.mode == 'comment' && inputs.token || '' }}
-        INPUT_AUTHOR: ${{ inputs.author }}
-        INPUT_LEAST_SCORE: ${{ inputs.least-score }}
+  using: node24
+  main: action/main.mjs

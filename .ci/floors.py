@@ -35,6 +35,9 @@ FLOORS = {
     "gate_with_starter_accepted": 0.83,
     "gate_with_starter_stopped": 0.98,
     "gate_with_issues_stopped": 0.98,
+    "titles_found": 1.0,
+    "top_frames_found": 1.0,
+    "messages_found": 1.0,
 }
 CEILINGS = {
     "unseen_called_known": 0.03,
@@ -53,7 +56,7 @@ CEILINGS = {
 bench, kb = sys.argv[1:]
 commands = [[Path(bench, "score"), job, "--hidden", "--kb", kb] for job in ("forms", "match", "cluster")]
 commands += [[Path(bench, "score"), job, "--kb", kb] for job in ("crowded", "rust", "strangers")]
-commands.append([Path(__file__).with_name("gate.py"), bench, kb])
+commands += [[Path(__file__).with_name(script), bench, kb] for script in ("gate.py", "findable.py")]
 figures = {}
 for command in commands:
     output = subprocess.run([sys.executable, *command], check=True, stdout=subprocess.PIPE, text=True).stdout

@@ -11,7 +11,7 @@ const MOST_PAGES = 25;
 
 export async function comment(env) {
   const { issue } = JSON.parse(readFileSync(env.GITHUB_EVENT_PATH, "utf8"));
-  const leastScore = Number(env.INPUT_LEAST_SCORE);
+  const leastScore = Number(env["INPUT_LEAST-SCORE"]);
   if (!Number.isInteger(issue?.number) || issue.pull_request) throw new Error("`comment` needs an `issues` event");
   if (!(leastScore > 0 && leastScore <= 1)) throw new Error("`least-score` must be above 0 and at most 1");
 

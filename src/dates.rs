@@ -7,7 +7,9 @@ use jiff::{Span, Timestamp};
 pub fn date(text: &str) -> Result<Timestamp, String> {
     let day = [text.to_owned(), format!("{text}-01"), format!("{text}-01-01")]
         .into_iter()
-        .find_map(|day| jiff::civil::Date::strptime("%Y-%m-%d", day).ok());
+        .find_map(|day| jiff::civil::Date::strptime("%Y-%m-%d", day).ok())
+        // `7` is more likely days than a year.
+        .filter(|day| day.year() >= 1000);
     let midnight = day.and_then(|day| day.to_zoned(TimeZone::UTC).ok()).map(|zoned| zoned.timestamp());
     midnight.or_else(|| text.parse().ok()).ok_or_else(|| "give a date such as 2024, 2024-03 or 2024-03-05".to_owned())
 }

@@ -17,6 +17,8 @@ pub struct Bug<'a> {
     pub crash: Crash,
     /// Each of its crashes, the one that says most first.
     pub crashes: Vec<&'a Crash>,
+    /// How often it struck, with the repeats within a log.
+    pub times: usize,
     pub signature: String,
     pub logs: BTreeSet<&'a str>,
     pub smallest: &'a str,
@@ -27,10 +29,18 @@ pub struct Bug<'a> {
     pub assessment: Option<Assessment>,
 }
 
+/// The log that shows a crash, and how often.
+struct Owner<'a> {
+    log: &'a Log,
+    times: usize,
+}
+
 /// The bug with most logs first. Each gets up to `limit` matches.
 pub fn of<'a>(logs: &'a [Log], knowledge: Option<&KnowledgeBase>, limit: usize) -> Result<Vec<Bug<'a>>, Error> {
-    let (owners, crashes): (Vec<&Log>, Vec<&Crash>) =
-        logs.iter().flat_map(|log| without_repeats(log).map(move |crash| (log, crash))).unzip();
+    let (owners, crashes): (Vec<Owner<'_>>, Vec<&Crash>) = logs
+        .iter()
+        .flat_map(|log| without_repeats(log).map(move |(crash, times)| (Owner { log, times }, crash)))
+        .unzip();
     let groups = kb_matcher::cluster(&crashes);
     let mut bugs: Vec<Bug<'a>> = match knowledge {
         None => groups.iter().map(|group| Bug::new(group, &owners, &crashes)).collect(),
@@ -78,17 +88,20 @@ fn by_known_issue(groups: Vec<Group>, assessments: &[&Assessment]) -> Vec<Group>
 }
 
 /// Two crashes that say too little to be compared may look alike, and are repeats only if the compilation is too.
-fn without_repeats(log: &Log) -> impl Iterator<Item = &Crash> {
+fn without_repeats(log: &Log) -> impl Iterator<Item = (&Crash, usize)> {
     let has_several = log.crashes().len() > 1;
-    let mut seen = BTreeSet::new();
-    log.crashes().iter().zip(log.first_occurrences()).filter_map(move |(crash, first)| {
+    let (mut different, mut places): (Vec<(&Crash, usize)>, _) = (Vec::new(), BTreeMap::new());
+    for (crash, first) in log.crashes().iter().zip(log.first_occurrences()) {
         let is_comparable = || {
             let profile = Profile::of(crash);
             profile.is_same_crash(&profile)
         };
         let compilation = (has_several && !is_comparable()).then(|| (crash.inputs(), &crash.command, &crash.entries));
-        seen.insert((first, compilation)).then_some(crash)
-    })
+        let place = *places.entry((first, compilation)).or_insert(different.len());
+        different.extend((place == different.len()).then_some((crash, 0)));
+        different[place].1 += 1;
+    }
+    different.into_iter()
 }
 
 /// `11 logs: 8 with a crash, in 5 groups (1 known, 3 thin); 1 with no crash, 1 killed, 1 unreadable`
@@ -110,8 +123,8 @@ pub fn summary(logs: &[Log], bugs: &[Bug<'_>]) -> String {
 }
 
 impl<'a> Bug<'a> {
-    fn new(group: &Group, owners: &[&'a Log], crashes: &[&'a Crash]) -> Self {
-        let logs = || group.members.iter().map(|&member| owners[member]);
+    fn new(group: &Group, owners: &[Owner<'a>], crashes: &[&'a Crash]) -> Self {
+        let logs = || group.members.iter().map(|&member| owners[member].log);
         let crashes: Vec<&Crash> = group.members.iter().map(|&member| crashes[member]).collect();
         let mut versions: Vec<&str> = crashes.iter().filter_map(|crash| crash.version.as_deref()).collect();
         versions.sort_by_key(|version| (Version::parse(Compiler::default(), version), *version));
@@ -122,6 +135,7 @@ impl<'a> Bug<'a> {
             (crash.version, crash.version_line) = (newest.version.clone(), newest.version_line.clone());
         }
         Self {
+            times: group.members.iter().map(|&member| owners[member].times).sum(),
             signature: crash.signature(),
             crash,
             crashes,

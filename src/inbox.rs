@@ -1,7 +1,10 @@
 //! What a triager needs to decide on a likely duplicate. The command line and the server both go through here.
 
+use std::sync::LazyLock;
+
 use kb_index::{Error, Issue, KnowledgeBase, Pair};
-use kb_matcher::Evidence;
+use kb_matcher::{Doubt, Evidence, Finding};
+use regex::Regex;
 
 use crate::output::{findings, fix, markdown, prose, replay};
 
@@ -27,10 +30,30 @@ impl<'a> ExplainedPair<'a> {
         Ok(Self { pair, evidence: knowledge.pair_evidence(pair)?, issues: issues.collect::<Result<_, _>>()? })
     }
 
-    /// Beside two issues, "the issue" could be either.
+    pub fn agreeing(&self) -> Vec<String> {
+        self.sentences(true)
+    }
+
     pub fn differing(&self) -> Vec<String> {
-        let differing = self.evidence.findings.iter().filter(|finding| !finding.agrees());
-        differing.map(|finding| findings::sentence_about(self.pair.twin.id.as_str(), finding)).collect()
+        self.sentences(false)
+    }
+
+    /// Here there are two issues, and no log or compiler of the reader's. Addresses mean nothing to a tracker's readers.
+    fn sentences(&self, agreeing: bool) -> Vec<String> {
+        static ADDRESS: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"\b0x[0-9a-f]{6,}").expect("a fixed pattern"));
+        let (issue, twin) = (&self.pair.issue.id, &self.pair.twin.id);
+        let names_frames = self.evidence.findings.iter().any(|finding| matches!(finding, Finding::SharedFrames { .. }));
+        let sentence = |finding: &Finding| match finding {
+            Finding::SameAddresses => (!names_frames).then(|| "same stack in the same build".to_owned()),
+            Finding::WordsInTitle(_) => {
+                Some(findings::sentence(finding).replacen("its title", &format!("the title of {twin}"), 1))
+            }
+            Finding::Doubt(Doubt::AlreadyFixed) => {
+                Some(format!("unsure, because {twin} was closed before the compiler of {issue} was made"))
+            }
+            _ => Some(ADDRESS.replace_all(&findings::sentence_about(twin.as_str(), finding), "0x…").into_owned()),
+        };
+        self.evidence.findings.iter().filter(|finding| finding.agrees() == agreeing).filter_map(sentence).collect()
     }
 
     /// A line for each thing that either's reproducer was seen to do.
@@ -49,8 +72,7 @@ impl<'a> ExplainedPair<'a> {
             Some(number) => format!("#{number}"),
             None => markdown::link(twin),
         };
-        let reasons: Vec<String> =
-            findings::agreeing(&self.evidence).iter().map(|reason| markdown::code(reason)).collect();
+        let reasons: Vec<String> = self.agreeing().iter().map(|reason| markdown::code(reason)).collect();
         let mut comment = format!("This looks like a duplicate of {original}: {}.", reasons.join(", "));
         if self.pair.is_twin_fixed() {
             let fix = fix::url(twin).as_deref().and_then(markdown::web_url).map(|url| format!(" by <{url}>"));

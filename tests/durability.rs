@@ -283,3 +283,11 @@ fn damage_within_an_index_file_is_mended_even_if_no_date_shows_it() {
         }
     }
 }
+
+#[test]
+fn a_rebuild_goes_on_past_a_segment_file_that_cannot_be_deleted() {
+    let sandbox = Sandbox::with(&issues(1));
+    // No system deletes a folder as a file, as Windows does not delete a mapped one.
+    sandbox.write(&format!("db/index/{}.idx/inside", "0".repeat(32)), "");
+    assert_eq!(sandbox.json(&["rebuild"])["issues"], 1);
+}

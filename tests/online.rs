@@ -123,22 +123,36 @@ fn any_trouble_gives_the_offline_answer_and_never_says_new() {
 
 #[test]
 fn a_token_is_used_and_a_refused_one_is_done_without() {
-    let refusing = Server::start(|request| match request.header("authorization") {
-        "" => Reply::ok(r#"{"total_count":0,"items":[]}"#),
-        token => Reply::new(401, &[], json!({ "message": token }).to_string()),
-    });
-    let sandbox = Sandbox::new();
-    let run = sandbox.write("a.log", crash(1, RELEASE)).run(&[
-        "-v",
-        "match",
-        "--online",
-        "--api-url",
-        &refusing.url,
-        "a.log",
-    ]);
-    let run = run.expect(1, &["refused the token", "0 issues"]);
-    assert_eq!(refusing.take_requests()[0].header("authorization"), format!("Bearer {TOKEN}"));
-    assert!(!(run.out + &run.err).contains(TOKEN));
+    for status in [401, 403] {
+        let refusing = Server::start(move |request| match request.header("authorization") {
+            "" => Reply::ok(r#"{"total_count":0,"items":[]}"#),
+            token => Reply::new(status, &[], json!({ "message": token }).to_string()),
+        });
+        let sandbox = Sandbox::new();
+        let run = sandbox.write("a.log", crash(1, RELEASE)).run(&[
+            "-v",
+            "match",
+            "--online",
+            "--api-url",
+            &refusing.url,
+            "a.log",
+        ]);
+        let run = run.expect(1, &["refused the token", "0 issues"]);
+        assert_eq!(refusing.take_requests()[0].header("authorization"), format!("Bearer {TOKEN}"));
+        assert!(!(run.out + &run.err).contains(TOKEN));
+    }
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn with_no_ca_certificates_the_answer_is_the_offline_one() {
+    let (server, sandbox) = (github(Vec::new()), Sandbox::with(&issues(1)));
+    sandbox.write("a.log", crash(1, RELEASE)).write("certificates/none.pem", "");
+    let mut command = sandbox.command(&["match", "--online", "--api-url", &server.url, "a.log"]);
+    command
+        .env("SSL_CERT_FILE", sandbox.path("certificates/none.pem"))
+        .env("SSL_CERT_DIR", sandbox.path("certificates"));
+    Run::of(&mut command).expect(0, &["this is the offline answer", "certificates", &id(1)]);
 }
 
 #[test]
@@ -206,12 +220,16 @@ fn an_odd_hit_does_not_lose_its_page_and_an_enterprise_base_keeps_its_path() {
     let deleted_user = with(issue(1, 1), json!({ "user": null, "state_reason": "something_new", "comments": 0 }));
     let page = json!({ "total_count": 2, "items": [{ "number": [], "title": 7 }, deleted_user] }).to_string();
     let (server, sandbox) = (Server::start(move |_| Reply::ok(page.clone())), Sandbox::new());
-    let api = format!("{}/api/v3", server.url);
-    sandbox
-        .write("a.log", crash(1, RELEASE))
-        .run(&["match", "--online", "--api-url", &api, "a.log"])
-        .expect(0, &[&id(1)]);
-    assert!(server.take_requests().iter().all(|request| request.subject.starts_with("/api/v3/search/issues?")));
+    sandbox.write("a.log", crash(1, RELEASE));
+    for path in ["/api/v3", "/api", "/api/graphql"] {
+        sandbox
+            .run(&["match", "--online", "--api-url", &format!("{}{path}", server.url), "a.log"])
+            .expect(0, &[&id(1)]);
+        assert!(server.take_requests().iter().all(|request| request.subject.starts_with("/api/v3/search/issues?")));
+    }
+    let host = server.url.trim_start_matches("http://");
+    let by_host = Run::of(sandbox.command(&["match", "--online", "--timeout", "1", "a.log"]).env("GH_HOST", host));
+    by_host.expect(1, &[&format!("https://{host} cannot be reached")]);
 }
 
 #[test]

@@ -35,6 +35,7 @@ fn githubs_operators_mean_the_same() {
     for (query, expected) in [
         ("vector -hang", &[1, 3][..]),
         ("-vector", &[4]),
+        ("vector -\"crash vector\" -\"scalar crash\"", &[1, 2]),
         ("vector NOT hang -label:\"new issue\"", &[1]),
         ("vector in:title", &[1, 2]),
         ("hang OR scalar", &[2, 3]),
@@ -100,4 +101,47 @@ fn whatever_kb_prints_finds_its_issue() {
     sandbox.run(&["search", "zanzibar"]).expect(0, &["Ask zanzibar"]);
     sandbox.json(&["forget", "4"]);
     assert!(found(&sandbox, "zanzibar").is_empty());
+}
+
+#[test]
+fn an_operator_a_title_and_an_address_find_their_issue_however_they_are_written() {
+    let sandbox = sandbox();
+    let title = "Crash NOT seen with -fwidgets: is:odd OR stat:x at -O2/O3";
+    let log = crash(5, TRUNK)
+        .replace("Gadget5::visitWidget5", "Cursor<int>::operator*")
+        .replace("Gadget5::foldWidget5", "Heap<int>::operator<<");
+    sandbox.import(&[with(issue(5, 5), json!({ "title": title, "body": log }))]);
+    let address = url(5).replace("https://", "");
+    for query in [
+        title,
+        "at -O2/O3 -fwidgets:",
+        "llvm::Cursor::operator*",
+        "frame:llvm::Heap::operator<<",
+        "llvm::Heap::operator<<(int) const",
+        &address,
+        &format!("<{address}/>"),
+        "llvm/llvm-project/issues/5#issuecomment-1",
+        "http://localhost:7878/issues/llvm/llvm-project/5",
+    ] {
+        assert_eq!(found(&sandbox, query), [5], "{query}");
+    }
+    assert_eq!(sandbox.json(&["show", &format!("{address}/")])["id"], id(5));
+}
+
+#[test]
+fn a_search_says_what_it_left_out_or_took_loosely() {
+    let sandbox = sandbox();
+    for query in ["vector is: closed", "vector Status:closed", "vector state: CLOSED"] {
+        assert_eq!(found(&sandbox, query), [2], "{query}");
+    }
+    for (query, words) in [
+        ("vector -hang", "issues with `hang` were left out"),
+        ("vector label: x", "leave out the space"),
+        ("Clang:codegen", "`Clang:` is not a filter"),
+        ("created:>2020", "no such date: 1 issue"),
+        ("mlir::Gadget4::foldWidget4", "perhaps in another namespace: 1 issue"),
+    ] {
+        sandbox.run(&["search", query]).expect(0, &[words]);
+    }
+    assert!(!sandbox.run(&["search", "llvm::Gadget4::foldWidget4"]).err.contains("namespace"));
 }

@@ -39,7 +39,7 @@ jobs:
       - name: The example must be known
         run: '"$BINARY" match data/examples/crash.log'
       - run: packaging/package.sh "$BINARY" "$PLATFORM" packages
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v6
         with:
           name: ${{ matrix.platform }}
           path: packages
@@ -51,7 +51,7 @@ jobs:
     permissions:
       contents: write
     steps:
-      - uses: actions/download-artifact@v5
+      - uses: actions/download-artifact@v7
         with:
           merge-multiple: true
       - env:

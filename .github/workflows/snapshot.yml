@@ -35,7 +35,7 @@ jobs:
           sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0
           rustup toolchain install stable --profile minimal
           cargo +stable install --locked --path .
-      - uses: actions/cache/restore@v4
+      - uses: actions/cache/restore@v5
         id: store
         with:
           path: store
@@ -56,12 +56,12 @@ jobs:
           CLONE: ${{ runner.temp }}/llvm-project.git
           GH_TOKEN: ${{ github.token }}
         run: packaging/snapshot.sh llvm/llvm-project "$ASSET" /usr/lib/llvm-{18,19,20}/bin
-      - uses: actions/cache/save@v4
+      - uses: actions/cache/save@v5
         if: ${{ !cancelled() }}
         with:
           path: store
           key: store-${{ github.run_id }}-${{ github.run_attempt }}
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v6
         with:
           name: snapshot
           path: ${{ env.ASSET }}
@@ -73,7 +73,7 @@ jobs:
     permissions:
       contents: write
     steps:
-      - uses: actions/download-artifact@v5
+      - uses: actions/download-artifact@v7
         with:
           name: snapshot
       - env:

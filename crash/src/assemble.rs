@@ -71,7 +71,18 @@ impl Assembler {
             }
             if let Some(event) = dialect::classify(lines, index, &loose) {
                 let quotation = self.is_quoting.then(|| Quotation::of(&event, lines, index, self.lines_read));
+                let tells_of_death = matches!(
+                    event,
+                    Event::Signal { .. }
+                        | Event::Died { .. }
+                        | Event::StepDied(_)
+                        | Event::CommandDied { .. }
+                        | Event::LinkerDied
+                );
                 self.apply(event, lines, index);
+                if tells_of_death && ["Bus error", "SIGBUS"].iter().any(|name| line.text.contains(name)) {
+                    self.open.last_mut().into_iter().for_each(|crash| crash.is_bus_error = true);
+                }
                 if let Some(quotation) = quotation.flatten() {
                     self.keep(quotation, self.last_line == line.number);
                 }
@@ -181,6 +192,9 @@ impl Assembler {
                 let crash = self.latest_lacking(line, |crash| !crash.has_failed);
                 (crash.has_failed, crash.failed_tool) = (true, tool.map(str::to_owned));
                 crash.is_unknown_linker = is_unknown_linker;
+                if is_unknown_linker {
+                    crash.blame_linker();
+                }
             }
             Event::NotStarted => self.pending_non_crashes += 1,
             Event::Killed { is_from_driver } => {
@@ -220,6 +234,10 @@ impl Assembler {
                     crash.version_line.get_or_insert_with(|| line.to_owned());
                 }
             }
+            (Event::OwnCommand(compiler, command), Some(crash)) if crash.compiler == compiler => {
+                crash.command.get_or_insert_with(|| command.to_owned());
+            }
+            (Event::LinkerDied, Some(crash)) if !crash.has_ended() => crash.blame_linker(),
             (Event::OuterActivity(compiler, text), Some(crash)) if crash.compiler == compiler => {
                 match crash.entries.len() < limits::ENTRIES_PER_CRASH {
                     true => crash.entries.insert(0, text.to_owned()),

@@ -58,6 +58,8 @@ pub struct Crash {
     pub is_silent: bool,
     /// The compiler says that it had loaded a plugin.
     pub has_plugin: bool,
+    /// The signal was SIGBUS.
+    pub is_bus_error: bool,
     /// The family: `clang` for clang++ and clang-cl.
     pub tool: Option<String>,
     /// An LLVM version, never a vendor's own.
@@ -141,6 +143,11 @@ pub struct Frame {
 }
 
 impl Crash {
+    /// A linker writes through a mapped file, and gets SIGBUS when the disk has no room for a page of it.
+    pub fn suggests_full_disk(&self) -> bool {
+        self.is_bus_error && self.tool.as_deref() == Some("lld")
+    }
+
     /// The words of the command line, the program first. Windows paths have forward slashes.
     pub fn arguments(&self) -> Vec<String> {
         self.command.as_deref().map(crate::command::words).unwrap_or_default()

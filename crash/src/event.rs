@@ -59,6 +59,10 @@ pub(crate) enum Event<'a> {
     },
     /// The line in which a compiler other than LLVM gives its version.
     OwnVersion(Compiler, &'a str),
+    /// The command line, which GCC gives after its stack.
+    OwnCommand(Compiler, &'a str),
+    /// GCC's driver says that a linker died, and not which.
+    LinkerDied,
     /// What the compiler was doing, further out than any named so far.
     OuterActivity(Compiler, &'a str),
     /// Where to report, in a note of the driver's.
@@ -121,6 +125,9 @@ pub(crate) struct Message {
     pub(crate) diagnosed_at: Option<String>,
     /// The user's function.
     pub(crate) diagnosed_in: Option<String>,
+    /// Where the message has these beside it.
+    pub(crate) version_line: Option<String>,
+    pub(crate) target: Option<String>,
     pub(crate) from_verifier: bool,
     pub(crate) verifier_line: Option<String>,
     pub(crate) running_pass: Option<String>,

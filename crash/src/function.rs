@@ -78,6 +78,10 @@ pub(crate) fn is_machinery(function: &str) -> bool {
     FRAMES.machinery.matches(without_namespace(function)) || kind_told_by(function).is_some()
 }
 
+pub(crate) fn is_printer(function: &str) -> bool {
+    FRAMES.printers.matches(function)
+}
+
 pub(crate) fn is_check(function: &str) -> bool {
     FRAMES.checks.matches(without_namespace(function))
 }

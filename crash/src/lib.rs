@@ -70,7 +70,7 @@ pub use wording::speaks_of_crash;
 pub use write::LogSize;
 
 /// Grows whenever the same text would be read differently, so that derived data is rebuilt.
-pub const READER_VERSION: u32 = 6;
+pub const READER_VERSION: u32 = 7;
 
 /// Reads every crash in `text`. For input that may not fit in memory, use [`Scanner`].
 pub fn read(text: &str) -> Reading {

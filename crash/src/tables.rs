@@ -13,12 +13,14 @@ pub(crate) static FRAMES: LazyLock<Frames> = LazyLock::new(|| parse(include_str!
 pub(crate) static MESSAGES: LazyLock<Messages> = LazyLock::new(|| parse(include_str!("../data/messages.toml")));
 pub(crate) static PASSES: LazyLock<Passes> = LazyLock::new(|| parse(include_str!("../data/passes.toml")));
 pub(crate) static RUST: LazyLock<Rust> = LazyLock::new(|| parse(include_str!("../data/rust.toml")));
+pub(crate) static SIGNALS: LazyLock<Signals> = LazyLock::new(|| parse(include_str!("../data/signals.toml")));
 pub(crate) static TOOLS: LazyLock<Tools> = LazyLock::new(|| parse(include_str!("../data/tools.toml")));
 
 #[derive(Deserialize)]
 pub(crate) struct Frames {
     pub(crate) machinery: Patterns,
     pub(crate) checks: Patterns,
+    pub(crate) printers: Patterns,
     pub(crate) assertion: Patterns,
     pub(crate) unreachable: Patterns,
     pub(crate) fatal_error: Patterns,
@@ -81,6 +83,12 @@ pub(crate) struct Tools {
 pub(crate) struct Family {
     pub(crate) name: String,
     pub(crate) programs: Patterns,
+}
+
+#[derive(Deserialize)]
+pub(crate) struct Signals {
+    pub(crate) kills: Patterns,
+    pub(crate) faults: Patterns,
 }
 
 #[derive(Deserialize)]

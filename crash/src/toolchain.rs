@@ -100,6 +100,14 @@ pub(crate) fn version_in_path(path: &str) -> Option<String> {
     })
 }
 
+/// What the folders of `/usr/libexec/gcc/x86_64-linux-gnu/16/cc1` say.
+pub(crate) fn gccs_target_and_version(program: &str) -> Option<(&str, &str)> {
+    let [_, version, target, "gcc" | "gcc-cross", ..] = program.rsplit('/').collect::<Vec<_>>()[..] else {
+        return None;
+    };
+    (is_triple(target) && leading_version(version).is_some_and(|number| number == version)).then_some((target, version))
+}
+
 fn leading_version(text: &str) -> Option<String> {
     let length = text.bytes().take(16).take_while(|byte| byte.is_ascii_digit() || *byte == b'.').count();
     let version = text[..length].trim_end_matches('.');

@@ -88,7 +88,10 @@ impl Crash {
             // A packager's own number stands in parentheses.
             Compiler::Gcc | Compiler::Rustc => {
                 let mut words = line.split(')').flat_map(|part| part.split('(').next().unwrap_or(part).split(' '));
-                words.find(|word| word.starts_with(|c: char| c.is_ascii_digit()) && word.contains('.'))?
+                words.find(|word| {
+                    word.starts_with(|c: char| c.is_ascii_digit())
+                        && (word.contains('.') || line.strip_prefix("gcc ") == Some(word))
+                })?
             }
         };
         Some(Version { is_from_main: TOOLS.vendors_of_main.matches(line), ..Version::parse(self.compiler, text)? })

@@ -24,6 +24,13 @@ fn holds(key: &str, wanted: &Value, crashes: &[Crash]) -> bool {
         "tool" => *wanted == json!(crash.tool),
         "version" => *wanted == json!(crash.version),
         "target" => *wanted == json!(crash.target),
+        "version_line" => *wanted == json!(crash.version_line),
+        "reproducers" => *wanted == json!(crash.reproducers),
+        "full_disk" => *wanted == crash.suggests_full_disk(),
+        "frames" => {
+            let frame = |frame: &kb_crash::Frame| json!({ "function": frame.function, "module": frame.module, "offset": frame.offset });
+            *wanted == Value::from_iter(crash.frames.iter().map(frame))
+        }
         "first_frame" => *wanted == json!(names.first()),
         "frames_include" => {
             let mut rest = names.iter();

@@ -12,7 +12,7 @@ impl KnowledgeBase {
     /// lacks may come from the starter set.
     pub fn find(&self, reference: &str) -> Result<Option<Issue>> {
         let mut ids = self.ids_named(reference)?;
-        if ids.len() > 1 && IssueId::parse(reference).as_ref() == ids.first() {
+        if ids.len() > 1 && IssueId::typed(reference).as_ref() == ids.first() {
             ids.truncate(1);
         }
         let built_in = || (self.starter == StarterSet::Used).then(|| starter::find(reference)).flatten();
@@ -32,7 +32,7 @@ impl KnowledgeBase {
         match ids {
             [] => Ok(None),
             [id] => self.issue(id),
-            _ if reference.contains("://") => Err(Error::SharedUrl { url: reference.to_owned(), ids: all() }),
+            _ if reference.contains('/') => Err(Error::SharedUrl { url: reference.to_owned(), ids: all() }),
             _ => Err(Error::Ambiguous(reference.to_owned(), all())),
         }
     }
@@ -43,14 +43,14 @@ impl KnowledgeBase {
         if let Ok(number) = reference.trim_start_matches('#').parse() {
             return self.browsed()?.store().ids_numbered(number);
         }
-        let spelt = IssueId::parse(reference);
+        let spelt = IssueId::typed(reference);
         let mut ids: Vec<IssueId> = Vec::new();
         if let Some(id) = &spelt
             && self.browsed()?.store().has_issue(id)?
         {
             ids.push(id.clone());
         }
-        if reference.contains("://") {
+        if reference.contains('/') {
             let mut others = self.with_page(&page_of(reference))?;
             // Two crashes may have been added under two comments of one page.
             if others.iter().any(|other| other.url.as_deref() == Some(reference)) {

@@ -60,6 +60,6 @@ pub use records::{
     ShortLink, Sighting, Source, SourceKind, State, Status, Summary, Unfinished,
 };
 pub use retrieval::{Answer, DupeFilter, Match, Pair, Pattern};
-pub use search::{Hit, Page, Snippet};
+pub use search::{Hit, Page, Remark, Snippet};
 pub use starter::{public_words, starter_index};
 pub use writer::{Tally, Writer};

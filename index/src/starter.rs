@@ -54,7 +54,7 @@ impl StarterIssue {
 
 /// The issue that `reference` names by its number, id or URL, with its runs and no body.
 pub(crate) fn find(reference: &str) -> Option<Issue> {
-    let id = IssueId::parse(reference);
+    let id = IssueId::typed(reference);
     let number = reference.trim().trim_start_matches('#').parse().ok().or_else(|| id.as_ref()?.number())?;
     let lines = INDEX.holders(clues::number(number)).iter().filter_map(|&place| LINES.lines().nth(place as usize));
     let is_named = |issue: &Issue| {

@@ -32,7 +32,8 @@ impl Clue {
 
     /// A function, a method or a class on a stack.
     pub fn frame(name: &str) -> Self {
-        Self::function(&FunctionName::of(name.split(['(', '<']).next().unwrap_or(name)))
+        let without_types = name.split(['(', '<']).next().filter(|start| !start.ends_with("operator"));
+        Self::function(&FunctionName::of(without_types.unwrap_or(name)))
     }
 
     /// A pass, by any of its names.

@@ -197,17 +197,21 @@ pub fn side_by_side(ours: &Crash, theirs: &Crash) -> Vec<(Option<usize>, Option<
         names.take(length.min(MAX_FRAMES)).map(|name| Frame::new(name, Placement::OwnAddress)).collect()
     };
     let (left, right) = (frames(ours), frames(theirs));
+    let is_same = |a: usize, b: usize| {
+        let (our_frame, their_frame) = (&ours.frames[a], &theirs.frames[b]);
+        // A library is loaded at some whole page, so an address's last digits stay.
+        let place = |frame: &kb_crash::Frame| frame.offset.or(frame.address).map(|place| place & 0xfff);
+        let is_same_place = place(our_frame).is_some()
+            && (place(our_frame), &our_frame.module) == (place(their_frame), &their_frame.module);
+        left[a].is_same_function(right[b]) || (is_same_place && !(left[a].is_named() && right[b].is_named()))
+    };
     let mut common = vec![vec![0_u8; right.len() + 1]; left.len() + 1];
     for (a, b) in (0..left.len()).rev().flat_map(|a| (0..right.len()).rev().map(move |b| (a, b))) {
-        common[a][b] = if left[a].is_same_function(right[b]) {
-            common[a + 1][b + 1] + 1
-        } else {
-            common[a + 1][b].max(common[a][b + 1])
-        };
+        common[a][b] = if is_same(a, b) { common[a + 1][b + 1] + 1 } else { common[a + 1][b].max(common[a][b + 1]) };
     }
     let (mut a, mut b, mut rows) = (0, 0, Vec::new());
     while a < left.len() || b < right.len() {
-        let is_shared = a < left.len() && b < right.len() && left[a].is_same_function(right[b]);
+        let is_shared = a < left.len() && b < right.len() && is_same(a, b);
         let takes_left = is_shared || b == right.len() || (a < left.len() && common[a + 1][b] >= common[a][b + 1]);
         let takes_right = is_shared || !takes_left;
         rows.push((takes_left.then_some(a), takes_right.then_some(b)));

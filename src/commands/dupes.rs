@@ -13,7 +13,7 @@ use crate::inbox::{self, ExplainedPair, MIN_CHANCE};
 use crate::output::json::{self, EvidenceJson, SummaryJson};
 use crate::output::replay::RunJson;
 use crate::output::terminal::field;
-use crate::output::{answer, findings, fix, prose};
+use crate::output::{answer, fix, prose};
 
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
@@ -153,7 +153,7 @@ fn to_json(case: &ExplainedPair<'_>) -> serde_json::Value {
 fn print(case: &ExplainedPair<'_>, is_in_full: bool, out: &mut dyn Write) -> std::io::Result<()> {
     let pair = case.pair;
     writeln!(out, "{:.2}  {}\n      {}", pair.score, answer::issue_line(&pair.issue), answer::issue_line(&pair.twin))?;
-    field(out, 6, "agrees", &findings::agreeing(&case.evidence).join("; "))?;
+    field(out, 6, "agrees", &case.agreeing().join("; "))?;
     field(out, 6, "differs", &case.differing().join("; "))?;
     if pair.is_twin_fixed() {
         let fix = fix::url(&pair.twin).map(|fix| format!(" by {fix}")).unwrap_or_default();

@@ -20,7 +20,7 @@ pub struct OnlineOptions {
     /// Also search GitHub, for the compiler's own function names and message words; needs no token
     #[arg(long)]
     online: bool,
-    /// The API that --online asks [default: github.com's]
+    /// The API that --online asks [default: github.com's, or GH_HOST's]
     #[arg(long, value_name = "URL", requires = "online")]
     api_url: Option<String>,
     /// How long one request of --online may take

@@ -63,7 +63,7 @@ pub fn run(options: &Options, context: &Context, out: &mut dyn Write) -> Result<
     if page.is_partial && page.total > 0 {
         terminal::note("no issue has every word; these have some of them");
     }
-    page.taken_as_options.iter().for_each(|word| terminal::note(&prose::taken_as_option(word)));
+    page.remarks.iter().for_each(|remark| terminal::note(&prose::search_remark(remark)));
     if page.is_past_limit {
         terminal::warning(&prose::hit_limit());
     }

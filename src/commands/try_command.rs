@@ -96,13 +96,12 @@ impl Bench<'_> {
 }
 
 /// The command that tries `crash`'s own, if its compiler is on this machine. It is only ever printed.
-pub(crate) fn suggestion(crash: &Crash) -> Option<String> {
-    let words = crash.arguments();
-    let program = words.first().filter(|program| kb_runner::Family::named(program).is_some() && words.len() > 1)?;
-    Installed::locate(program, "/".as_ref())?;
+pub(super) fn suggestion(crash: &Crash) -> Option<String> {
+    let command = trial::command_for(crash)?;
+    Installed::locate(crash.arguments().first()?, "/".as_ref())?;
     // The same name may be another release here.
     if crash.major().is_some() && crash.tool.as_deref() != Some("lld") {
         Toolchain::of(crash)?;
     }
-    shlex::try_join(["kb", "try", "--"].into_iter().chain(words.iter().map(String::as_str))).ok()
+    Some(command)
 }

@@ -89,6 +89,7 @@ impl<'a> Plan<'a> {
         }
         match answer.known() {
             _ if crash.ran_out_of_memory() => usual_advice("Out of memory, which is rarely a bug"),
+            _ if crash.suggests_full_disk() => usual_advice("A linker's bus error, which is rarely a bug"),
             Some(found) if found.is_closed_duplicate() && *found.live_id() == found.issue.id => advise(
                 "Already reported",
                 format!(

@@ -85,6 +85,7 @@ pub fn evidence(out: &mut dyn Write, indent: usize, evidence: &Evidence) -> io::
 /// The two stacks side by side, then each piece of evidence's share of the score.
 pub fn explanation(out: &mut dyn Write, ours: &Crash, theirs: Option<&Crash>, found: &Match) -> io::Result<()> {
     let rows = theirs.map(|theirs| prose::stack_rows(ours, theirs)).unwrap_or_default();
+    let hidden = theirs.and_then(|theirs| prose::hidden_frames(ours, theirs, &rows));
     if !rows.is_empty() {
         writeln!(out, "\n        {}", paint(DIM, format!("{:COLUMN$}   {}", "your log", found.seen_in)))?;
     }
@@ -100,6 +101,7 @@ pub fn explanation(out: &mut dyn Write, ours: &Crash, theirs: Option<&Crash>, fo
         let row = format!("{left:COLUMN$} {} {right}", if is_shared { '=' } else { ' ' });
         writeln!(out, "        {}", paint(if is_shared { GREEN } else { anstyle::Style::new() }, row.trim_end()))?;
     }
+    hidden.into_iter().try_for_each(|text| writeln!(out, "        {}", paint(DIM, text)))?;
     writeln!(out, "\n        {}", paint(DIM, "share of the score"))?;
     found.evidence.shares.iter().try_for_each(|(name, share)| writeln!(out, "        {:>+4.0}%  {name}", share * 100.0))
 }

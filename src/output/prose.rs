@@ -3,7 +3,7 @@
 use jiff::Timestamp;
 
 use kb_crash::{Crash, Frame, Kind};
-use kb_index::{Answer, Issue, IssueId, Match, Note, Page, Resolution, Source, State, Status};
+use kb_index::{Answer, Issue, IssueId, Match, Note, Page, Remark, Resolution, Source, State, Status};
 use kb_matcher::Verdict;
 
 use crate::lookup::Assessment;
@@ -40,7 +40,9 @@ pub fn tally<'a>(assessments: impl Iterator<Item = &'a Assessment>) -> String {
 /// What the user should know or do, beyond the matches.
 pub fn advice(crash: &Crash, answer: &Answer) -> Vec<String> {
     let (mut advice, hints) = (Vec::new(), &crash.compiler.info().hints);
-    if crash.ran_out_of_memory() {
+    if crash.suggests_full_disk() {
+        advice.push("check the disk first: a linker gets a bus error when there is no room for its output, or when another job changes a file that it reads".to_owned());
+    } else if crash.ran_out_of_memory() {
         advice.push("the compiler ran out of memory: try fewer parallel jobs or a larger machine; it is a bug only if a small input does this".to_owned());
     } else if let Some(hint) = hints.silent.as_ref().filter(|_| crash.is_silent) {
         advice.push(hint.clone());
@@ -185,13 +187,42 @@ pub fn stack_rows<'a>(ours: &'a Crash, theirs: &'a Crash) -> Vec<StackRow<'a>> {
     rows
 }
 
+/// How much of the two stacks `rows` leave out.
+pub fn hidden_frames(ours: &Crash, theirs: &Crash, rows: &[StackRow<'_>]) -> Option<String> {
+    let left = ours.frames.len() - rows.iter().filter(|row| row.ours.is_some()).count();
+    let right = theirs.frames.len() - rows.iter().filter(|row| row.theirs.is_some()).count();
+    let on_left = count(left as u64, "outer frame");
+    (left + right > 0).then(|| {
+        format!("not shown, since they say little of the bug: {on_left} on the left, and {right} on the right")
+    })
+}
+
 pub fn crash_limit(id: &IssueId) -> String {
     let most = Issue::MAX_MATCHED_CRASHES;
     format!("{id} is over the limit of {most} different crashes in an issue; only its first {most} are matched against")
 }
 
-pub fn taken_as_option(word: &str) -> String {
-    format!("`{word}` was searched for, as an option; to leave it out, write `NOT {}`", word.trim_start_matches('-'))
+pub fn search_remark(remark: &Remark) -> String {
+    match remark {
+        Remark::TakenAsOption(word) => {
+            format!(
+                "`{word}` was searched for, as an option; to leave it out, write `NOT {}`",
+                word.trim_start_matches('-')
+            )
+        }
+        Remark::Excluded(word) => {
+            format!("issues with `{word}` were left out; to search for an option of that name, write `\"-{word}\"`")
+        }
+        Remark::NoSuchFilter(name) => format!("`{name}:` is not a filter, so it was searched for as text"),
+        Remark::FilterWithSpace(name) => {
+            format!("`{name}:` was searched for as a word; for the filter, leave out the space after it")
+        }
+        Remark::Undated(issues) => format!("left out for having no such date: {}", count(*issues as u64, "issue")),
+        Remark::LooseName(name, issues) => format!(
+            "found only by the last two parts of `{name}` on a stack, perhaps in another namespace: {}",
+            count(*issues as u64, "issue")
+        ),
+    }
 }
 
 pub fn hit_limit() -> String {

@@ -239,3 +239,10 @@ fn stage_name(stage: Stage) -> &'static str {
         Stage::Link => "the linker",
     }
 }
+
+/// The `kb try` line for the command in `crash`'s log, quoted for a shell.
+pub fn command_for(crash: &kb_crash::Crash) -> Option<String> {
+    let words = crash.arguments();
+    words.first().filter(|program| kb_runner::Family::named(program).is_some() && words.len() > 1)?;
+    shlex::try_join(["kb", "try", "--"].into_iter().chain(words.iter().map(String::as_str))).ok()
+}

@@ -58,9 +58,9 @@ pub(super) async fn search(State(app): State<Arc<App>>, Query(parameters): Query
             parameters.limit.unwrap_or(10).min(MAX_RESULTS),
         )?;
         let hits: Vec<_> = page.hits.iter().map(HitJson::new).collect();
-        let limits: Vec<String> =
-            result_limit(parameters.limit).into_iter().chain(page.is_past_limit.then(prose::hit_limit)).collect();
-        Ok(reply(&json!({ "total": page.total, "partial": page.is_partial, "hits": hits, "limits": limits })))
+        let remarks = Vec::from_iter(page.remarks.iter().map(prose::search_remark));
+let limits: Vec<String> = result_limit(parameters.limit).into_iter().chain(page.is_past_limit.then(prose::hit_limit)).collect();
+        Ok(reply(&json!({ "total": page.total, "partial": page.is_partial, "hits": hits, "limits": limits, "remarks": remarks })))
     })
     .await
 }

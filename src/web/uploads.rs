@@ -16,12 +16,14 @@ use crate::logs::Log;
 pub(super) const PASTED: &str = "the pasted text";
 const MAX_TEXT_MIB: u64 = 64;
 const MAX_CRASHES: usize = 200;
-const MAX_LOGS: usize = 1000;
+pub(super) const MAX_LOGS: usize = 1000;
 
 /// What the form sent.
 #[derive(Default)]
 pub(super) struct Submission {
-    pub(super) pasted: String,
+    pasted: String,
+    /// Text that was in the box when files were chosen. It is not matched, only given back.
+    overtaken: String,
     files: Vec<(String, Bytes)>,
 }
 
@@ -32,20 +34,26 @@ struct Pasted {
 
 impl Submission {
     pub(super) fn of_file(name: &str, bytes: &'static [u8]) -> Self {
-        Self { pasted: String::new(), files: vec![(name.to_owned(), bytes.into())] }
+        Self { files: vec![(name.to_owned(), bytes.into())], ..Self::default() }
+    }
+
+    /// What was in the form's box.
+    pub(super) fn text(&self) -> &str {
+        if self.pasted.is_empty() { &self.overtaken } else { &self.pasted }
     }
 
     pub(super) async fn receive(request: Request) -> Result<Self, Refusal> {
         if !request.headers().get(header::CONTENT_TYPE).is_some_and(|kind| kind.as_bytes().starts_with(b"multipart/")) {
             let form = axum::Form::<Pasted>::from_request(request, &()).await;
-            return Ok(Self { pasted: form.map_err(|error| rejection(error.status()))?.0.log, files: Vec::new() });
+            return Ok(Self { pasted: form.map_err(|error| rejection(error.status()))?.0.log, ..Self::default() });
         }
         let mut form = Multipart::from_request(request, &()).await.map_err(|error| rejection(error.status()))?;
         let mut submission = Self::default();
         while let Some(field) = form.next_field().await.map_err(|error| rejection(error.status()))? {
-            let name = field.file_name().map(str::to_owned);
+            let (name, is_overtaken) = (field.file_name().map(str::to_owned), field.name() == Some("overtaken"));
             let bytes = field.bytes().await.map_err(|error| rejection(error.status()))?;
             match name {
+                None if is_overtaken => submission.overtaken += &String::from_utf8_lossy(&bytes),
                 None => submission.pasted += &String::from_utf8_lossy(&bytes),
                 // A browser sends this when no file was chosen.
                 Some(name) if name.is_empty() && bytes.is_empty() => {}

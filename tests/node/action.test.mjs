@@ -16,9 +16,19 @@ const scratch = mkdtempSync(join(tmpdir(), "kb-action-"));
 const bot = { login: "github-actions[bot]" };
 const issue = (number, title, body) => ({ number, title, body, state: "open", comments: 0, html_url: `https://github.com/acme/cc/issues/${number}` });
 
+// Stands in for rustup's installer, and for the rustup and the cargo that it brings.
+const installer = `#!/bin/sh
+PATH=/usr/bin:/bin
+case $0 in
+  */rustup-init) mkdir -p "$CARGO_HOME/bin" && cp "$0" "$CARGO_HOME/bin/rustup" && cp "$0" "$CARGO_HOME/bin/cargo" ;;
+  */cargo) test -z "$INPUT_TOKEN" && test -f "$5/Cargo.lock" && mkdir -p "$7/bin" && ln -s '${process.env.KB}' "$7/bin/kb" ;;
+esac
+`;
+
 const github = { issues: [], comments: [], writes: [], searchStatus: 200 };
 const server = createServer(async (request, response) => {
   const url = new URL(request.url, "http://localhost");
+  if (url.pathname.endsWith("-unknown-linux-gnu/rustup-init")) return response.end(installer);
   if (request.headers.authorization !== "Bearer t0ken") return response.writeHead(403).end("{}");
   if (url.pathname === "/search/issues") {
     return response.writeHead(github.searchStatus).end(JSON.stringify({ total_count: github.issues.length, items: github.issues }));
@@ -38,7 +48,7 @@ function act(inputs) {
   const env = {
     PATH: dirname(process.env.KB), KB_DB: "db", GITHUB_EVENT_PATH: "event.json", GITHUB_STEP_SUMMARY: "summary.md",
     GITHUB_API_URL: `http://127.0.0.1:${server.address().port}`, GITHUB_REPOSITORY: "acme/cc",
-    INPUT_TOKEN: "t0ken", INPUT_AUTHOR: bot.login, INPUT_LEAST_SCORE: "0.7", INPUT_BASELINE: "crashes.toml", ...inputs,
+    INPUT_TOKEN: "t0ken", INPUT_AUTHOR: bot.login, "INPUT_LEAST-SCORE": "0.7", INPUT_BASELINE: "crashes.toml", ...inputs,
   };
   const script = new URL("../../action/main.mjs", import.meta.url).pathname;
   return new Promise((resolve) =>
@@ -97,8 +107,11 @@ test("the gate passes, fails and errs as kb does, and writes the summary", async
   assert.equal((await gate(""))[0], 2);
 });
 
-test("no step of the Action puts an expression into a command", () => {
-  const commands = read("action.yml").match(/^ +run:.*(\n {8}.*)*/gm);
-  assert.equal(commands.length, 2);
-  assert.doesNotMatch(commands.join(), /\$\{\{/);
+test("a container with no Node, Rust or kb on its path gets kb built, without the token", async () => {
+  assert.match(read("action.yml"), /using: node24\n\s+main: action\/main.mjs/);
+  writeFileSync(join(scratch, "clean.log"), "all is well");
+  writeFileSync(join(scratch, "none.toml"), "kb_baseline = 1\n");
+  const runner = { PATH: "/nowhere", RUNNER_TEMP: scratch, GITHUB_PATH: "path.txt", RUSTUP_UPDATE_ROOT: `http://127.0.0.1:${server.address().port}` };
+  const { code, log } = await act({ ...runner, INPUT_MODE: "gate", INPUT_LOGS: "clean.log", INPUT_BASELINE: "none.toml" });
+  assert.deepEqual([code, readFileSync(join(scratch, "path.txt"), "utf8")], [0, `${join(scratch, "kb/bin")}\n`], log);
 });

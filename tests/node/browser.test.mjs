@@ -3,7 +3,7 @@
 import assert from "node:assert/strict";
 import { execFileSync, spawn } from "node:child_process";
 import { once } from "node:events";
-import { mkdtempSync, readFileSync, rmSync } from "node:fs";
+import { mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { after, before, test } from "node:test";
@@ -26,10 +26,11 @@ const reproducer = "```c\nint main() { return 1 / 0; }\n```\n`clang -O2 -c a.c`\
 const issues = [
   { number: 1, title: "A using declaration crashes", state: "OPEN", body: example },
   { number: 2, title: `Gadget ${script}`, state: "OPEN", body: hostile },
-  { number: 3, title: "Closed", state: "CLOSED", body: "", comments: ["Duplicate of #777"] },
+  { number: 3, title: "Closed", state: "CLOSED", createdAt: "2026-01-01T00:00:00Z", body: "", comments: ["Duplicate of #777"] },
   { number: 4, title: "Many crashes", state: "OPEN", body: numbers(500, 103).map((n) => crash(n)).join("\n") },
   { number: 5, title: "First", state: "OPEN", createdAt: "2025-01-01T00:00:00Z", body: reproducer + crash(5), comments: [crash(5)] },
   { number: 6, title: "Second", state: "OPEN", createdAt: "2025-06-01T00:00:00Z", body: crash(5) },
+  { number: 7, title: "IR", body: "See #59.\n  call void @f(i32 1) #59\ndefine void @g() #59 {\nattributes #59 = { nounwind }" },
   // One check is the start of another, and one is too long to be stored whole.
   ...numbers(10, 30).map((number) => {
     const check = ["isLegal(Type)", "isLegal(Type) && isSized(Type)", `${"hasRatherLongCondition && ".repeat(30)}done`][number % 3];
@@ -127,6 +128,25 @@ for (const javaScriptEnabled of [true, false]) {
       assert.deepEqual([await page.locator(".verdict").count(), await firstMatch(page)], [1, "Sprocket 10"]);
     }));
 
+  test(`Back gives the pasted text again, ${mode}`, () =>
+    visit({ javaScriptEnabled }, async (page) => {
+      await paste(page, crash(10));
+      await page.goBack();
+      assert.equal(await page.getByLabel("Crash log").inputValue(), crash(10));
+      await page.getByLabel("Crash log").fill(crash(11));
+      await loading(page, () => page.getByRole("link", { name: "Overview" }).click());
+      await page.goBack();
+      assert.equal(await page.getByLabel("Crash log").inputValue(), crash(11));
+    }));
+
+  test(`a space typed after files were picked leaves them picked, ${mode}`, () =>
+    visit({ javaScriptEnabled }, async (page) => {
+      await page.getByLabel("or files").setInputFiles([file("a.log", crash(10)), file("b.log", crash(10).repeat(3))]);
+      await page.getByLabel("Crash log").press("Space");
+      await submit(page);
+      assert.match(await page.locator(".verdict").innerText(), /a\.log, b\.log \(4 times\)/);
+    }));
+
   test(`text typed after a file was picked comes first, ${mode}`, () =>
     visit({ javaScriptEnabled }, async (page) => {
       await page.getByLabel("or files").setInputFiles(file("a.log", example));
@@ -161,6 +181,68 @@ test("what is too large to send is refused before it is lost", () =>
     await page.getByRole("button", { name: "Match", exact: true }).click();
     assert.match(await page.getByRole("alert").innerText(), /8 MiB/);
     assert.equal(new URL(page.url()).pathname, "/");
+  }));
+
+test("pasted text outlives a file that is refused", () =>
+  visit({ isRefused: true }, async (page) => {
+    const pick = (text) => page.getByLabel("or files").setInputFiles(file("a.log", text));
+    const tooLarge = () => pick("x".repeat(9 << 20)).then(() => page.getByRole("button", { name: "Match", exact: true }).click());
+    await page.getByLabel("Crash log").fill(crash(10));
+    for (const [send, cause] of [[() => pick("all is well").then(() => submit(page)), /no compiler crash/], [() => drop(page, ["LLVM ERROR: no\n".repeat(201)]), /200 crashes/], [tooLarge, /8 MiB/]]) {
+      await send();
+      assert.match(await page.getByRole("alert").innerText(), cause);
+      assert.equal(await page.getByLabel("Crash log").inputValue(), crash(10));
+    }
+  }));
+
+test("a dropped folder gives its logs, or says that it has none", () =>
+  visit({}, async (page) => {
+    for (const name of ["empty", "logs/deep"]) mkdirSync(join(folder, name), { recursive: true });
+    for (const name of ["a.log", "deep/a.log", ".hidden"]) writeFileSync(join(folder, "logs", name), crash(10));
+    const session = await page.context().newCDPSession(page);
+    const dropFolder = async (name) => {
+      const data = { items: [], files: [join(folder, name)], dragOperationsMask: 1 };
+      for (const type of ["dragEnter", "dragOver", "drop"]) await session.send("Input.dispatchDragEvent", { type, x: 200, y: 300, data });
+    };
+    await dropFolder("empty");
+    assert.match(await page.getByRole("alert").innerText(), /no files/);
+    await loading(page, () => dropFolder("logs"));
+    assert.match(await page.locator(".verdict").innerText(), /In logs\/a\.log, logs\/deep\/a\.log \(2 times\)/);
+  }));
+
+test("a result explains its score, compares unnamed frames, and gives the fix line and the kb try command", () =>
+  visit({ permissions: ["clipboard-read", "clipboard-write"] }, async (page) => {
+    await paste(page, example.replaceAll(/ clang::Parser::ParseCXXClassMember.*/g, ""));
+    await page.getByText("Compare the stacks").first().click();
+    const rows = page.locator("article").first().locator("tbody tr");
+    assert.ok((await rows.filter({ hasText: "(libclang-cpp" }).count()) > 0);
+    assert.equal(await rows.count(), await page.locator("article").first().locator("tr.shared").count());
+    assert.match(await page.locator("main").innerText(), /chance, from 0 to 1[^]*\nfixed\n[^]*Not shown.* \d+ outer frames on the left/);
+    assert.match(await page.getByLabel("Command").inputValue(), /^kb try -- \S*clang/);
+    for (const name of ["Copy the command", "Copy the comment"]) {
+      await page.getByRole("button", { name }).click();
+      await page.getByRole("button", { name }).waitFor({ state: "hidden" });
+    }
+    assert.deepEqual(await page.locator("button[data-copy]").allTextContents(), ["Copy the command", "Copied"]);
+  }));
+
+test("every filter is a click away from the results", () =>
+  visit({ isRefused: true }, async (page) => {
+    await page.goto(`${url}/search?q=assignee:ann`);
+    const filters = (await page.getByRole("alert").innerText()).match(/it knows ([\w: ]+)/)[1].trim().split(" ");
+    await search(page, "sprocket");
+    await page.getByText("What you can ask for").click();
+    const listed = await page.locator(".examples").innerText();
+    assert.deepEqual([filters.length > 10, filters.filter((name) => !listed.includes(name))], [true, []]);
+  }));
+
+test("an attribute group in IR is no issue, and the overview's counts add up", () =>
+  visit({}, async (page) => {
+    await page.goto(`${url}/issues/7`);
+    assert.equal(await page.locator("pre a").count(), 1);
+    await page.goto(`${url}/overview`);
+    const [all, ...parts] = (await page.locator(".figures dd").allTextContents()).map(Number);
+    assert.deepEqual([all, parts.reduce((sum, part) => sum + part)], [issues.length, issues.length]);
   }));
 
 test("several files are grouped, and several crashes are summed up at the top", () =>
@@ -220,13 +302,18 @@ test("an issue shows its sightings and its reproducer, and says how many crashes
   }));
 
 test("the inbox pairs a new issue with its original", () =>
-  visit({}, async (page) => {
+  visit({ isRefused: true }, async (page) => {
     await loading(page, () => page.getByRole("link", { name: "Duplicates" }).click());
     assert.deepEqual(await page.locator("article h3").allTextContents(), ["Second", "First"]);
     assert.match(await page.getByLabel("Comment").inputValue(), /duplicate of #5/);
+    assert.doesNotMatch(await page.locator("article").textContent(), /address|the log|your/);
+    assert.match(await page.locator("#total").innerText(), /^1 pair among the issues of any date.*chance, from 0 to 1/);
+    await page.getByLabel("Filed since").fill("7");
+    await loading(page, () => page.keyboard.press("Enter"));
+    assert.match(await page.getByRole("alert").innerText(), /such as 7d/);
     await page.getByLabel("Filed since").fill("2025-07");
     await loading(page, () => page.keyboard.press("Enter"));
-    assert.equal(await page.locator("article").count(), 0);
+    assert.match(await page.locator("#total").innerText(), /^0 pairs among the issues filed since 1 July 2025/);
   }));
 
 for (const colorScheme of ["light", "dark"]) {
@@ -271,10 +358,10 @@ test("a dropped file with a new crash gives a report to copy", () =>
   }));
 
 test("no page is wider than a phone", () =>
-  visit({ viewport: { width: 360, height: 700 }, colorScheme: "dark" }, async (page) => {
+  visit({ viewport: { width: 320, height: 700 }, colorScheme: "dark" }, async (page) => {
     for (const path of ["/", "/example", "/search", "/search?q=clang", "/issues/1", "/issues/5", "/duplicates", "/overview"]) {
       await page.goto(url + path);
       await page.evaluate(() => document.querySelectorAll("details").forEach((details) => (details.open = true)));
-      assert.ok(await page.evaluate(() => document.documentElement.scrollWidth <= 360), path);
+      assert.ok(await page.evaluate(() => document.documentElement.scrollWidth <= 320), path);
     }
   }));

@@ -103,7 +103,8 @@ fn is_death(status: &str) -> bool {
     match status.split_whitespace().collect::<Vec<_>>()[..] {
         [.., "(ignored)"] => false,
         ["Signal", number] => number.parse().is_ok_and(|signal| FATAL_SIGNALS.contains(&signal)),
-        ["Error", code] | ["Error", "code", code] => is_fatal_code(code),
+        // make translates the word.
+        [_, code] | ["Error", "code", code] if code.parse::<i64>().is_ok() => is_fatal_code(code),
         _ => system::is_fatal_signal(status),
     }
 }

@@ -7,14 +7,22 @@ use regex::Regex;
 use super::cue::{Above, Cue, CueMatch, Dialect, Wrapped};
 use super::system;
 use crate::event::{Event, Message};
-use crate::{Compiler, Disclaimer, Kind, layout};
+use crate::line::Line;
+use crate::tables::SIGNALS;
+use crate::{Compiler, Disclaimer, Kind, layout, toolchain};
 
 pub(super) const DIALECT: Dialect = Dialect {
-    anchors: &["ler error"],
+    anchors: &["ler error", "full bug", "confused "],
     cues: &[
         Cue::new(PHRASE, internal_error),
         Cue::new("Internal compiler error: Error reporting", internal_error),
         Cue::new("compiler error: in ", |_| None),
+        Cue::new("confused by earlier errors", bailing_out),
+        Cue::new(" -quiet ", own_command).only_describing(),
+        Cue::new("ld terminated with signal ", |found| {
+            if system::is_kill(found.after) { system::killed(found) } else { Some(Event::LinkerDied) }
+        })
+        .only_describing(),
         Cue::new("during GIMPLE pass: ", |_| None).at_margin(),
         Cue::new("during RTL pass: ", |_| None).at_margin(),
         Cue::new("during IPA pass: ", |_| None).at_margin(),
@@ -47,14 +55,66 @@ const INSN_COMPLAINTS: [&str; 4] =
     ["insn", "unable to find a register", "unable to generate reloads", "impossible constraint"];
 
 /// `in fold_convert_loc, at fold-const.cc:2618`, which may follow `tree check: expected a, have b`
-static PLACE: LazyLock<Regex> = LazyLock::new(|| {
+pub(super) static PLACE: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r"(?-u)(?:^| )in (?<function>[!-~]+(?: [!-~]+)?), +at +(?<path>[!-9;-~]+):(?<line>\d+)")
         .expect("a fixed pattern")
 });
 
 /// `a.c:3:6: internal compiler error: …`, with `f951:`, `lto1:`, the driver or nothing for the place
 fn internal_error<'a>(found: &CueMatch<'a>) -> Option<Event<'a>> {
-    let text = found.phrase_onwards()[PHRASE.len()..].trim();
+    with_message(found.phrase_onwards()[PHRASE.len()..].trim(), found)
+}
+
+/// `in f, at a.c:1` or `Segmentation fault` as a whole line. GCC leaves out the rest if it dies while it prints a diagnostic.
+pub(super) fn bare_error<'a>(line: &'a str, above: Above<'a>, below: &'a [Line]) -> Option<Event<'a>> {
+    let text = line.trim_start_matches(['\'', ' ']).trim_end();
+    let is_check = (text.starts_with("in ") || text.starts_with("tree check: ")) && PLACE.is_match(text);
+    if !is_check
+        && !["Segmentation fault", "Aborted", "Bus error", "Illegal instruction", "Floating point exception"]
+            .contains(&text)
+    {
+        return None;
+    }
+    let found = CueMatch { line, before: "", after: "", above, below };
+    let is_announced = |line: &str| line.contains("ompiler error");
+    let mut earlier = above.nearest(FURTHEST_BELOW).take_while(|line| !line.contains(BANNER));
+    let mut later = found.lines_below(FURTHEST_BELOW).take_while(|line| !is_announced(line));
+    (later.any(|line| line.contains(BANNER)) && !earlier.any(is_announced)).then(|| with_message(text, &found))?
+}
+
+/// `a.c:8: confused by earlier errors, bailing out` hides an internal error once there has been any error. If that was GCC's own
+/// complaint about an instruction, the source is not at fault.
+fn bailing_out<'a>(found: &CueMatch<'a>) -> Option<Event<'a>> {
+    let complaint =
+        first_complaint(found.above).filter(|complaint| is_about_insn(complaint) && !complaint.contains("asm"))?;
+    let place = found.before.trim().strip_suffix(':').map(str::to_owned);
+    Message {
+        compiler: Compiler::Gcc,
+        kind: Kind::FatalError,
+        text: Some(complaint.to_owned()),
+        input: place.clone(),
+        diagnosed_at: place,
+        diagnosed_in: this_run(found.above).find_map(users_function).map(str::to_owned),
+        running_pass: this_run(found.above).find_map(running_pass).map(str::to_owned),
+        is_compilers_wording: true,
+        ..Message::default()
+    }
+    .into()
+}
+
+fn is_about_insn(complaint: &str) -> bool {
+    INSN_COMPLAINTS.iter().any(|words| complaint.contains(words))
+}
+
+/// `/usr/libexec/gcc/x86_64-linux-gnu/16/cc1plus -quiet a.cc`, which GCC 16 prints above its request for a report
+fn own_command<'a>(found: &CueMatch<'a>) -> Option<Event<'a>> {
+    let program = toolchain::program_name(found.before.split(" -").next()?.trim());
+    let is_compiler_proper = program.starts_with("cc1") || ["f951", "lto1", "gnat1", "d21", "go1"].contains(&program);
+    (is_compiler_proper && found.lines_below(3).any(|line| line.contains(BANNER)))
+        .then(|| Event::OwnCommand(Compiler::Gcc, found.line.trim()))
+}
+
+fn with_message<'a>(text: &'a str, found: &CueMatch<'a>) -> Option<Event<'a>> {
     let text = if found.before.contains('`') { text.split('`').next()? } else { text };
     // People introduce a pasted error with the same words.
     if text.is_empty() || text.contains(PHRASE) {
@@ -68,7 +128,7 @@ fn internal_error<'a>(found: &CueMatch<'a>) -> Option<Event<'a>> {
     let mut is_gccs_wording = true;
     if let Some(place) = PLACE.captures(text) {
         let text = &text[..place.get_match().end()];
-        let insn = complaint().filter(|complaint| INSN_COMPLAINTS.iter().any(|words| complaint.contains(words)));
+        let insn = complaint().filter(|complaint| is_about_insn(complaint));
         message.text = Some(
             insn.filter(|_| place.get_match().start() == 0)
                 .map_or_else(|| text.to_owned(), |insn| format!("{insn}: {text}")),
@@ -114,7 +174,8 @@ fn internal_error<'a>(found: &CueMatch<'a>) -> Option<Event<'a>> {
 
 /// `Segmentation fault`, `Abort trap: 6 signal terminated program cc1`, or a draft's words for any signal
 fn is_signal(text: &str) -> bool {
-    system::is_fatal_signal(&text[..text.floor_char_boundary("Floating point".len())]) || text == "(a fatal signal)"
+    let start = &text[..text.floor_char_boundary("Floating point".len())];
+    system::is_fatal_signal(start) || SIGNALS.faults.matches(system::signals_name(text)) || text == "(a fatal signal)"
 }
 
 /// The lines above, back to the end of any earlier crash or paste.

@@ -220,9 +220,17 @@ fn banner<'a>(found: &CueMatch<'a>) -> Option<Event<'a>> {
     let url =
         found.after.split([' ', '(', '<', '[']).find(is_url).map(|url| url.trim_end_matches([')', '>', ']', ',', '.']));
     // A vendor may give a mail address, or its own name.
-    let in_words = || found.after.strip_prefix(" to ")?.split(" and include").next().map(str::trim);
+    let in_words = || {
+        let words = [" to ", " by email to "].iter().find_map(|start| found.after.strip_prefix(start))?;
+        words.split(" and include").next().map(|words| words.trim_end_matches(['|', ' ', '.']).trim())
+    };
     let address = url.or_else(in_words).filter(|address| !address.is_empty());
-    if found.before.contains("diagnostic msg") { address.map(Event::ReportTo) } else { Some(Event::Banner { address }) }
+    // GNAT has the same words in its box.
+    if found.before.contains("diagnostic msg") || found.line.ends_with('|') {
+        address.map(Event::ReportTo)
+    } else {
+        Some(Event::Banner { address })
+    }
 }
 
 fn dump_header<'a>(found: &CueMatch<'a>) -> Option<Event<'a>> {

@@ -8,6 +8,7 @@ mod cue;
 mod driver;
 pub(crate) mod entry;
 mod gcc;
+mod gnat;
 mod llvm;
 mod phrases;
 mod rustc;
@@ -27,10 +28,11 @@ use crate::line::Line;
 use cue::{Above, Around, Cue, CueMatch, Dialect, Wrapped};
 use phrases::Phrases;
 
-const DIALECTS: [&Dialect; 7] = [
+const DIALECTS: [&Dialect; 8] = [
     &llvm::DIALECT,
     &driver::DIALECT,
     &gcc::DIALECT,
+    &gnat::DIALECT,
     &rustc::DIALECT,
     &vendors::DIALECT,
     &system::DIALECT,
@@ -65,6 +67,7 @@ pub(crate) fn classify<'a>(lines: &'a [Line], index: usize, loose: &loose::Reade
         .iter()
         .find_map(|dialect| (dialect.before_frames)(line).map(unless_frame))
         .or_else(|| layout::parse(line).map(Event::Frame))
+        .or_else(|| gcc::bare_error(line, above, &lines[index + 1..]))
         .or_else(by_cue)
         .or_else(|| DIALECTS.iter().find_map(|dialect| (dialect.last_resort)(line.trim())))
         .or_else(loose)

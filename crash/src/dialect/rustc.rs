@@ -41,6 +41,8 @@ pub(super) const DIALECT: Dialect = Dialect {
 const INTERNAL_ERROR: &str = "error: internal compiler error";
 /// A message may hold a type or a function's body that is printed over several lines.
 const MAX_MESSAGE_LENGTH: usize = 60;
+/// The notice of an incremental error gives instructions.
+const LINES_OF_NOTICE: usize = 20;
 /// Each delayed bug has a backtrace of its own.
 const FURTHEST_EARLIER_FAILURE: usize = 400;
 
@@ -85,6 +87,12 @@ fn internal_error<'a>(found: &CueMatch<'a>) -> Option<Event<'a>> {
     let text = text.trim_start_matches(INTERNAL_ERROR).trim_start_matches([':', ' ']);
     if text.is_empty() || text.starts_with("unexpected failure") || text.starts_with("unexpected panic") {
         return Some(Event::Notice(Compiler::Rustc));
+    }
+    // It only announces the panic, which has the place and the stack.
+    if text.starts_with("encountered incremental compilation error")
+        && found.lines_below(LINES_OF_NOTICE).any(|line| line.contains("panicked at"))
+    {
+        return None;
     }
     let mut message = Message { is_compilers_wording: true, ..message(text) };
     if let Some(rest) = take_place(&mut message, text) {

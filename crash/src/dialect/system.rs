@@ -4,6 +4,7 @@
 use super::assertion;
 use super::cue::{Cue, CueMatch, Dialect};
 use crate::event::{Event, Message, Role};
+use crate::tables::SIGNALS;
 use crate::{Kind, command, layout, toolchain};
 
 pub(super) const DIALECT: Dialect = Dialect {
@@ -35,6 +36,9 @@ pub(super) const DIALECT: Dialect = Dialect {
         Cue::new("free(): ", last_words),
         Cue::new("malloc(): ", last_words),
         Cue::new("stack smashing detected", last_words),
+        Cue::new("memory allocation of ", |found| {
+            last_words(found).filter(|_| found.after.trim_end().ends_with(" bytes failed"))
+        }),
         Cue::new("Sanitizer: ", sanitizer),
         Cue::new(": runtime error: ", undefined_behaviour),
         Cue::new("received signal SIG", signal),
@@ -49,7 +53,9 @@ pub(super) const DIALECT: Dialect = Dialect {
         Cue::new("] signal ", signal),
         Cue::new(" Segmentation fault ", shell_epilogue),
         Cue::new(" Aborted  ", shell_epilogue),
-        Cue::new("Killed signal terminated program", killed),
+        Cue::new(" signal terminated program", |found| {
+            killed(found).filter(|_| found.before.rsplit(": ").next().is_some_and(is_kill))
+        }),
         Cue::new("terminated with signal: SIGKILL", killed),
         Cue::new(" Killed  ", killed),
         Cue::new("] Killed", killed),
@@ -84,7 +90,12 @@ const FATAL_SIGNALS: [&str; 18] = [
 ];
 
 pub(super) fn is_kill(text: &str) -> bool {
-    KILLS.iter().any(|word| text.contains(word))
+    KILLS.iter().any(|word| text.contains(word)) || SIGNALS.kills.matches(signals_name(text))
+}
+
+/// The start of `NAME (core dumped)`, `NAME (program cc1)` or `NAME signal terminated program cc1`.
+pub(super) fn signals_name(text: &str) -> &str {
+    ["(", " signal terminated"].iter().fold(text, |text, end| text.split(end).next().unwrap_or(text)).trim()
 }
 
 /// Whether an exit code is one of Windows' exceptions, and not a program that could not start or was stopped.
@@ -95,7 +106,7 @@ pub(super) fn is_windows_fault(code: i64) -> bool {
 }
 
 pub(super) fn is_fatal_signal(text: &str) -> bool {
-    FATAL_SIGNALS.iter().any(|word| text.contains(word))
+    FATAL_SIGNALS.iter().any(|word| text.contains(word)) || SIGNALS.faults.matches(signals_name(text))
 }
 
 fn failed_assertion<'a>(found: &CueMatch<'a>) -> Option<Event<'a>> {

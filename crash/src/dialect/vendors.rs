@@ -10,6 +10,7 @@ pub(super) const DIALECT: Dialect = Dialect {
     cues: &[
         Cue::new("t exit successfully: ", cargo),
         Cue::new("(signal: ", cargo),
+        Cue::new("linking with `", rustcs_linker).suggesting_crash_if(|after| !after.contains("exit status")),
         Cue::new("ould not compile `", |found| found.after.split('`').next().map(Event::FailedCrate)).only_describing(),
         Cue::new("' died due to signal ", nvcc),
         Cue::new("' died with status ", nvcc),
@@ -43,17 +44,39 @@ fn cargo<'a>(found: &CueMatch<'a>) -> Option<Event<'a>> {
         .rsplit_once("(signal: ")
         .or_else(|| found.line.rsplit_once("(exit code: "))
         .or_else(|| found.line.rsplit_once("(exit status: "))?;
-    let number = status.split([',', ')']).next()?;
-    let code =
-        number.strip_prefix("0x").map_or_else(|| number.parse().ok(), |hex| i64::from_str_radix(hex, 16).ok())?;
-    let is_signal = found.line[command.len()..].starts_with("(signal");
+    let (code, is_signal) = (status_code(status)?, found.line[command.len()..].starts_with("(signal"));
     if is_signal && code == 9 {
         return system::killed(found);
     }
-    let is_fatal = if is_signal { [4, 5, 6, 7, 8, 10, 11].contains(&code) } else { system::is_windows_fault(code) };
     let command = command.split('`').nth(1)?;
     let program = compiler_in(command)?;
-    Some(if is_fatal { Event::Died { program, command: Some(command) } } else { Event::FailedProgram(program) })
+    Some(if is_fatal(code, is_signal) {
+        Event::Died { program, command: Some(command) }
+    } else {
+        Event::FailedProgram(program)
+    })
+}
+
+/// ``linking with `rust-lld` failed: signal: 11 (SIGSEGV)``, above whatever the linker printed
+fn rustcs_linker<'a>(found: &CueMatch<'a>) -> Option<Event<'a>> {
+    let (linker, status) = found.after.split_once("` failed: ")?;
+    let (kind, status) = status.split_once(": ")?;
+    let (code, is_signal) = (status_code(status)?, kind == "signal");
+    if is_signal && code == 9 {
+        return system::killed(found);
+    }
+    (is_fatal(code, is_signal) && toolchain::known_family(linker).is_some())
+        .then(|| Event::Signal { program: Some(linker.to_owned()) })
+}
+
+/// The number that starts `11, SIGSEGV)` or `0xc0000005`.
+fn status_code(status: &str) -> Option<i64> {
+    let number = status.split([',', ')', ' ']).next()?;
+    number.strip_prefix("0x").map_or_else(|| number.parse().ok(), |hex| i64::from_str_radix(hex, 16).ok())
+}
+
+fn is_fatal(code: i64, is_signal: bool) -> bool {
+    if is_signal { [4, 5, 6, 7, 8, 10, 11].contains(&code) } else { system::is_windows_fault(code) }
 }
 
 /// `nvcc error   : 'cicc' died due to signal 11 (Invalid memory reference)`, or `with status 0xC0000005`

@@ -5,7 +5,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::printed::PrintedFrame;
 use crate::tables::FRAMES;
-use crate::{Frame, Kind, function};
+use crate::{Frame, FrameRole, Kind, function};
 
 /// Inlined helpers can stand between two frames of machinery, but never many.
 const MAX_GAP_IN_MACHINERY: usize = 6;
@@ -47,21 +47,32 @@ pub(super) fn normalise(mut frames: Vec<PrintedFrame>, has_message: bool) -> (Ve
 impl Machinery {
     fn at_top_of(frames: &[PrintedFrame], has_message: bool) -> Self {
         let (mut machinery, mut has_real_frame) = (Self::default(), false);
+        // A whole stack ends in the program or the C library.
+        let is_cut_short = frames.last().is_some_and(|last| {
+            !is_in_system(&last.frame) && last.frame.module.as_ref().is_some_and(|module| module.contains(".so"))
+        });
         for (depth, PrintedFrame { frame, .. }) in frames.iter().enumerate() {
-            if depth - machinery.length > MAX_GAP_IN_MACHINERY {
+            let (name, is_system) = (frame.function.as_deref(), is_in_system(frame));
+            let gap = &frames[machinery.length..depth];
+            let is_specific =
+                |above: &PrintedFrame| FrameRole::of(above.frame.function.as_deref()) == FrameRole::Specific;
+            if gap.len() > MAX_GAP_IN_MACHINERY
+                || (name.is_some_and(function::is_printer) && gap.iter().any(is_specific))
+            {
                 break;
             }
-            let name = frame.function.as_deref();
-            let is_system = frame
-                .module
-                .as_deref()
-                .is_some_and(|module| FRAMES.system_modules.matches(&module.to_ascii_lowercase()));
-            let is_startup = depth + STARTUP_FRAMES >= frames.len() && depth > machinery.length;
+            let callee = depth.checked_sub(1).map(|above| &frames[above].frame);
+            let is_handler = name.is_none()
+                && callee.is_some_and(|callee| {
+                    callee.module == frame.module
+                        && callee.function.as_ref().is_some_and(|name| name.ends_with("RunSignalHandlers"))
+                });
+            let is_startup = depth + STARTUP_FRAMES >= frames.len() && !gap.is_empty() && !is_cut_short;
             // A fault inside `strlen` is the crash itself; what leads to `abort` is not.
             let is_runtime = is_system && !has_real_frame && !is_startup && (name.is_none() || machinery.has_aborted);
             let is_after_check = machinery.length > 0 && (machinery.has_aborted || has_message);
             let made_the_check = !has_real_frame && is_after_check && name.is_some_and(function::is_check);
-            if name.is_some_and(function::is_machinery) || is_runtime || made_the_check {
+            if name.is_some_and(function::is_machinery) || is_handler || is_runtime || made_the_check {
                 (machinery.length, has_real_frame) = (depth + 1, false);
                 machinery.kind = name.and_then(function::kind_told_by).or(machinery.kind);
                 machinery.has_aborted |= name.is_some_and(|name| name.contains("abort"));
@@ -71,6 +82,10 @@ impl Machinery {
         }
         machinery
     }
+}
+
+fn is_in_system(frame: &Frame) -> bool {
+    frame.module.as_deref().is_some_and(|module| FRAMES.system_modules.matches(&module.to_ascii_lowercase()))
 }
 
 /// Without debug information, macOS and Windows give every address the name of the nearest export.

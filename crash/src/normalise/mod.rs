@@ -30,6 +30,7 @@ pub(crate) fn crash(mut printed: Printed, limits: &mut Vec<Limit>) -> Option<Cra
     }
     let pass_in_stack = pass::from_frames(&frames).map(str::to_owned).or(printed.stack.modelled_pass);
     let pass_in_stack = pass_in_stack.filter(|class| pass::pass_key(class) != "verify");
+    let installed = program.filter(|_| compiler == Compiler::Gcc).and_then(toolchain::gccs_target_and_version);
     let (crash_files, reproducers): (Vec<_>, Vec<_>) =
         printed.attachments.into_iter().partition(|path| path.contains("DiagnosticReports"));
     Some(Crash {
@@ -59,10 +60,16 @@ pub(crate) fn crash(mut printed: Printed, limits: &mut Vec<Limit>) -> Option<Cra
         folder: printed.left_folder.or(printed.entered_folder),
         is_silent: printed.is_silent,
         has_plugin: printed.has_plugin,
+        is_bus_error: printed.is_bus_error,
         tool,
         version: version.filter(|_| compiler == Compiler::Llvm),
-        version_line: printed.version_line,
+        version_line: message
+            .version_line
+            .or(printed.version_line)
+            .or(installed.map(|(_, version)| format!("gcc {version}"))),
         target: toolchain::target_of(&arguments)
+            .or(message.target)
+            .or(installed.map(|(target, _)| target.to_owned()))
             .or(printed.target)
             .or(printed.announced_target)
             .filter(|_| compiler != Compiler::Rustc),

@@ -26,6 +26,7 @@ pub(crate) struct Printed {
     /// The build tool's word is all that shows it.
     pub(crate) is_silent: bool,
     pub(crate) has_plugin: bool,
+    pub(crate) is_bus_error: bool,
     pub(crate) disclaimer: Option<Disclaimer>,
     /// Its lines other than frames, if they are kept.
     pub(crate) quoted: Vec<Placed>,
@@ -77,6 +78,13 @@ impl Printed {
 
     pub(crate) fn forget_stack(&mut self) {
         (self.stack, self.frames_before_dump) = (Stack::default(), 0);
+    }
+
+    /// A driver's linker has died. Of the linkers, only lld asks for a report to LLVM.
+    pub(crate) fn blame_linker(&mut self) {
+        if self.has_banner && self.command.is_none() {
+            (self.has_failed, self.failed_tool) = (true, Some("lld".to_owned()));
+        }
     }
 
     pub(crate) fn has_trace(&self) -> bool {

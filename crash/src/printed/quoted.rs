@@ -6,7 +6,7 @@ use regex::Regex;
 
 use crate::event::{Event, Message, Role};
 use crate::line::Line;
-use crate::{Part, QuotedLine, layout};
+use crate::{Compiler, Part, QuotedLine, layout};
 
 /// As far as any dialect looks for a complaint or a pass, and for a message under its heading.
 const LINES_ABOVE: usize = 200;
@@ -99,6 +99,10 @@ fn of_message(message: &Message, lines: &[Line], index: usize) -> Vec<usize> {
     indices.extend((index + 1..lines.len()).take(LINES_BELOW).filter(is_part));
     let near = index.saturating_sub(1)..lines.len().min(index + LINES_BELOW);
     indices.extend(near.filter(|&at| COMPANIONS.iter().any(|words| lines[at].text.contains(words))));
+    // Where GCC has left out its usual words, only its request for a report shows a reader that it crashed.
+    if message.compiler == Compiler::Gcc && !lines[index].text.contains("ompiler error") {
+        indices.extend((index..lines.len()).take(LINES_ABOVE).find(|&at| lines[at].text.contains("a full bug report")));
+    }
     if text.starts_with("Cannot select") {
         indices.extend((index + 1..lines.len()).take_while(|&at| NODE.is_match(&lines[at].text)).take(MAX_NODES));
     }

@@ -17,6 +17,10 @@ use crate::upstream::Vocabulary;
 use crate::{Compiler, Crash, Frame, Kind, rust, toolchain};
 use paths::FileNames;
 
+/// The standard library's own words, whose quotes hold nothing of the user's.
+const UNWRAPS: [&str; 2] =
+    ["called `Option::unwrap()` on a `None` value", "called `Result::unwrap()` on an `Err` value"];
+
 /// What becomes of the names of the compiled code's files and functions.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Names<'a> {
@@ -57,6 +61,7 @@ impl Crash {
             folder: None,
             is_silent: self.is_silent,
             has_plugin: self.has_plugin,
+            is_bus_error: self.is_bus_error,
             tool: self.shareable_tool(program.as_deref()),
             version: self.version.clone(),
             version_line: self.version_line.as_deref().map(version::rebuild),
@@ -77,8 +82,13 @@ impl Crash {
         let source_text_starts = match (self.kind, self.compiler) {
             (Kind::Assertion, Compiler::Llvm) => Some(0),
             // GCC's complaint about an instruction stands in front.
-            (Kind::Assertion, Compiler::Gcc) => self.source_function.as_ref().and(message.rfind(", at ")),
+            (Kind::Assertion, Compiler::Gcc) if self.source_function.is_some() => message.rfind(", at "),
+            // GNAT names an exception, and then its own file.
+            (Kind::Assertion, Compiler::Gcc) => self.source_file.as_ref().and_then(|file| message.find(file)),
             (Kind::Assertion, Compiler::Rustc) => {
+                if let Some(start) = UNWRAPS.into_iter().find(|start| message.starts_with(start)) {
+                    return start.to_owned() + &text::message(&message[start.len()..], self, files);
+                }
                 if let Some(condition) = rust::asserted_condition(message) {
                     return format!("assertion failed: {}", paths::without_rooted(condition, files));
                 }

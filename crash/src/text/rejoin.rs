@@ -15,7 +15,9 @@ const MAX_CONTINUATIONS: usize = 12;
 pub(crate) fn rejoin(lines: Vec<Line>) -> Vec<Line> {
     let starts: Vec<bool> = lines
         .iter()
-        .map(|line| dialect::margin(&line.text).is_some() || layout::looks_like_frame(&line.text))
+        .map(|line| {
+            dialect::margin(&line.text).is_some() || layout::looks_like_frame(&line.text) || is_in_box(&line.text)
+        })
         .collect();
     let column = wrap_column(&lines, &starts);
     let mut joined: Vec<Line> = Vec::with_capacity(lines.len());
@@ -71,6 +73,11 @@ fn undo_false_join(joined: &mut [Line], length: usize) {
     if let Some(last) = joined.last_mut().filter(|last| dialect::is_unclosed_assertion(&last.text)) {
         last.text.truncate(length);
     }
+}
+
+/// The rows of GNAT's box have one width, and are not cut.
+fn is_in_box(line: &str) -> bool {
+    line.ends_with(" |") || line.ends_with("==+")
 }
 
 /// The width at which rows keep being cut and which no line of the crash exceeds.

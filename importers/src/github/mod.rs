@@ -13,8 +13,8 @@ use kb_index::Writer;
 use tokio::runtime::Runtime;
 
 pub(crate) use cursor::Cursor;
-pub(crate) use tracker::PUBLIC_API;
 pub use tracker::Tracker;
+pub(crate) use tracker::rest_url;
 
 use crate::error::Result;
 use crate::http::{self, Network, Retrier};

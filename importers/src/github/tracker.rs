@@ -8,7 +8,7 @@ use url::Url;
 use crate::error::{Error, Result};
 use crate::http;
 
-pub(crate) const PUBLIC_API: &str = "https://api.github.com/";
+const PUBLIC_API: &str = "https://api.github.com/";
 
 /// Which issues to import.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -61,6 +61,15 @@ impl Tracker {
         let since = self.since.iter().map(|since| format!(" --since {since}"));
         format!("github {}{}", self.repository, host.chain(labels).chain(since).collect::<String>())
     }
+}
+
+/// Where the REST API of the same server is.
+pub(crate) fn rest_url(given: Option<&str>) -> Result<Url> {
+    let mut url = api_url(given)?;
+    if let Some(path) = url.path().ends_with("/api/").then(|| format!("{}v3/", url.path())) {
+        url.set_path(&path);
+    }
+    Ok(url)
 }
 
 fn api_url(given: Option<&str>) -> Result<Url> {

@@ -14,7 +14,7 @@ use tokio::runtime::Runtime;
 use url::Url;
 
 use crate::error::{Error, Result};
-use crate::github::PUBLIC_API;
+use crate::github::rest_url;
 use crate::http::{self, Network};
 use crate::issue_json::{Comment, IssueJson};
 use crate::progress::Observer;
@@ -79,10 +79,10 @@ struct PageJson {
 }
 
 impl<'a> IssueSearch<'a> {
-    /// Finds a token if there is one, and does not touch the network. The default API is github.com's.
+    /// Finds a token if there is one, and does not touch the network. The default API is github.com's, or `GH_HOST`'s.
     pub fn new(api_url: Option<&str>, network: Network, observer: Observer<'a>) -> Result<Self> {
-        let (base, runtime) = (http::base_url(api_url.unwrap_or(PUBLIC_API))?, http::runtime()?);
-        let rest = runtime.block_on(async { Rest::new(base, network, observer) })?;
+        let (base, runtime) = (rest_url(api_url)?, http::runtime()?);
+        let rest = runtime.block_on(async { Rest::new(base, network, observer) });
         Ok(Self { rest, runtime, pages: BTreeMap::new(), comments: BTreeMap::new(), crashes: 0 })
     }
 

@@ -9,7 +9,6 @@ use reqwest::StatusCode;
 use serde::de::DeserializeOwned;
 use url::Url;
 
-use crate::error::Result;
 use crate::github::api::{Api, Response};
 use crate::github::token;
 use crate::http::{self, Failure, Network};
@@ -29,7 +28,8 @@ pub(super) enum Resource {
 
 pub(super) struct Rest<'a> {
     base: Url,
-    api: Api,
+    /// There is none on a machine without CA certificates.
+    api: OrTrouble<Api>,
     pub(super) has_token: bool,
     network: Network,
     observer: Observer<'a>,
@@ -49,35 +49,37 @@ struct Quota {
 
 impl<'a> Rest<'a> {
     /// Must be called within the runtime.
-    pub(super) fn new(base: Url, network: Network, observer: Observer<'a>) -> Result<Self> {
+    pub(super) fn new(base: Url, network: Network, observer: Observer<'a>) -> Self {
         let token = token::if_there_is_one(&base);
-        let (api, has_token) = (Api::new(&base, token.as_deref(), network)?, token.is_some());
-        Ok(Self { base, api, has_token, network, observer, search: Quota::default(), core: Quota::default() })
+        let (api, has_token) =
+            (Api::new(&base, token.as_deref(), network).map_err(|error| error.to_string()), token.is_some());
+        Self { base, api, has_token, network, observer, search: Quota::default(), core: Quota::default() }
     }
 
     /// The error is a plain sentence, in kb's own words: a server's might echo the token.
     pub(super) async fn get<T: DeserializeOwned>(&mut self, route: &str, resource: Resource) -> OrTrouble<T> {
         let mut outcome = self.send(route, resource).await;
-        if matches!(outcome, Ok(Response { status: StatusCode::UNAUTHORIZED, .. }))
-            && std::mem::take(&mut self.has_token)
-        {
-            self.api = Api::new(&self.base, None, self.network).map_err(|error| error.to_string())?;
+        // An organisation refuses some tokens even for what anybody may read.
+        let is_refused = |response: &Response| {
+            response.status == StatusCode::UNAUTHORIZED
+                || (response.status == StatusCode::FORBIDDEN && !is_limited(response))
+        };
+        if outcome.as_ref().is_ok_and(is_refused) && std::mem::take(&mut self.has_token) {
+            self.api = Api::new(&self.base, None, self.network).map_err(|error| error.to_string());
             (self.observer)(Event::Warning("GitHub refused the token; searching without it"));
             outcome = self.send(route, resource).await;
         }
-        let Response { status, headers, body } = outcome?;
-        let is_limited = status == StatusCode::TOO_MANY_REQUESTS
-            || http::retry_after(&headers).or(http::quota_returns_in(&headers)).is_some()
-            || String::from_utf8_lossy(&body).to_ascii_lowercase().contains("rate limit");
+        let response = outcome?;
+        let status = response.status;
         let trouble = match status {
             StatusCode::OK => {
-                return serde_json::from_slice(&body).map_err(|_| "the answer is not GitHub's".to_owned());
+                return serde_json::from_slice(&response.body).map_err(|_| "the answer is not GitHub's".to_owned());
             }
             StatusCode::UNPROCESSABLE_ENTITY => return Err("GitHub refused the search (HTTP 422)".to_owned()),
             StatusCode::NOT_FOUND | StatusCode::GONE if resource == Resource::Core => {
                 return Err("GitHub no longer has the issue".to_owned());
             }
-            _ if is_limited => self.rate_limit(),
+            _ if is_limited(&response) => self.rate_limit(),
             _ => format!("{} answered HTTP {status}", self.base.origin().ascii_serialization()),
         };
         Err(self.quota(resource).stop.insert(trouble).clone())
@@ -86,7 +88,7 @@ impl<'a> Rest<'a> {
     async fn send(&mut self, route: &str, resource: Resource) -> OrTrouble<Response> {
         self.wait_for_turn(resource).await?;
         tracing::debug!("fetching {route}");
-        let exchange = tokio::time::timeout(self.network.timeout, self.api.send(route, None)).await;
+        let exchange = tokio::time::timeout(self.network.timeout, self.api.as_ref()?.send(route, None)).await;
         match exchange.unwrap_or_else(|_| Err(Failure::passing("the request timed out"))) {
             Ok(response) => {
                 self.quota(resource).spent_until =
@@ -129,6 +131,12 @@ impl<'a> Rest<'a> {
     fn quota(&mut self, resource: Resource) -> &mut Quota {
         if resource == Resource::Search { &mut self.search } else { &mut self.core }
     }
+}
+
+fn is_limited(Response { status, headers, body }: &Response) -> bool {
+    *status == StatusCode::TOO_MANY_REQUESTS
+        || http::retry_after(headers).or(http::quota_returns_in(headers)).is_some()
+        || String::from_utf8_lossy(body).to_ascii_lowercase().contains("rate limit")
 }
 
 pub(super) type OrTrouble<T> = std::result::Result<T, String>;

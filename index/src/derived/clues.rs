@@ -10,6 +10,10 @@ pub(crate) fn label(name: &str) -> Clue {
     Clue::of_kind(b'L', name)
 }
 
+pub(crate) fn title(whole: &str) -> Clue {
+    Clue::of_kind(b'T', whole)
+}
+
 pub(crate) fn author(name: &str) -> Clue {
     Clue::of_kind(b'A', name)
 }

@@ -66,7 +66,8 @@ pub(crate) fn searched_texts(issue: &Issue, notes: &[Note], crashes: &Crashes) -
 /// The clues that find the issue, each once.
 pub(crate) fn searched_clues(issue: &Issue, crashes: &Crashes) -> Vec<Clue> {
     let Summary { id, url, status, .. } = &issue.summary;
-    let mut clues = vec![clues::state(status.state), clues::repository(id.repository())];
+    let mut clues =
+        vec![clues::state(status.state), clues::repository(id.repository()), clues::title(&issue.summary.title)];
     clues.extend((crashes.occurrences > 0).then(Clue::crash));
     clues.extend(id.number().map(clues::number).into_iter().chain(issue.author.as_deref().map(clues::author)));
     clues.extend(issue.labels.iter().map(|label| clues::label(label)));

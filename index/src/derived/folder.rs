@@ -66,7 +66,14 @@ impl Folder {
             .retain(|name| [META, ".managed.json", UNUSED_FILE].contains(&name.as_str()) || segment_of(name).is_some());
         // Readers that come in between must find no index, not half of one.
         names.sort_by_key(|name| name != META);
-        names.iter().try_for_each(|name| fs::remove_file(self.0.join(name)))
+        for name in names {
+            match fs::remove_file(self.0.join(&name)) {
+                // Windows keeps a file that some kb has mapped. No new segment has its name, and the next rebuild tries again.
+                Err(error) if segment_of(&name).is_some() => tracing::debug!("{name} stays for now: {error}"),
+                outcome => outcome?,
+            }
+        }
+        Ok(())
     }
 
     pub(super) fn segment_files(&self, commit: &IndexMeta) -> Result<SegmentFiles> {

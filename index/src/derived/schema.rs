@@ -14,7 +14,7 @@ use crate::match_record::Link;
 use crate::store::Position;
 
 /// Raise this when the schema, the tokenizer, `Record`, `Clue` or the reading of links changes.
-const INDEX_VERSION: u32 = 11;
+const INDEX_VERSION: u32 = 12;
 const TOKENIZER: &str = "code";
 
 pub(crate) static FIELDS: LazyLock<Fields> = LazyLock::new(Fields::new);

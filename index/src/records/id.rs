@@ -61,6 +61,19 @@ impl IssueId {
         }
     }
 
+    /// Like [`Self::parse`], for what a person has typed or pasted: also an address without its scheme, and kb's own page.
+    pub fn typed(text: &str) -> Option<Self> {
+        let text = text.trim().trim_start_matches(['<', '(']).trim_end_matches(['>', ')', '/']);
+        let own_page = || {
+            let (repository, name) = text.split_once("/issues/")?.1.split(['?', '#']).next()?.rsplit_once('/')?;
+            Self::parse(&format!("{repository}#{name}"))
+        };
+        let on_site = |site: &str| Self::from_url(&Url::parse(&format!("https://{site}{text}")).ok()?);
+        let has_host = text.split('/').next().is_some_and(|first| first.contains(['.', ':']));
+        let without_scheme = || on_site(if has_host { "" } else { "github.com/" }).filter(|_| !text.contains("://"));
+        without_scheme().or_else(|| Self::parse(text)).or_else(own_page)
+    }
+
     /// The id as it is printed.
     pub fn as_str(&self) -> &str {
         &self.0
@@ -157,7 +170,7 @@ impl IssueId {
 
 /// The same for every way to write the address of one page.
 pub(crate) fn page_of(url: &str) -> String {
-    match IssueId::parse(url) {
+    match IssueId::typed(url) {
         Some(id) => id.as_str().to_ascii_lowercase(),
         None => url.split_once("://").map_or(url, |(_, rest)| rest).trim().trim_end_matches('/').to_owned(),
     }

@@ -7,14 +7,17 @@ use kb_matcher::Clue;
 use crate::IssueId;
 
 /// What a search asks for.
-#[derive(Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub(super) struct Search {
     /// Each must hold. With none, nothing is found.
     pub(super) conditions: Vec<Condition>,
     pub(super) order: Order,
     pub(super) is_in_title: bool,
-    /// Words that might have been meant to be left out.
-    pub(super) taken_as_options: Vec<String>,
+    pub(super) remarks: Vec<Remark>,
+    /// Qualified names. A stack is searched by their last two parts only.
+    pub(super) long_names: Vec<(String, Phrase)>,
+    /// An issue with the whole query as its title is found, whatever that would mean as syntax.
+    pub(super) as_title: Option<Clue>,
     /// What looks like a filter that kb does not have, and its words.
     pub(super) doubtful_filters: Vec<(String, Phrase)>,
     /// The words to mark in what is found. One that ends in `*` stands for any that starts so.
@@ -29,7 +32,24 @@ pub(super) enum Order {
     OldestFirst,
 }
 
-#[derive(Debug, PartialEq)]
+/// Where a search may not have done what its author meant.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Remark {
+    /// A word such as `-loop-vectorize` was searched for.
+    TakenAsOption(String),
+    /// Issues with this word were left out, since it came after a dash.
+    Excluded(String),
+    /// `name:value` was searched for as text, since there is no such filter.
+    NoSuchFilter(String),
+    /// A filter's name was searched for as a word, since a space follows its colon.
+    FilterWithSpace(String),
+    /// This many issues fit all else, and lack the date that was asked for.
+    Undated(usize),
+    /// This many hits lack the qualified name, and have its last two parts on a stack.
+    LooseName(String, usize),
+}
+
+#[derive(Clone, Debug, PartialEq)]
 pub(super) enum Condition {
     Text(Phrase),
     /// In a crash's message or source file.

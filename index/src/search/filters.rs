@@ -45,14 +45,25 @@ pub(super) enum ParsedFilter {
 /// The name of the filter that `text` starts with, and all that follows its colon.
 pub(super) fn split(text: &str) -> Option<(&str, &str)> {
     let (name, value) = text.split_once(':')?;
-    let is_filter = KNOWN.iter().chain(&ONLY_ON_GITHUB).any(|known| known.eq_ignore_ascii_case(name));
-    (is_filter && value.starts_with(|c: char| c != ':' && !c.is_whitespace())).then_some((name, value))
+    let is_filter = is_known(name) || ONLY_ON_GITHUB.iter().any(|known| known.eq_ignore_ascii_case(name));
+    if is_filter && value.starts_with(|c: char| c != ':' && !c.is_whitespace()) {
+        return Some((name, value));
+    }
+    // A slip is mended where nothing else could be meant. `pass: x` and `target: x` are as often a log's words.
+    let (name, value) = (if name.eq_ignore_ascii_case("status") { "state" } else { name }, value.trim_start());
+    let has_few_values =
+        ["is", "state", "created", "closed", "sort"].iter().any(|known| known.eq_ignore_ascii_case(name));
+    (has_few_values && read(name, value.split_whitespace().next()?, false).is_ok()).then_some((name, value))
+}
+
+pub(super) fn is_known(name: &str) -> bool {
+    KNOWN.iter().any(|known| known.eq_ignore_ascii_case(name))
 }
 
 /// `stat` in `stat:open`, which may be a slip or may be text, as `backend:X86` is.
 pub(super) fn doubtful_name(word: &str) -> Option<&str> {
     let (name, value) = word.split_once(':')?;
-    let is_name = name.len() > 1 && name.bytes().all(|byte| byte.is_ascii_lowercase());
+    let is_name = name.len() > 1 && name.bytes().all(|byte| byte.is_ascii_alphabetic());
     (is_name && value.starts_with(|c: char| c.is_alphanumeric() || "\"<>@".contains(c))).then_some(name)
 }
 

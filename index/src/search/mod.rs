@@ -3,11 +3,13 @@
 mod conditions;
 mod filters;
 mod query;
+mod remarks;
 mod snippet;
 mod syntax;
 
 use tantivy::collector::{Count, DocSetCollector, TopDocs};
 
+pub use conditions::Remark;
 pub use snippet::Snippet;
 
 use crate::derived::IndexView;
@@ -27,8 +29,8 @@ pub struct Page {
     pub is_partial: bool,
     /// Hits that were asked for lie past [`Page::MAX_HITS`].
     pub is_past_limit: bool,
-    /// Words such as `-loop-vectorize`, which were searched for, and might have been meant to be left out.
-    pub taken_as_options: Vec<String>,
+    /// Where it may not have done what was meant.
+    pub remarks: Vec<Remark>,
 }
 
 impl Page {
@@ -53,15 +55,13 @@ impl KnowledgeBase {
     /// Searches for words, quoted phrases, GitHub's operators and filters such as `pass:sroa`. Any other
     /// text, however punctuated, is searched for as it stands.
     pub fn search(&self, text: &str, offset: usize, limit: usize) -> Result<Page> {
-        let parsed = Search::parse(text)?;
-        self.browsed()?.read(|view| self.page(view, &parsed, offset, limit))
+        self.browsed()?.read(|view| self.page(view, &Search::checked(text, view)?, offset, limit))
     }
 
     /// Every issue that has all that a search asks for, in the order of their ids.
     pub fn search_all(&self, text: &str) -> Result<Vec<IssueId>> {
-        let parsed = Search::parse(text)?;
         self.browsed()?.read(|view| {
-            refuse_unknown_filters(&parsed, view)?;
+            let parsed = Search::checked(text, view)?;
             let documents = view.searcher().search(&parsed.to_tantivy(true), &DocSetCollector)?;
             let ids = documents.into_iter().map(|document| Ok(view.load(document)?.summary.id));
             let mut ids = ids.collect::<Result<Vec<_>>>()?;
@@ -71,8 +71,7 @@ impl KnowledgeBase {
     }
 
     fn page(&self, view: &IndexView, parsed: &Search, offset: usize, limit: usize) -> Result<Page> {
-        refuse_unknown_filters(parsed, view)?;
-        let (searcher, taken_as_options) = (view.searcher(), parsed.taken_as_options.clone());
+        let (searcher, remarks) = (view.searcher(), parsed.all_remarks(view)?);
         let mut query = parsed.to_tantivy(true);
         let mut total = searcher.search(&query, &Count)?;
         let is_partial = total == 0 && parsed.can_relax();
@@ -83,7 +82,7 @@ impl KnowledgeBase {
         let is_past_limit = offset.saturating_add(limit).min(total) > Page::MAX_HITS;
         let end = offset.saturating_add(limit).min(Page::MAX_HITS);
         if total == 0 || offset >= end {
-            return Ok(Page { hits: Vec::new(), total, is_partial, is_past_limit, taken_as_options });
+            return Ok(Page { hits: Vec::new(), total, is_partial, is_past_limit, remarks });
         }
         // Ties go by key, so that pages never overlap and every build of the index agrees.
         let order = parsed.order;
@@ -112,16 +111,6 @@ impl KnowledgeBase {
             let title = Snippet::marking(summary.title.clone(), &parsed.marked);
             hits.push(Hit { issue: summary, score: score as f32 / 1000.0, snippet, title });
         }
-        Ok(Page { hits, total, is_partial, is_past_limit, taken_as_options })
+        Ok(Page { hits, total, is_partial, is_past_limit, remarks })
     }
-}
-
-/// `name:value` is text if some issue has that text.
-fn refuse_unknown_filters(search: &Search, view: &IndexView) -> Result<()> {
-    for (name, phrase) in &search.doubtful_filters {
-        if view.searcher().search(&phrase.to_tantivy(), &Count)? == 0 {
-            return Err(filters::unknown(name));
-        }
-    }
-    Ok(())
 }

@@ -15,7 +15,7 @@ use crate::derived::{FIELDS, clues};
 use crate::match_record::Link;
 
 const TITLE_BOOST: f32 = 0.7;
-/// Puts the issue of a number ahead of those that mention it.
+/// Puts the issue of a number or a title ahead of those that mention it.
 const OWN_NUMBER_SCORE: f32 = 100.0;
 /// How many words a prefix at the end of a phrase may stand for, as in `Sema::C*`.
 const MAX_ENDINGS: u32 = 20_000;
@@ -35,7 +35,8 @@ impl Search {
         if !optional.is_empty() {
             clauses.push((Occur::Must, boolean(self.clauses(optional, Occur::Should))));
         }
-        boolean(clauses)
+        let titled = self.as_title.map(|title| (Occur::Should, has_clue(title, OWN_NUMBER_SCORE)));
+        boolean(titled.into_iter().chain([(Occur::Should, boolean(clauses))]).collect())
     }
 
     fn clauses<'a>(&self, conditions: impl IntoIterator<Item = &'a Condition>, occur: Occur) -> Vec<Clause> {
@@ -61,7 +62,9 @@ impl Search {
             Condition::All(all) => boolean(self.clauses(all, Occur::Must)),
             Condition::Any(any) => boolean(self.clauses(any, Occur::Should)),
             Condition::Not(excluded) => {
-                boolean(vec![(Occur::Must, unscored(AllQuery, 0.0)), (Occur::MustNot, self.query(excluded))])
+                // tantivy asks what it excludes about documents that this has passed already. A union allows that, and a phrase does not.
+                let twice = boolean(self.clauses([&**excluded; 2], Occur::Should));
+                boolean(vec![(Occur::Must, unscored(AllQuery, 0.0)), (Occur::MustNot, twice)])
             }
         }
     }
@@ -71,7 +74,9 @@ impl Phrase {
     pub(super) fn to_tantivy(&self) -> Box<dyn Query> {
         let in_title = Box::new(BoostQuery::new(words(FIELDS.title, &self.words, self.is_prefix), TITLE_BOOST));
         let alias = self.alias.map(|clue| has_clue(clue, if self.words.len() == 1 { OWN_NUMBER_SCORE } else { 1.0 }));
-        let ways = [words(FIELDS.text, &self.words, self.is_prefix), in_title].into_iter().chain(alias);
+        // A message may have been wrapped in the middle of a word, and the reader has joined it.
+        let in_message = unscored(words(FIELDS.message, &self.words, self.is_prefix), 0.0);
+        let ways = [words(FIELDS.text, &self.words, self.is_prefix), in_title, in_message].into_iter().chain(alias);
         boolean(ways.map(|way| (Occur::Should, way)).collect())
     }
 }

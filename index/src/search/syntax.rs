@@ -1,16 +1,25 @@
 //! The search language. tantivy's own parser is not used: to it `llvm::Value` is a field and `-O2` an
 //! exclusion. Here only GitHub's operators and a few filters are syntax, and code can be pasted.
 
-use kb_matcher::{Clue, words};
+use std::sync::LazyLock;
 
-use super::conditions::{Condition, Phrase, Search};
+use kb_matcher::{Clue, words};
+use regex::Regex;
+
+use super::conditions::{Condition, Phrase, Remark, Search};
 use super::filters::{self, ParsedFilter};
 use crate::IssueId;
 use crate::derived::clues;
 use crate::error::{Error, Result};
+use crate::records::page_of;
 
 const MAX_WORDS: usize = 256;
 const SIGNATURE_DIGITS: usize = 16;
+
+/// A name that ends in an operator, whose signs are neither parameters nor a prefix's star.
+static OPERATOR: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r"^(?:(?:[^\s(]*::)?operator(?:\(\)|\[\]|[-+*/%^&|~!=<>,]+)(?:::[^\s(]+(?:\(\))?)?|[^\s(]*::operator(?: unsigned| const| long)* [\w:]+(?:\[\]|[*&])?)").expect("a fixed pattern")
+});
 
 enum Token {
     Open,
@@ -46,7 +55,7 @@ impl Search {
             Condition::All(conditions) => conditions,
             other => vec![other],
         };
-        Ok(Self { conditions, ..reader.search })
+        Ok(Self { conditions, as_title: Some(clues::title(text)), ..reader.search })
     }
 }
 
@@ -80,11 +89,25 @@ impl Reader {
         if excluded.starts_with('"') || filters::split(excluded).is_some() {
             return true;
         }
-        if kb_crash::is_option(word) || !excluded.starts_with(|c: char| c.is_alphabetic() || "#_(".contains(c)) {
+        // `-O2:`, `-O2/O3` and `-O[23]` are an option in a sentence.
+        let plain = excluded.trim_end_matches(['*', ')']);
+        let is_plain = plain.starts_with('#')
+            || (self.has_groups && plain.starts_with('('))
+            || plain.split("::").all(|part| part.chars().all(|c| c.is_alphanumeric() || "_-".contains(c)));
+        if kb_crash::is_option(word.trim_end_matches(')'))
+            || !is_plain
+            || !excluded.starts_with(|c: char| c.is_alphabetic() || "#_(".contains(c))
+        {
             return false;
         }
-        let may_be_option = excluded.contains('-') && !excluded.contains(':');
-        self.search.taken_as_options.extend(may_be_option.then(|| word.to_owned()));
+        let may_be_option = excluded.contains('-');
+        if !excluded.starts_with('(') {
+            self.search.remarks.push(if may_be_option {
+                Remark::TakenAsOption(word.to_owned())
+            } else {
+                Remark::Excluded(plain.to_owned())
+            });
+        }
         !may_be_option
     }
 
@@ -93,6 +116,11 @@ impl Reader {
         let (value, is_quoted, rest) = next_value(filter.map_or(text, |(_, value)| value), self.open_groups > 0);
         let phrase = Phrase::of(value, is_quoted);
         self.count(phrase.words.len().saturating_sub(1))?;
+        let is_function =
+            filter.map_or(!is_quoted && !phrase.is_prefix, |(name, _)| name.eq_ignore_ascii_case("frame"));
+        if is_function && value.matches("::").count() > 1 {
+            self.search.long_names.push((value.to_owned(), Phrase { alias: None, ..phrase.clone() }));
+        }
         let is_shown = filter.is_none_or(|(name, _)| filters::is_in_text(name));
         if is_shown && !matches!(self.tokens.last(), Some(Token::Not)) {
             self.search.marked.extend(phrase.words.iter().cloned());
@@ -113,6 +141,8 @@ impl Reader {
                 self.search
                     .doubtful_filters
                     .extend(filters::doubtful_name(value).map(|name| (name.to_owned(), phrase.clone())));
+                let name = value.strip_suffix(':').filter(|name| filters::is_known(name) && !rest.trim().is_empty());
+                self.search.remarks.extend(name.map(|name| Remark::FilterWithSpace(name.to_owned())));
                 issue_named(value).or_else(|| phrase.into_condition())
             }
         };
@@ -137,14 +167,17 @@ impl Reader {
 impl Phrase {
     fn of(text: &str, is_quoted: bool) -> Self {
         let words: Vec<String> = words(text).take(MAX_WORDS + 1).collect();
-        let is_prefix =
-            !is_quoted && text.strip_suffix('*').is_some_and(|start| start.ends_with(char::is_alphanumeric));
+        let is_prefix = !is_quoted
+            && !OPERATOR.is_match(text)
+            && text.strip_suffix('*').is_some_and(|start| start.ends_with(char::is_alphanumeric));
         let is_signature = text.len() == SIGNATURE_DIGITS && text.bytes().all(|byte| byte.is_ascii_hexdigit());
         let alias = match text.parse() {
             _ if is_quoted || is_prefix => None,
             _ if is_signature => Some(clues::signature(text)),
             Ok(number) => Some(clues::number(number)),
-            Err(_) => (text.contains("::") && !text.contains('<') && words.len() > 1).then(|| Clue::frame(text)),
+            Err(_) if text.contains('/') && text.contains('.') => Some(clues::url(&page_of(text))),
+            Err(_) => (text.contains("::") && (!text.contains('<') || OPERATOR.is_match(text)) && words.len() > 1)
+                .then(|| Clue::frame(text)),
         };
         Self { is_prefix: is_prefix && !words.is_empty(), words, is_quoted, alias }
     }
@@ -159,7 +192,7 @@ fn issue_named(word: &str) -> Option<Condition> {
     let word = word.trim_end_matches([',', '.', ':', ';']);
     match word.strip_prefix('#').and_then(|number| number.parse().ok()) {
         Some(number) => Some(Condition::Clue(clues::number(number))),
-        None => IssueId::parse(word).map(Condition::Issue),
+        None => IssueId::typed(word).map(Condition::Issue),
     }
 }
 
@@ -179,13 +212,17 @@ fn next_value(text: &str, is_in_group: bool) -> (&str, bool, &str) {
     }
     let mut value = text.split(char::is_whitespace).next().unwrap_or(text);
     // The index holds a frame's name without its parameters.
-    if let Some((name, _)) = value.split_once('(').filter(|(name, _)| name.contains("::")) {
+    let operator = OPERATOR.find(text).map(|found| found.as_str());
+    if let Some(name) = operator.filter(|name| !text[name.len()..].starts_with('(')) {
+        return (name, false, &text[name.len()..]);
+    }
+    if let Some(name) = operator.or(value.split_once('(').map(|(name, _)| name).filter(|name| name.contains("::"))) {
         let mut depth = 0;
         let closes = |character| {
             depth += i32::from(character == '(') - i32::from(character == ')');
             depth == 0
         };
-        let rest = text[name.len()..].split_once(closes).map_or(&text[value.len()..], |(_, rest)| rest);
+        let rest = text[name.len()..].split_once(closes).map_or(&text[value.len().max(name.len())..], |(_, rest)| rest);
         return (name, false, rest.trim_start_matches(" const"));
     }
     if is_in_group {
@@ -256,6 +293,9 @@ mod tests {
             ("#3 0x00007f11aa203690 void llvm::A<int>::f(int, B*) const (/bin/opt+0x1234)", "llvm.a.f"),
             ("#0        foldHelper", "foldhelper"),
             ("#8 hang", "filter hang"),
+            ("at -O2: -O2/O3 -O[23] (-O1) -Wall, -a::b -Check*", "at o2 o2.o3 o.23 o1 wall !a.b !check*"),
+            ("A::operator* B::operator()(int) const C::operator<< x", "a.operator b.operator c.operator x"),
+            ("is: open Status:open created: 2024 pass: sroa is: it", "filter filter filter pass sroa is it"),
         ] {
             assert_eq!(written(&Condition::All(Search::parse(text).unwrap().conditions)), expected, "{text}");
         }

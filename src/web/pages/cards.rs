@@ -4,8 +4,8 @@ use kb_crash::Crash;
 use kb_index::{Match, Summary};
 use maud::{Markup, html};
 
-use super::breakable;
 use super::links::{Links, issue_path, outside_link};
+use super::{breakable, sentence};
 use crate::output::prose::StackRow;
 use crate::output::{findings, fix, prose, replay};
 
@@ -24,6 +24,13 @@ pub(super) fn issue_heading_with(issue: &Summary, title: Markup) -> Markup {
     html! {
         h3 { a href=(issue_path(&issue.id)) { @if issue.title.is_empty() { (issue.id) } @else { (title) } } }
         p.meta { (state(issue)) " " a.id href=(issue_path(&issue.id)) { (issue.id) } }
+    }
+}
+
+pub(super) fn similar_heading() -> Markup {
+    html! {
+        h2 { "Similar issues" }
+        p.hint { "The number beside each is kb's estimate of the chance, from 0 to 1, that it is the same bug." }
     }
 }
 
@@ -53,9 +60,10 @@ pub(super) fn match_card(
     links: &Links<'_>,
 ) -> Markup {
     let rows = theirs.map(|theirs| prose::stack_rows(crash, theirs)).unwrap_or_default();
+    let hidden = theirs.and_then(|theirs| prose::hidden_frames(crash, theirs, &rows));
     html! {
         article.card.scored {
-            span.score title="The chance that this is the bug" { (format!("{:.2}", found.score)) }
+            span.score { (format!("{:.2}", found.score)) }
             (issue_heading(&found.issue))
             dl.facts {
                 @for (label, items) in [("agrees", findings::agreeing(&found.evidence)), ("differs", findings::differing(&found.evidence))] {
@@ -80,6 +88,7 @@ pub(super) fn match_card(
                         }
                     }
                 }
+                @if let Some(hidden) = hidden { p.hint { (sentence(&hidden)) } }
                 p.hint { "Share of the score: " (found.evidence.shares.iter().map(|(name, share)| format!("{name} {:+.0}%", share * 100.0)).collect::<Vec<_>>().join(", ")) }
             }
         }

@@ -54,7 +54,7 @@ fn form(draft: &Draft, index: usize) -> Markup {
                 label for=(title_id) { "Title" }
                 input id=(title_id) type="text" readonly value=(title);
             }
-            (copyable(if draft.title.is_some() { "Report" } else { "Comment" }, &draft.body, index, draft.url.as_deref().map(|url| (destination, url))))
+            (copyable(if draft.title.is_some() { "Report" } else { "Comment" }, &draft.body, &format!("body-{index}"), draft.url.as_deref().map(|url| (destination, url))))
             @if let Some(place) = draft.where_to_file() { p { (place) } }
             p.hint { "Folders and most options are left out; file and function names are not. Nothing is posted until you submit it." }
         }
@@ -62,8 +62,7 @@ fn form(draft: &Draft, index: usize) -> Markup {
 }
 
 /// A text, a button to copy it, and a link to where it goes.
-pub(super) fn copyable(label: &str, text: &str, index: usize, link: Option<(&str, &str)>) -> Markup {
-    let id = format!("body-{index}");
+pub(super) fn copyable(label: &str, text: &str, id: &str, link: Option<(&str, &str)>) -> Markup {
     let is_one_line = text.lines().count() == 1;
     html! {
         label for=(id) { (label) }

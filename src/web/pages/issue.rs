@@ -11,7 +11,7 @@ use kb_matcher::Group;
 use kb_runner::Reproducer;
 use maud::{Markup, html};
 
-use super::cards::{crash_facts, issue_heading, match_card, state};
+use super::cards::{crash_facts, issue_heading, match_card, similar_heading, state};
 use super::links::{Links, outside_link, search_path};
 use super::{Page, remark, search};
 use crate::output::{findings, fix, prose, replay};
@@ -78,7 +78,7 @@ fn stored(knowledge: &KnowledgeBase, issue: &Issue) -> Page {
         (reproducer(issue))
         @if !duplicates.is_empty() { h2 { "Duplicates" } }
         @for duplicate in &duplicates { article.card { (issue_heading(duplicate)) } }
-        @if !similar.is_empty() { h2 { "Similar issues" } }
+        @if !similar.is_empty() { (similar_heading()) }
         @for card in &similar { (card) }
         @if !issue.body.is_empty() || !issue.comments.is_empty() { h2 { "Discussion" } }
         @if !issue.body.is_empty() { details.card open[crashes.is_empty()] { summary { "The report" } pre { (linked(&issue.body)) } } }

@@ -23,6 +23,13 @@ static REFERENCE: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(pattern).expect("a fixed pattern")
 });
 
+/// The start of a line of IR that ends in an attribute group, as `call void @f() #59` does.
+static IR: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r#"[@%](?:[-\w.$]+|"[^"]*")\(|@\S+ = |\basm .*"\(|^\W*attributes $"#).expect("a fixed pattern")
+});
+/// A longer line is judged by this much before the number.
+const MAX_LINE_LENGTH: usize = 2000;
+
 /// Links for one page.
 pub(super) struct Links<'a> {
     knowledge: &'a KnowledgeBase,
@@ -44,8 +51,10 @@ impl<'a> Links<'a> {
         let (mut pieces, mut end) = (Vec::new(), 0);
         for found in REFERENCE.captures_iter(text) {
             let whole = found.get_match();
-            let is_line_start = || text[..whole.start()].trim_end_matches(' ').ends_with('\n');
-            if let Some((link, length)) = self.link_for(&found, home.filter(|_| whole.len() > 4 || !is_line_start())) {
+            let before = &text[text.floor_char_boundary(whole.start().saturating_sub(MAX_LINE_LENGTH))..whole.start()];
+            let is_frame = whole.len() <= 4 && before.trim_end_matches(' ').ends_with('\n');
+            let is_code = || is_frame || IR.is_match(before.rsplit('\n').next().unwrap_or(before));
+            if let Some((link, length)) = self.link_for(&found, home.filter(|_| !is_code())) {
                 pieces.extend([breakable(&text[end..whole.start()]), link]);
                 end = whole.start() + length;
             }

@@ -11,7 +11,7 @@ use maud::{Markup, html};
 use super::{Page, page, remark, results, sentence};
 use crate::logs::Log;
 use crate::web::refusal::{MAX_BODY_MIB, rejection};
-use crate::web::uploads::Submission;
+use crate::web::uploads::{MAX_LOGS, Submission};
 use crate::web::{App, Refusal};
 
 const EXAMPLE: &[u8] = include_bytes!("../../../data/examples/crash.log");
@@ -35,7 +35,7 @@ pub(in crate::web) async fn example(State(app): State<Arc<App>>) -> Result<Respo
 
 fn respond(knowledge: &KnowledgeBase, submission: &Submission) -> Result<Response, Refusal> {
     let again = |status, causes: &[String]| {
-        Ok((status, page(TITLE, "Match", knowledge, front(causes, &submission.pasted))?).into_response())
+        Ok((status, page(TITLE, "Match", knowledge, front(causes, submission.text()))?).into_response())
     };
     let logs = match submission.logs() {
         Ok(logs) if logs.is_empty() => return again(StatusCode::OK, &["paste a log, or choose a file".to_owned()]),
@@ -72,19 +72,19 @@ pub(super) fn front(causes: &[String], pasted: &str) -> Markup {
 fn log_form(causes: &[String], pasted: &str, is_main: bool) -> Markup {
     let too_large = sentence(&rejection(StatusCode::PAYLOAD_TOO_LARGE).reason);
     html! {
-        // Restored on Back, an earlier file would be sent again unseen.
-        form #match method="post" action="/match" enctype="multipart/form-data" autocomplete="off"
-            data-most-bytes=(MAX_BODY_MIB << 20) data-too-large=(too_large) {
+        form #match method="post" action="/match" enctype="multipart/form-data"
+            data-most-bytes=(MAX_BODY_MIB << 20) data-most-logs=(MAX_LOGS) data-too-large=(too_large) {
             div #cause.cause role="alert" hidden[causes.is_empty()] { @for cause in causes { p { (remark(cause)) } } }
             label.hidden for="log" { "Crash log" }
             // A parser drops the first line break of a text box.
             textarea #log name="log" rows=(if is_main { 14 } else { 5 }) spellcheck="false" wrap="off" autofocus[is_main]
-                aria-describedby="cause" placeholder="Paste a crash log or a whole build log, or drop files here" {
+                aria-describedby="cause" placeholder="Paste a crash log or a whole build log, or drop files or a folder here" {
                 @if !pasted.is_empty() { "\n" (pasted) }
             }
             div.actions {
                 button.primary type="submit" { "Match" }
-                label { "or files " input #file type="file" name="file" multiple; }
+                // Restored on Back, an earlier file would be sent again unseen.
+                label { "or files " input #file type="file" name="file" multiple autocomplete="off"; }
                 a href="/example" { "Try an example log" }
             }
             p.hint { "What you send is matched and forgotten: the server neither stores nor logs it." }

@@ -17,13 +17,15 @@ const NONE_OPEN: &str = "No open issue shows one.";
 pub(in crate::web) async fn page(State(app): State<Arc<App>>) -> Page {
     app.work(|edition| {
         let (stats, charts) = (edition.knowledge.stats()?, edition.charts()?);
-        let content = html! {
+        let unknown = Some(("state unknown", stats.issues.saturating_sub(stats.open + stats.closed))).filter(|(_, count)| *count > 0);
+let content = html! {
             h1 { "Overview" }
             dl.figures {
-                @for (label, count) in [("issues", stats.issues), ("show a crash", stats.issues_with_crash), ("open", stats.open), ("closed", stats.closed)] {
+                @for (label, count) in [("issues", stats.issues), ("open", stats.open), ("closed", stats.closed)].into_iter().chain(unknown) {
                     div { dt { (label) } dd { (HumanCount(count)) } }
                 }
             }
+            p.hint { (HumanCount(stats.issues_with_crash)) " of them show a crash." }
             h2 { "Where the issues come from" }
             ul.sources {
                 @for source in edition.knowledge.sources() { li { code { (Links::new(&edition.knowledge).text(&source.name, None)) } span { (prose::age(source)) } } }

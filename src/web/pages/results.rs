@@ -5,13 +5,13 @@ use kb_index::{Coverage, Filter, KnowledgeBase};
 use kb_matcher::Verdict;
 use maud::{Markup, html};
 
-use super::cards::{crash_facts, match_card, state};
+use super::cards::{crash_facts, match_card, similar_heading, state};
 use super::links::Links;
 use super::{breakable, drafts, remark, sentence};
 use crate::groups;
 use crate::logs::Log;
 use crate::lookup::{self, Assessment};
-use crate::output::{coverage, fix, pattern, prose};
+use crate::output::{coverage, fix, pattern, prose, trial};
 use crate::web::Refusal;
 use crate::web::uploads::PASTED;
 
@@ -71,7 +71,7 @@ fn in_several_logs(knowledge: &KnowledgeBase, logs: &[Log]) -> Result<Vec<Answer
     bugs.sort_by_key(|bug| !bug.logs.contains(PASTED));
     let finding = |bug: groups::Bug<'_>| {
         let names = Vec::from_iter(bug.logs).join(", ");
-        let place = if bug.crashes.len() > 1 { format!("{names} ({} times)", bug.crashes.len()) } else { names };
+        let place = if bug.times > 1 { format!("{names} ({} times)", bug.times) } else { names };
         Some(AnsweredCrash { crash: bug.crash, assessment: bug.assessment?, place })
     };
     Ok(bugs.into_iter().filter_map(finding).collect())
@@ -110,6 +110,19 @@ fn summary(findings: &[AnsweredCrash], links: &Links<'_>) -> Markup {
     }
 }
 
+/// The server runs nothing, so it can only give the command.
+fn way_out(crash: &Crash, index: usize) -> Markup {
+    html! {
+        h2 { "Get the build going" }
+        @if let Some(command) = trial::command_for(crash) {
+            p.hint { "On the machine where it crashed, this looks for an option or a release that builds the file. It comes from the log, so read it first." }
+            div.draft { (drafts::copyable("Command", &command, &format!("try-{index}"), None)) }
+        } @else {
+            p.hint { "On the machine where it crashed, " code { "kb try -- COMMAND" } " runs your compile command, and looks for an option or a release that builds the file." }
+        }
+    }
+}
+
 fn section(
     knowledge: &KnowledgeBase,
     AnsweredCrash { crash, assessment, place }: &AnsweredCrash,
@@ -137,7 +150,8 @@ fn section(
             h2 { "Your crash" }
             (crash_facts(crash))
             @if answer.has_nothing_close() { (next_step) }
-            @if !shown.is_empty() { h2 { "Similar issues" } }
+            (way_out(crash, index))
+            @if !shown.is_empty() { (similar_heading()) }
             @for (found, theirs) in shown.iter().zip(&theirs) { (match_card(crash, found, theirs.as_ref(), true, links)) }
             @if !answer.has_nothing_close() { (next_step) }
         }

@@ -16,12 +16,19 @@ use super::remark;
 use crate::output::prose;
 use crate::web::{App, Refusal};
 
-const EXAMPLES: [(&str, &str); 11] = [
+const SYNTAX: &str = "What you can ask for";
+const EXAMPLES: [(&str, &str); 17] = [
     ("llvm::Value::getType", "code, as it stands"),
     ("\"does not dominate\"", "an exact phrase"),
     ("vectorizer -hang", "without a word"),
     ("sroa OR mem2reg", "either word"),
-    ("created:>2025-06 sort:created-desc", "by date"),
+    ("Legal*", "any word that starts so"),
+    ("hang in:title", "in the title only"),
+    ("created:>2025-06 sort:created-desc", "by the date it was filed, newest first"),
+    ("closed:2023..2024", "by the date it was closed"),
+    ("state:unknown", "issues of which kb does not know whether they are open"),
+    ("author:NAME", "who filed it"),
+    ("pattern:1a2b3c4d", "the reports of one crash, as the overview links them"),
     ("pass:instcombine", "a pass, under any of its names"),
     ("frame:SelectionDAG::Legalize", "a function or class on the stack"),
     ("assert:isValueDependent", "words of the crash message"),
@@ -51,7 +58,7 @@ pub(in crate::web) async fn page(
         let (status, content) = match results(knowledge, query, &parameters.page) {
             Ok(results) => (StatusCode::OK, html! { (form(query, None)) (results) }),
             Err(Refusal { status: StatusCode::BAD_REQUEST, reason }) => {
-                (StatusCode::BAD_REQUEST, html! { (form(query, Some(&reason))) (examples()) })
+                (StatusCode::BAD_REQUEST, html! { (form(query, Some(&reason))) h2 { (SYNTAX) } (examples()) })
             }
             Err(refusal) => return Err(refusal),
         };
@@ -78,7 +85,7 @@ pub(super) fn form(query: &str, cause: Option<&str>) -> Markup {
 
 /// The way on from an issue that is not stored.
 pub(super) fn tracker_offer(reference: &str) -> Markup {
-    html! { @if let Some(url) = IssueId::parse(reference).and_then(|id| id.default_url()) { " Try its tracker: " (outside_link(&url)) } }
+    html! { @if let Some(url) = IssueId::typed(reference).and_then(|id| id.default_url()) { " Try its tracker: " (outside_link(&url)) } }
 }
 
 fn results(knowledge: &KnowledgeBase, query: &str, page: &str) -> Result<Markup, Refusal> {
@@ -86,13 +93,14 @@ fn results(knowledge: &KnowledgeBase, query: &str, page: &str) -> Result<Markup,
     let paging = Paging::new(page, total.min(kb_index::Page::MAX_HITS));
     let (found, links) = (knowledge.search(query, paging.offset(), PER_PAGE)?, Links::new(knowledge));
     Ok(html! {
+        @if total > 0 { details.syntax { summary { (SYNTAX) } (examples()) } }
         @if !query.is_empty() {
             p.hint #total {
                 @if total == 0 { "Nothing found." (tracker_offer(query)) } @else { (prose::count(total as u64, "issue")) }
                 @if found.is_partial && total > 0 { " with some of the words; none has them all" }
             }
         }
-        @for word in &found.taken_as_options { p.hint { (remark(&prose::taken_as_option(word))) } }
+        @for one in &found.remarks { p.hint { (remark(&prose::search_remark(one))) } }
         @for hit in &found.hits {
             article.card {
                 (issue_heading_with(&hit.issue, marked(&hit.title, |text| html! { (text) })))
@@ -101,7 +109,7 @@ fn results(knowledge: &KnowledgeBase, query: &str, page: &str) -> Result<Markup,
         }
         @if paging.is_last() && total > kb_index::Page::MAX_HITS { p.caveat { (remark(&prose::hit_limit())) } }
         (paging.links(|number| path_with("/search", ("q", query), number)))
-        @if total == 0 { (examples()) }
+        @if total == 0 { h2 { (SYNTAX) } (examples()) }
     })
 }
 
@@ -120,7 +128,7 @@ fn marked(snippet: &Snippet, unmarked: impl Fn(&str) -> Markup) -> Markup {
 
 fn examples() -> Markup {
     html! {
-        h2 { "What you can ask for" }
+
         ul.examples { @for (example, meaning) in EXAMPLES { li { a href=(search_path(example)) { code { (example) } } span { (meaning) } } } }
     }
 }
