@@ -54,7 +54,9 @@ impl Crash {
             let module = innermost_first().find_map(|entry| Some(MODULE.captures(entry)?[1].to_owned()));
             // A linker makes up a name for all its inputs together.
             let module = module.filter(|name| name != "ld-temp.o");
-            let sources = self.command.as_deref().map(command::inputs).unwrap_or_default();
+            let (mut sources, words) =
+                (self.command.as_deref().map(command::inputs).unwrap_or_default(), self.arguments());
+            sources.retain(|file| !words.array_windows().any(|[option, value]| option == "-o" && value == file));
             let only_source = <[String; 1]>::try_from(sources).ok().map(|[source]| source);
             only_source.filter(|file| command::is_source_file(file)).or(module).map(|file| (file, None))
         };
@@ -101,7 +103,8 @@ mod tests {
                 clang("1.\tRunning pass 'Function Pass Manager' on module 'src/a.cpp'.\n2.\tRunning pass 'X86 DAG->DAG Instruction Selection' on function '@_ZN5Table4findEi'\n"),
                 "src/a.cpp, in Table::find",
             ),
-            ("a.c: In function 'mix':\na.c:3:6: internal compiler error: in f, at g.cc:12\n".to_owned(), "a.c:3, in mix"),
+            ("Stack dump:\n0.\tProgram arguments: clang -S -o /app/output.s a.c\n".to_owned(), "a.c"),
+("a.c: In function 'mix':\na.c:3:6: internal compiler error: in f, at g.cc:12\n".to_owned(), "a.c:3, in mix"),
             (
                 "error: internal compiler error: compiler/rustc_a/src/b.rs:1:2: no type\n --> src/main.rs:3:5\nquery stack during panic:\n#0 [typeck] type-checking `main`\n".to_owned(),
                 "src/main.rs:3, in main",

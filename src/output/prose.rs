@@ -92,6 +92,8 @@ pub fn state(status: &Status) -> String {
     format!("closed{month}{reason}")
 }
 
+pub const YOUR_CODE: &str = "your code";
+
 /// What was read from a crash, as labelled lines, without its stack.
 pub fn facts(crash: &Crash) -> Vec<(&'static str, String)> {
     let what = match (crash.kind, &crash.message) {
@@ -113,7 +115,7 @@ pub fn facts(crash: &Crash) -> Vec<(&'static str, String)> {
         ("in", place),
         ("pass", pass),
         ("while", doing),
-        ("your code", crash.users_code().map(|place| place.to_string()).unwrap_or_default()),
+        (YOUR_CODE, crash.users_code().map(|place| place.to_string()).unwrap_or_default()),
         ("compiler", compiler(crash)),
         ("target", crash.target.clone().unwrap_or_default()),
     ];

@@ -35,10 +35,11 @@ pub(super) fn similar_heading() -> Markup {
 }
 
 /// What was read from a crash, with its whole stack one click away.
-pub(super) fn crash_facts(crash: &Crash) -> Markup {
+pub(super) fn crash_facts(crash: &Crash, is_users: bool) -> Markup {
     html! {
         dl.facts {
             @for (label, value) in prose::facts(crash).into_iter().chain([("stack", prose::stack_summary(crash))]) {
+                @let label = if label == prose::YOUR_CODE && !is_users { "compiling" } else { label };
                 @if !value.is_empty() { dt { (label) } dd { code { (breakable(&prose::shorten(&value, MAX_FACT_LENGTH))) } } }
             }
         }

@@ -66,7 +66,7 @@ fn stored(knowledge: &KnowledgeBase, issue: &Issue) -> Page {
         @if !crashes.is_empty() { h2 { @if crashes.len() > 1 { (crashes.len()) " different crashes" } @else { "The crash" } } }
         @for (crash, sightings) in crashes.iter().take(MAX_CRASHES_SHOWN) {
             div.card {
-                (crash_facts(crash))
+                (crash_facts(crash, false))
                 p.hint {
                     "Seen " (sightings[..sightings.len().min(MAX_SIGHTINGS_SHOWN)].join("; "))
                     @if sightings.len() > MAX_SIGHTINGS_SHOWN { "; and in " (sightings.len() - MAX_SIGHTINGS_SHOWN) " more" } "."

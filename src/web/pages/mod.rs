@@ -84,8 +84,12 @@ fn without_controls(html: &str) -> String {
 }
 
 fn sentence(text: &str) -> String {
+    capitalised(text) + "."
+}
+
+fn capitalised(text: &str) -> String {
     let mut characters = text.chars();
-    characters.next().into_iter().flat_map(char::to_uppercase).chain(characters).chain(['.']).collect()
+    characters.next().into_iter().flat_map(char::to_uppercase).chain(characters).collect()
 }
 
 /// A sentence written for the terminal, with its commands as code.

@@ -7,7 +7,7 @@ use maud::{Markup, html};
 
 use super::cards::{crash_facts, match_card, similar_heading, state};
 use super::links::Links;
-use super::{breakable, drafts, remark, sentence};
+use super::{breakable, capitalised, drafts, remark, sentence};
 use crate::groups;
 use crate::logs::Log;
 use crate::lookup::{self, Assessment};
@@ -135,7 +135,7 @@ fn section(
     let theirs = shown.iter().map(|found| knowledge.matched_crash(found)).collect::<Result<Vec<_>, _>>()?;
     let known = answer.known();
     let meaning = std::iter::once(prose::meaning(assessment))
-        .chain(known.and_then(|found| Some(format!("fixed: {}", fix::outlook(crash, found)?))));
+        .chain(known.and_then(|found| Some(format!("is it fixed? {}", capitalised(&fix::outlook(crash, found)?)))));
     let next_step = drafts::next_step(knowledge, crash, assessment, index)?;
     Ok(html! {
         section.crash id=(format!("crash-{index}")) {
@@ -148,7 +148,7 @@ fn section(
                 p.advice { "In " (place) "." }
             }
             h2 { "Your crash" }
-            (crash_facts(crash))
+            (crash_facts(crash, true))
             @if answer.has_nothing_close() { (next_step) }
             (way_out(crash, index))
             @if !shown.is_empty() { (similar_heading()) }
