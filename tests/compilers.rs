@@ -119,3 +119,14 @@ fn rustcs_fingerprint_check_is_no_one_bug() {
     let answer = first_crash(&sandbox, &panic("optimized_mir"));
     assert!(answer["verdict"] != "known" && answer["matches"][0]["id"] == "rust-lang/rust#7", "{answer}");
 }
+
+#[test]
+fn gcc_16s_command_line_fills_in_its_report_and_a_linkers_bus_error_sends_you_to_the_disk() {
+    let sandbox = Sandbox::new();
+    sandbox.write("gcc.log", include_str!("../crash/tests/forms/gcc-16-command-line.log"));
+    sandbox
+        .run(&["report", "gcc.log"])
+        .expect(0, &["Version: gcc 16", "Target: aarch64-linux-gnu", "Command: cc1plus loom.cc -O3"]);
+    sandbox.write("lld.log", include_str!("../crash/tests/forms/lld-bus-error-under-clang.log"));
+    assert!(sandbox.json(&["report", "lld.log"])["advice"][0].as_str().unwrap().starts_with("check the disk"));
+}

@@ -60,3 +60,17 @@ fn every_form_reads_as_expected() {
     assert!(forms > 60, "the fixtures are missing");
     assert!(faults.is_empty(), "{}", faults.join("\n"));
 }
+
+#[test]
+fn odd_spaces_lose_no_crash_that_lacks_the_usual_words() {
+    for log in [
+        include_str!("forms/gnat-bug-box.log"),
+        include_str!("forms/gcc-bare-check-in-diagnostic.log"),
+        include_str!("forms/gcc-spill-failure.log"),
+    ] {
+        let signatures = |log: &str| Vec::from_iter(kb_crash::read(log).crashes.iter().map(Crash::signature));
+        for odd in [log.replace('\n', "  \n"), log.replace(' ', "\u{a0}")] {
+            assert_eq!(signatures(&odd), signatures(log), "{odd}");
+        }
+    }
+}

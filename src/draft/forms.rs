@@ -72,9 +72,13 @@ fn in_plain_text(crash: &Crash, related: &[&Match], size: Size) -> String {
         value.map_or_else(|| "(please fill in, from gcc -v)".to_owned(), |value| prose::shorten(&value, 200))
     };
     let mut body = format!(
-        "Version: {}\nTarget: {}\nCommand: (please add the one that fails)\n\n{}\n\n",
+        "Version: {}\nTarget: {}\nCommand: {}\n\n{}\n\n",
         or_ask(version(crash)),
         or_ask(crash.target.clone()),
+        crash.command.as_ref().map_or_else(
+            || "(please add the one that fails)".to_owned(),
+            |command| format!("{} (most options are left out)", prose::shorten(command, 400))
+        ),
         Quotation::of(crash, size).to_plain_text()
     );
     body += match crash.reproducers.is_empty() {

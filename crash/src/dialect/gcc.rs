@@ -12,7 +12,7 @@ use crate::tables::SIGNALS;
 use crate::{Compiler, Disclaimer, Kind, layout, toolchain};
 
 pub(super) const DIALECT: Dialect = Dialect {
-    anchors: &["ler error", "full bug", "confused "],
+    anchors: &["ler error", "submit", "confused"],
     cues: &[
         Cue::new(PHRASE, internal_error),
         Cue::new("Internal compiler error: Error reporting", internal_error),

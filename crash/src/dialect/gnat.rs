@@ -10,7 +10,7 @@ use crate::event::{Event, Message};
 use crate::{Compiler, Kind};
 
 pub(super) const DIALECT: Dialect =
-    Dialect { anchors: &["GNAT BUG"], cues: &[Cue::new("=GNAT BUG DETECTED", bug_box)], ..Dialect::EMPTY };
+    Dialect { anchors: &["=GNAT"], cues: &[Cue::new("=GNAT BUG DETECTED", bug_box)], ..Dialect::EMPTY };
 
 /// The version and the message are wrapped to the box's width.
 const MAX_LINES_TO_PLACE: usize = 6;

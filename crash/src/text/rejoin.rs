@@ -77,7 +77,7 @@ fn undo_false_join(joined: &mut [Line], length: usize) {
 
 /// The rows of GNAT's box have one width, and are not cut.
 fn is_in_box(line: &str) -> bool {
-    line.ends_with(" |") || line.ends_with("==+")
+    [" |", "==+"].iter().any(|end| line.trim_end().ends_with(end))
 }
 
 /// The width at which rows keep being cut and which no line of the crash exceeds.
