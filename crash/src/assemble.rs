@@ -21,8 +21,6 @@ const MAX_LINES_TO_NOTICE: u64 = 12;
 /// Parallel jobs deliver their parts out of order, so this many crashes stay open.
 const MAX_OPEN_CRASHES: usize = 8;
 
-const MAX_QUOTED_LINES: usize = 400;
-
 #[derive(Default)]
 pub(crate) struct Assembler {
     reading: Reading,
@@ -71,45 +69,17 @@ impl Assembler {
             }
             if let Some(event) = dialect::classify(lines, index, &loose) {
                 let quotation = self.is_quoting.then(|| Quotation::of(&event, lines, index, self.lines_read));
-                let tells_of_death = matches!(
-                    event,
-                    Event::Signal { .. }
-                        | Event::Died { .. }
-                        | Event::StepDied(_)
-                        | Event::CommandDied { .. }
-                        | Event::LinkerDied
-                );
+                let tells_of_death = event.tells_of_death();
                 self.apply(event, lines, index);
                 if tells_of_death && ["Bus error", "SIGBUS"].iter().any(|name| line.text.contains(name)) {
                     self.open.last_mut().into_iter().for_each(|crash| crash.is_bus_error = true);
                 }
-                if let Some(quotation) = quotation.flatten() {
-                    self.keep(quotation, self.last_line == line.number);
+                if let Some((quotation, crash)) = quotation.flatten().zip(self.open.last_mut()) {
+                    quotation.give_to(crash, self.other_thread.as_mut(), self.last_line == line.number);
                 }
             }
         }
         self.lines_read += lines.len();
-    }
-
-    /// Gives the lines of the event that has just been applied to the crash that took it.
-    fn keep(&mut self, quotation: Quotation, was_taken: bool) {
-        let Some(crash) = self.open.last_mut() else { return };
-        let has_room = crash.quoted.len() < MAX_QUOTED_LINES;
-        match quotation {
-            Quotation::Frame(line) => {
-                if let Some(frame) = self.other_thread.as_mut().unwrap_or(&mut crash.stack).frames.last_mut() {
-                    frame.quoted.get_or_insert(line);
-                }
-            }
-            Quotation::Lines(lines) if was_taken && has_room => crash.quoted.extend(lines),
-            Quotation::Description(lines) if has_room => crash.quoted.extend(lines),
-            Quotation::Hearsay(lines)
-                if has_room && !crash.has_dump && crash.compiler.tool().is_none_or(|_| crash.is_silent) =>
-            {
-                crash.quoted.extend(lines);
-            }
-            _ => {}
-        }
     }
 
     pub(crate) fn finish(mut self) -> Reading {

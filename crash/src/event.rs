@@ -87,6 +87,16 @@ pub(crate) enum Event<'a> {
     Disclaimer(Disclaimer),
 }
 
+impl Event<'_> {
+    /// Whether its line says that a process has died, and so may name the signal.
+    pub(crate) fn tells_of_death(&self) -> bool {
+        matches!(
+            self,
+            Self::Signal { .. } | Self::Died { .. } | Self::StepDied(_) | Self::CommandDied { .. } | Self::LinkerDied
+        )
+    }
+}
+
 /// A step of a build, as far as the log shows it.
 #[derive(Debug)]
 pub(crate) struct FailedStep<'a> {

@@ -59,8 +59,10 @@ pub(super) async fn search(State(app): State<Arc<App>>, Query(parameters): Query
         )?;
         let hits: Vec<_> = page.hits.iter().map(HitJson::new).collect();
         let remarks = Vec::from_iter(page.remarks.iter().map(prose::search_remark));
-let limits: Vec<String> = result_limit(parameters.limit).into_iter().chain(page.is_past_limit.then(prose::hit_limit)).collect();
-        Ok(reply(&json!({ "total": page.total, "partial": page.is_partial, "hits": hits, "limits": limits, "remarks": remarks })))
+        let limits: Vec<String> =
+            result_limit(parameters.limit).into_iter().chain(page.is_past_limit.then(prose::hit_limit)).collect();
+        let (total, partial) = (page.total, page.is_partial);
+        Ok(reply(&json!({ "total": total, "partial": partial, "hits": hits, "limits": limits, "remarks": remarks })))
     })
     .await
 }

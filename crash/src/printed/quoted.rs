@@ -4,6 +4,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
+use super::{Printed, Stack};
 use crate::event::{Event, Message, Role};
 use crate::line::Line;
 use crate::{Compiler, Part, QuotedLine, layout};
@@ -12,6 +13,7 @@ use crate::{Compiler, Part, QuotedLine, layout};
 const LINES_ABOVE: usize = 200;
 const LINES_BELOW: usize = 8;
 const MAX_NODES: usize = 60;
+const MAX_QUOTED_LINES: usize = 400;
 /// A shorter piece of a message could stand in any line.
 const MIN_PIECE_LENGTH: usize = 8;
 /// Swift, Mesa and rustc say in a line of its own that a message beside it is fatal.
@@ -79,6 +81,26 @@ impl Quotation {
             }
             _ => return None,
         })
+    }
+
+    /// Once its event has been applied. A frame is `other_thread`'s, if such a stack is being read.
+    pub(crate) fn give_to(self, crash: &mut Printed, other_thread: Option<&mut Stack>, was_taken: bool) {
+        let has_room = crash.quoted.len() < MAX_QUOTED_LINES;
+        match self {
+            Self::Frame(line) => {
+                if let Some(frame) = other_thread.unwrap_or(&mut crash.stack).frames.last_mut() {
+                    frame.quoted.get_or_insert(line);
+                }
+            }
+            Self::Lines(lines) if was_taken && has_room => crash.quoted.extend(lines),
+            Self::Description(lines) if has_room => crash.quoted.extend(lines),
+            Self::Hearsay(lines)
+                if has_room && !crash.has_dump && crash.compiler.tool().is_none_or(|_| crash.is_silent) =>
+            {
+                crash.quoted.extend(lines);
+            }
+            _ => {}
+        }
     }
 }
 

@@ -108,6 +108,14 @@ impl Case {
         self.options.iter().flatten().any(|own| own == word)
     }
 
+    /// Whether it is source, for a driver that takes GCC's options.
+    pub(super) fn is_source_for_driver(&self) -> bool {
+        matches!(self.family(), Some(Family::Clang | Family::Gcc))
+            && !self.is_ir()
+            && !self.has("-cc1")
+            && !self.is_cl()
+    }
+
     pub(super) fn is_cl(&self) -> bool {
         self.action.as_deref() == Some("/c")
     }

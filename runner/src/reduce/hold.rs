@@ -81,9 +81,7 @@ impl Hold {
         if !hold.holds(case, workshop)? {
             return Ok(None);
         }
-        let is_source =
-            matches!(case.family(), Some(Family::Clang | Family::Gcc)) && !case.is_ir() && !case.has("-cc1");
-        if is_valid && is_source && !case.is_cl() {
+        if is_valid && case.is_source_for_driver() {
             let witnesses = [&case.program]
                 .into_iter()
                 .chain(&workshop.compiling)
@@ -125,9 +123,8 @@ impl Hold {
 
     pub(super) fn script(&self, case: &Case, paths: &Paths<'_>) -> String {
         let Paths { compiler, kb, is_public } = *paths;
-        let words = |words: &[String]| words.iter().map(|word| format!(" {}", quoted(word))).collect::<String>();
-        let (options, strict) = (words(&case.arguments()), words(&self.strict_options));
-        let mut quiet = words(&super::quiet_options(case));
+        let (options, strict) = (quoted_words(&case.arguments()), quoted_words(&self.strict_options));
+        let mut quiet = quoted_words(&super::quiet_options(case));
         if !self.strict_options.is_empty() {
             // Most tries break the code, and this ends those early.
             quiet += " -Wfatal-errors";
@@ -168,9 +165,9 @@ impl Hold {
                 script.extend(self.is_valid.then_some(
                     "printed | grep -v 'internal compiler error' | grep -q \"^$file:.* error: \" && exit 1\n",
                 ));
-                if let Some(stage) = stage.filter(|_| {
-                    case.family() == Some(Family::Clang) && !case.is_ir() && !case.has("-cc1") && !case.is_cl()
-                }) {
+                if let Some(stage) =
+                    stage.filter(|_| case.family() == Some(Family::Clang) && case.is_source_for_driver())
+                {
                     let unless = if stage == Stage::FrontEnd { "&&" } else { "||" };
                     let front_end = "-emit-llvm -Xclang -disable-llvm-passes";
                     _ = writeln!(
@@ -204,6 +201,11 @@ impl Workshop<'_> {
 
 fn crash_in(finished: &Finished) -> Option<Crash> {
     kb_crash::read(&finished.output).crashes.into_iter().next()
+}
+
+/// Each with a space before it.
+pub(super) fn quoted_words(words: &[String]) -> String {
+    words.iter().map(|word| format!(" {}", quoted(word))).collect()
 }
 
 pub(super) fn quoted(word: &str) -> String {

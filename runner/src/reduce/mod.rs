@@ -28,7 +28,7 @@ use crate::limits::Limits;
 use crate::process::{self, Finished};
 use crate::scratch::{self, Scratch};
 use crate::trial::{Family, Findings, Stage, Trial};
-use hold::{Hold, Paths, quoted};
+use hold::{Hold, Paths, quoted, quoted_words};
 use names::Names;
 use reducer::Reducer;
 use sieve::Sieve;
@@ -147,8 +147,7 @@ impl Reduction<'_> {
             kept = Some(workshop.drop_names(&mut case, &hold)?);
         }
         let compiler = format!("\"${{COMPILER:-{}}}\"", quoted(&case.public_program()));
-        let words = case.arguments().into_iter().chain(quiet_options(&case)).chain([case.name.clone()]);
-        let words: String = words.map(|word| format!(" {}", quoted(&word))).collect();
+        let words = quoted_words(&[case.arguments(), quiet_options(&case), vec![case.name.clone()]].concat());
         Ok(Reduced {
             test_script: hold.script(&case, &Paths { compiler: &compiler, kb: "kb", is_public: true }),
             crash_script: format!(
@@ -200,48 +199,44 @@ impl Workshop<'_> {
         package: &str,
     ) -> io::Result<Option<Stop>> {
         let Some(reducer) = reducer else { return Ok(Some(Stop::NoReducer(Some(package.to_owned())))) };
-        let stop = || {
-            (scratch::was_interrupted().then_some(Stop::Interrupted)).or(self
-                .trial
-                .time_left()
-                .is_zero()
-                .then_some(Stop::OutOfTime))
-        };
-        if stop().is_some() {
-            return Ok(stop());
+        if !case.is_ir() && self.stop().is_none() {
+            self.drop_declarations(case, hold)?;
         }
-        if !case.is_ir() {
-            let holds = |text: String| {
-                let smaller = Case { text, ..case.clone() };
-                hold.holds(&smaller, self).inspect(|holds| {
-                    tracing::debug!(
-                        "{} lines: {}",
-                        smaller.lines(),
-                        if *holds { "the crash" } else { "not the crash" }
-                    );
-                    if *holds {
-                        (self.on_step)(Step::Reducing { with: "kb", lines: smaller.lines() });
-                    }
-                })
-            };
-            let text = prune::pruned(
-                &case.text,
-                &Sieve { jobs: self.trial.budget.jobs, is_over: &|| stop().is_some() },
-                &holds,
-            )?;
-            self.take(case, Case { text, ..case.clone() })?;
-            (self.on_step)(Step::Reached(case));
-        }
-        if stop().is_some() {
-            return Ok(stop());
+        if let Some(stop) = self.stop() {
+            return Ok(Some(stop));
         }
         let (smaller, failure) = reducer.run(case, hold, self)?;
-        let stop = stop().or(failure.map(|words| Stop::Failed(format!("{} failed: {words}", reducer.name()))));
+        let stop = self.stop().or(failure.map(|words| Stop::Failed(format!("{} failed: {words}", reducer.name()))));
         if !self.take(case, smaller)? {
             return Ok(stop.or(Some(Stop::Failed(format!("{}'s result does not show the same crash", reducer.name())))));
         }
         (self.on_step)(Step::Reached(case));
         Ok(stop)
+    }
+
+    /// Why no more may be cut, if so.
+    fn stop(&self) -> Option<Stop> {
+        if scratch::was_interrupted() {
+            return Some(Stop::Interrupted);
+        }
+        self.trial.time_left().is_zero().then_some(Stop::OutOfTime)
+    }
+
+    fn drop_declarations(&self, case: &mut Case, hold: &Hold) -> io::Result<()> {
+        let holds = |text: String| {
+            let smaller = Case { text, ..case.clone() };
+            let holds = hold.holds(&smaller, self)?;
+            tracing::debug!("{} lines: {}", smaller.lines(), if holds { "the crash" } else { "not the crash" });
+            if holds {
+                (self.on_step)(Step::Reducing { with: "kb", lines: smaller.lines() });
+            }
+            Ok(holds)
+        };
+        let sieve = Sieve { jobs: self.trial.budget.jobs, is_over: &|| self.stop().is_some() };
+        let text = prune::pruned(&case.text, &sieve, &holds)?;
+        self.take(case, Case { text, ..case.clone() })?;
+        (self.on_step)(Step::Reached(case));
+        Ok(())
     }
 
     fn drop_options(&self, case: &mut Case, hold: &Hold) -> io::Result<()> {
@@ -295,7 +290,9 @@ impl Workshop<'_> {
         std::fs::write(scratch.path().join(&case.name), &case.text)?;
         let mut command = Command::new(&case.program);
         command.args(case.arguments()).args(quiet_options(case)).args(more).arg(&case.name).current_dir(scratch.path());
-        if !names_frames {
+        if names_frames {
+            command.env_remove("LLVM_DISABLE_SYMBOLIZATION");
+        } else {
             command.env("LLVM_DISABLE_SYMBOLIZATION", "1");
         }
         self.run(command, &scratch, self.trial.budget.time_limit)
@@ -303,9 +300,7 @@ impl Workshop<'_> {
 
     fn run(&self, mut command: Command, scratch: &Scratch, time_limit: Duration) -> io::Result<Finished> {
         let own = &self.trial.command;
-        if command.get_envs().next().is_none() {
-            command.env_remove("LLVM_DISABLE_SYMBOLIZATION");
-        }
+
         command
             .envs(own.environment.iter().cloned())
             .env("TMPDIR", scratch.path())

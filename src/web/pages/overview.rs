@@ -18,7 +18,7 @@ pub(in crate::web) async fn page(State(app): State<Arc<App>>) -> Page {
     app.work(|edition| {
         let (stats, charts) = (edition.knowledge.stats()?, edition.charts()?);
         let unknown = Some(("state unknown", stats.issues.saturating_sub(stats.open + stats.closed))).filter(|(_, count)| *count > 0);
-let content = html! {
+        let content = html! {
             h1 { "Overview" }
             dl.figures {
                 @for (label, count) in [("issues", stats.issues), ("open", stats.open), ("closed", stats.closed)].into_iter().chain(unknown) {
